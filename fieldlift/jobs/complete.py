@@ -80,7 +80,9 @@ def complete(
     allow_unverified: bool = False,
     redo: Collection[Arm] = (),
     finished: Collection[Arm] = (),
+    play_only: bool = False,
 ) -> None:
+    """With `play_only`, the final checks are left for a later call, so that an engine can stay loaded."""
     resolved, _ = plan(asked, fields, folder, reporter, executor, redo=redo, finished=finished)
     with locked(folder.path):
         set_aside(folder, redo, resolved.config, reporter)
@@ -97,6 +99,8 @@ def complete(
             if not allow_unverified:
                 check.early(driver)
             driver.run_until(config.tasks)
+            if play_only:
+                return
             check.complete()
             if not resolved.open_ended:
                 _look_up(folder, manifest, reporter)
