@@ -1,6 +1,7 @@
 """Build a checked config from a TOML file and flags, and write a config back as TOML."""
 
 import json
+import shlex
 import tomllib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -17,25 +18,46 @@ from fieldlift.config.writer_prompts import read_prompts
 from fieldlift.errors import InputError, unknown
 from fieldlift.textfile import read_text
 
-PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
+PRESETS, STUDIES = (
+    {path.stem: path for path in sorted(Path(__file__).with_name(folder).glob("*.toml"))}
+    for folder in ("presets", "studies")
+)
 
 
 def read_settings(source: str) -> dict[str, Any]:
     """Return the settings of a preset or a TOML file."""
-    path = PRESETS.get(source, Path(source))
+    path = (STUDIES | PRESETS).get(source, Path(source))
     if not path.exists():
         raise InputError(
             f"There is no config file {source}. Give a TOML file, or one of: {', '.join(PRESETS)}."
         )
-    try:
-        settings = tomllib.loads(read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from error
+    settings = read_toml(path)
     if not settings:
         raise InputError(f"{path} holds no settings. To run with the defaults, leave it out.")
-    if "trust_remote_code" in _normalized(settings):
-        raise InputError(f"{path} may not set trust_remote_code. If you trust the model, give the flag.")
+    if has_grid(settings):
+        raise InputError(f"{source} is a study. Run it with: fieldlift study {shlex.quote(source)} --out DIR")
+    refuse_remote_code(settings, path)
     return settings
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from error
+
+
+def has_grid(settings: Mapping[str, Any]) -> bool:
+    return "grid" in map(str.lower, settings)
+
+
+def refuse_remote_code(settings: Mapping[str, Any], path: Path) -> None:
+    if "trust_remote_code" in map(setting_name, settings):
+        raise InputError(f"{path} may not set trust_remote_code. If you trust the model, give the flag.")
+
+
+def setting_name(typed: str) -> str:
+    return typed.lower().replace("-", "_")
 
 
 def parse_pair(flag: str, form: str, text: str) -> tuple[str, str]:
@@ -84,7 +106,7 @@ def _normalized(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Accept keys and keywords in any letter case, keys spelled like their flags, and numbers in quotes."""
     normalized = {}
     for typed, value in settings.items():
-        name = typed.lower().replace("-", "_")
+        name = setting_name(typed)
         if name in normalized:
             raise InputError(f"The config gives {name} twice. Keep one.")
         kind = Config.model_fields[name].annotation if name in Config.model_fields else None

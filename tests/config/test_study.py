@@ -1,0 +1,111 @@
+import pytest
+
+from fieldlift.config.loading import STUDIES, build_config
+from fieldlift.config.study import is_study, read_study
+from fieldlift.errors import InputError
+from tests.helpers import cli
+
+GRID = """
+seeds = 2
+tasks = 30
+[grid]
+model = ["scripted:follower", "scripted:blind"]
+env = ["delivery", "trading"]
+"""
+
+
+@pytest.fixture
+def cells(tmp_path):
+    def read(text, **given):
+        (tmp_path / "study.toml").write_text(text)
+        return read_study(str(tmp_path / "study.toml"), given).cells
+
+    return read
+
+
+def test_each_cell_has_the_config_of_that_run_alone(cells):
+    pairs = [(f"scripted:{model}", env) for model in ("follower", "blind") for env in ("delivery", "trading")]
+    assert [cell.settings for cell in cells(GRID)] == [{"model": m, "env": e} for m, e in pairs]
+    assert [cell.config for cell in cells(GRID)] == [
+        build_config({"seeds": 2, "tasks": 30, "model": m, "env": e}) for m, e in pairs
+    ]
+
+
+def test_entries_set_and_skip_cells_and_a_later_entry_wins(cells):
+    entries = """
+    [[cells]]
+    where = { env = "delivery" }
+    difficulty = "easy"
+    tasks = 40
+    [[cells]]
+    where = { env = ["delivery", "trading"], model = "scripted:blind" }
+    tasks = 50
+    [[cells]]
+    where = { env = "trading", model = "scripted:follower" }
+    skip = true
+    """
+    found = [(cell.config.env, cell.config.difficulty, cell.config.tasks) for cell in cells(GRID + entries)]
+    assert found == [("delivery", "easy", 40), ("delivery", "easy", 50), ("trading", "standard", 50)]
+    found = [(cell.config.model, cell.config.tasks) for cell in cells(GRID + entries, tasks=7, env="trading")]
+    assert found == [("scripted:blind", 7)]
+
+
+def test_a_name_survives_a_larger_grid_and_another_spelling(cells):
+    larger = """
+    seeds = 5
+    [Grid]
+    ENV = ["twc", "Trading ", "delivery"]
+    model = ["scripted:blind", "scripted:follower"]
+    """
+    names = [cell.name for cell in cells(GRID)]
+    assert len(set(names)) == 4
+    assert set(names) < {cell.name for cell in cells(larger)}
+
+
+def test_values_that_look_alike_get_their_own_folders_inside_the_study(cells):
+    names = [cell.name for cell in cells('[grid]\nmodel = ["a/m", "b/m", "a/M", "..", "模型", "-x"]')]
+    assert len({name.lower() for name in names}) == 6
+    assert all(name[0].isalnum() and "/" not in name for name in names)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("seeds = 2", r"has no \[grid\]"),
+        ("[grid]", "at least one list"),
+        ('[grid]\nmodels = ["a"]', "Did you mean 'model'"),
+        ('[grid]\nenv = "delivery"', "must be a list"),
+        ('[grid]\nenv = ["delivery", "Delivery"]', "has delivery twice"),
+        ("[grid]\nseeds = [1, 2, 3]", "move seeds above"),
+        ('[grid]\narms = ["growing", "recent"]', "List the arms above"),
+        ("[grid]\ntrust-remote-code = [true]", "may not set trust_remote_code"),
+        (f"[grid]\nk = {list(range(1, 41))}\ntasks = {list(range(1, 41))}", "has 1,600 cells"),
+        ('env = "twc"' + GRID, "sets env both"),
+        ('difficulty = "easy"' + GRID, r"env trading: difficulty is not a setting.*\[\[cells\]\]"),
+        (GRID + "[cells]\ntasks = 3", "double brackets"),
+        (GRID + "[[cells]]\ntasks = 3", "must choose its cells"),
+        (GRID + "[[cells]]\nwhere = { k = 3 }", r"k, which is not in \[grid\]"),
+        (GRID + '[[cells]]\nwhere = { env = "tradin" }', "Did you mean 'trading'"),
+        (GRID + '[[cells]]\nwhere = { env = "trading" }\nskip = "false"', "true or false"),
+        (GRID + '[[cells]]\nwhere = { env = "trading" }\nmodel = "a"', "sets model both"),
+        (GRID + '[[cells]]\nwhere = { env = "trading" }\ntrust_remote_code = true', "may not set"),
+        (GRID + '[[cells]]\nwhere = { env = ["trading", "delivery"] }\nskip = true', "skips every cell"),
+    ],
+)
+def test_a_bad_study_is_refused_with_its_cause(cells, text, cause):
+    with pytest.raises(InputError, match=cause):
+        cells(text)
+
+
+def test_the_built_in_studies_are_valid():
+    assert {name: len(read_study(name, {}).cells) for name in STUDIES} == {"cpu": 4, "gpu": 6}
+    assert [is_study(name) for name in ("cpu", "gpu", "demo", "missing.toml")] == [True, True, False, False]
+
+
+def test_run_sends_a_study_to_the_study_command(tmp_path):
+    (path := tmp_path / "study.toml").write_text(GRID)
+    assert is_study(str(path))
+    for source in (path, "cpu"):
+        result = cli("run", source)
+        assert result.code == 2
+        assert f"fieldlift study {source} --out DIR" in result.err
