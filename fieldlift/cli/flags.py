@@ -22,6 +22,7 @@ WRITER_FLAGS = {
     "model": "Another model to write the memories.",
     "base_url": f"The address of the writer's server. The key goes in {WRITER_KEY_VARIABLE}.",
 }
+SAME_FLAGS = {"plan": "run", "study": "run"}  # commands that take the settings of another
 CHECK_HELP = {
     "env": "An environment: its name, or path/to/file.py:Name.",
     "tasks": "How many tasks to play. Default: 40; 4 for an environment with slow steps.",
@@ -33,7 +34,7 @@ def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
     declared = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
     generated = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        for name, annotation in _options(command.__name__)
+        for name, annotation in _options(SAME_FLAGS.get(command.__name__, command.__name__))
     ]
     command.__signature__ = inspect.Signature([*declared, *generated])  # type: ignore[attr-defined]
     return command
@@ -41,6 +42,10 @@ def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 def settings_from(config_file: str | None, flags: Mapping[str, Any]) -> dict[str, Any]:
     """Return a config file's settings, overridden by the flags that were given."""
+    return merge_settings(config_file, given_settings(flags))
+
+
+def given_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in flags.items() if value not in (None, [])}
     for name, texts in [*given.items()]:
         if name == "plugins":
@@ -51,7 +56,7 @@ def settings_from(config_file: str | None, flags: Mapping[str, Any]) -> dict[str
             given[name] = parse_arguments(texts, Config.usage(name).flag or flag_name(name))
     if writer := {name: value for name in WRITER_FLAGS if (value := given.pop(f"writer_{name}", None))}:
         given["writer"] = writer
-    return merge_settings(config_file, given)
+    return given
 
 
 def parse_columns(options: Iterable[str]) -> dict[str, str]:
