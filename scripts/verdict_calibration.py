@@ -101,10 +101,14 @@ def simulate(case, seeds, tasks, random):
     return Results(list(range(seeds)), tasks, arms, answers, majority, keys=keys)
 
 
-def judge(case, results):
+def verdict_of(results):
     source, controls = parse_arm(SOURCE), [arm for arm in results.arms if arm.source]
     against = {a.kind_name: c for a, c in zip(controls, contrasts(results, source, controls), strict=True)}
-    verdict = verdict_on(results, source, contrasts(results, source, ["empty"])[0], against)
+    return verdict_on(results, source, contrasts(results, source, ["empty"])[0], against)
+
+
+def judge(case, results):
+    verdict = verdict_of(results)
     if verdict.code == "undecided":
         return "undecided"
     found = {name: getattr(verdict, name) for name in case.truth}

@@ -7,6 +7,7 @@ from pathlib import Path
 from fieldlift.analysis.loading import Run
 from fieldlift.analysis.reply_caveats import reply_notes, reply_stamps
 from fieldlift.analysis.reworded import Reworded
+from fieldlift.analysis.saving_caveats import saving_notes, saving_stamps
 from fieldlift.analysis.stats.results import Results
 from fieldlift.config.config import Config
 from fieldlift.config.model_settings import ModelSettings
@@ -79,7 +80,11 @@ def stamps_for(manifest: Manifest, results: Results, status: ParityStatus) -> li
         stamps.append(NOT_A_MODEL)
     if config.served and not (status.parity or status.unmet):
         stamps.append(NOT_CHECKABLE)
-    if (len(results.seeds), results.tasks) != (len(config.seeds), config.tasks):
+    if results.looks and not results.stopped and results.tasks == config.tasks:
+        stamps.append(
+            f"Unfinished run: --stop-early has more waves to play after {len(results.seeds)} seeds."
+        )
+    elif (len(results.seeds), results.tasks) != (len(config.seeds), config.tasks) and not results.stopped:
         stamps.append(
             f"Unfinished run: only the first {results.tasks:,} of {config.tasks:,} tasks, on "
             f"{len(results.seeds)} of {len(config.seeds)} seeds, are done in every arm."
@@ -91,7 +96,7 @@ def stamps_for(manifest: Manifest, results: Results, status: ParityStatus) -> li
             "Replies that --max-new-tokens cut off count as invalid steps, and may bias the lift: "
             f"{', '.join(f'{count:,} in {name}' for name, count in cut.items())}."
         )
-    stamps += reply_stamps(results)
+    stamps += [*reply_stamps(results), *saving_stamps(manifest, results)]
     if results.time_blocks is not None:
         stamps.append(ONE_BOOK)
     elif config.vary == "decoding":
@@ -116,7 +121,7 @@ def notes_on(run: Run) -> list[str]:
         )
     notes += [*coverage_notes(manifest, run.status), *manifest.notes]
     notes += [*_launch_notes(manifest), *reply_notes(manifest, run.results)]
-    notes += _history_notes(config, run.results)
+    notes += [*_history_notes(config, run.results), *saving_notes(manifest, run.results)]
     if BASELINE not in config.arms or len(config.arms) == 1:
         notes.append(f"There is no lift: that needs the arm {BASELINE} and another. Add one with --arms.")
     return notes
@@ -134,8 +139,8 @@ def _history_notes(config: Config, results: Results) -> Iterator[str]:
             continue
         tasks = " to ".join(f"{task:,}" for task in sorted({min(firsts), max(firsts)}))
         yield (
-            f"{arm} filled {limit} on {len(firsts)} of {len(results.seeds)} seeds, and began to drop its "
-            f"oldest episodes at task {tasks} (counting from 0)."
+            f"{arm} filled {limit} on {len(firsts)} of {len(results.seeds_of(arm))} seeds, and began to "
+            f"drop its oldest episodes at task {tasks} (counting from 0)."
         )
 
 

@@ -1,6 +1,7 @@
 """The report that compares two runs arm by arm. Runs are paired only if they had the same tasks."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from fieldlift.analysis.caveats import describe_model, describe_size, describe_tasks, notes_on, stamps_for
@@ -31,9 +32,16 @@ def compare(a: Run, b: Run, paired: bool) -> Report:
     tasks = min(a.results.tasks, b.results.tasks) if paired else 0
     if paired and (cause := _why_unpairable(a, b, seeds, tasks)):
         raise InputError(f"These runs can't be paired: {cause}. Use --unpaired to show them with no test.")
-    results = {
-        name: run.results.subset(seeds, tasks) if paired else run.results for name, run in runs.items()
-    }
+    results = {name: run.results for name, run in runs.items()}
+    if paired:
+        # Either run's stopping can decide which seeds the two have in common.
+        looks = sorted({size for run in runs.values() for size in run.results.looks})
+        results = {n: replace(r.subset(seeds, tasks), looks=tuple(looks)) for n, r in results.items()}
+        for arm in arms:
+            if not (both := results["A"].played(arm) & results["B"].played(arm)).any():
+                raise InputError(f"These runs can't be paired: {arm} played no task in both. Use --unpaired.")
+            for each in () if both.all() else results.values():
+                each.arms[arm] = each[arm].only(both)
     stamps = [f"{n}: {text}" for n, r in runs.items() for text in stamps_for(r.manifest, r.results, r.status)]
     notes = [f"{name} is {run.folder.path}: {_describe(run)}." for name, run in runs.items()]
     notes += [f"{name}: {note}" for name, run in runs.items() for note in notes_on(run)]
@@ -91,7 +99,7 @@ def _compare_arm(arm: Arm, results: Mapping[str, Results], paired: bool) -> Row:
 
     def gap(of: dict[str, Counts]) -> Lift | None:
         shape = results["A"]
-        both = Results(shape.seeds, shape.tasks, {}, model_free=of, days=shape.days, shared=shape.shared)
+        both = replace(shape, arms={}, model_free=of)
         return both.lift("B", "A") if paired and len(of) == len(results) else None
 
     lifts = {name: success[name] - found[BASELINE].success for name, found in lifted.items()}
@@ -111,7 +119,7 @@ def _why_unpairable(a: Run, b: Run, seeds: list[int], tasks: int) -> str:
     if not seeds:
         return "they have no seed in common"
     for seed in seeds:
-        logs = (run.folder.episodes(StreamId(next(iter(run.results.arms)), seed)) for run in (a, b))
+        logs = (run.folder.episodes(StreamId(run.results.widest, seed)) for run in (a, b))
         for _, one, other in zip(range(tasks), *logs, strict=False):
             if (one.task_id, one.key, one.optimal_cost) != (other.task_id, other.key, other.optimal_cost):
                 return f"on seed {seed}, task {one.task} is {one.task_id} in A and {other.task_id} in B"

@@ -1,29 +1,29 @@
 """Load a run folder's results, limited to the seeds and tasks that every arm has finished."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from fractions import Fraction
 from itertools import islice
 from operator import itemgetter
-from zlib import crc32
 
 import numpy as np
 
+from fieldlift.analysis.measures import measures_of
+from fieldlift.analysis.stats.looks import looks_for
 from fieldlift.analysis.stats.model_free import MAJORITY, TALLY, model_free
-from fieldlift.analysis.stats.results import FULL_SCORE, ArmResults, Results
+from fieldlift.analysis.stats.results import ArmResults, Results
+from fieldlift.analysis.stats.stopping import Reach, follow_waves
 from fieldlift.analysis.stats.time_blocks import Counts
 from fieldlift.analysis.task_identity import coded, shared_tasks
-from fieldlift.envs.questions.base import STAGE as QUESTION_STAGE
 from fieldlift.errors import InputError
-from fieldlift.field.arms.arm import Arm, StreamId
+from fieldlift.field.arms.arm import Arm, StreamId, with_leaders
 from fieldlift.parity.gate import ParityStatus
-from fieldlift.records import INVALID, REVEALS, TIMED_OUT, Episode
+from fieldlift.records import Episode
 from fieldlift.runs.folder import RunFolder
 from fieldlift.runs.manifest import Manifest
 from fieldlift.runs.starting_fields import Fields, starting_field
 
 MEASURES = [each.name for each in fields(ArmResults)]
-Done = dict[tuple[str, int], int]  # the number of finished tasks, by arm and seed
+Done = dict[tuple[str, int], int]  # the first task that is still to be played, by arm and seed
 
 
 class NothingDone(InputError):
@@ -45,38 +45,97 @@ class Run:
 
 
 def load_results(folder: RunFolder) -> Results:
-    manifest = folder.manifest()
-    config, starting = manifest.config, folder.fields(manifest)
-    streams: dict[StreamId, Counts] = {}
-    task_ids: dict[int, dict[int, str]] = {seed: {} for seed in config.seeds}
-    keys: dict[int, dict[int, int]] = {seed: {} for seed in config.seeds}
-    for seed in config.seeds:
-        for arm in config.arms:
-            id, rows = StreamId(arm, seed), []
-            start = len(starting_field(id, starting))
-            for episode in folder.episodes(id):
-                same = task_ids[seed].setdefault(episode.task, episode.task_id) == episode.task_id
-                if episode.task not in keys[seed]:
-                    keys[seed][episode.task] = hash(frozenset(episode.key.items()))
-                if not (same and episode.task_id.startswith(f"{config.world_of(seed)}/")):
-                    cause = f"the task on that line does not belong to seed {seed}, or differs between arms"
-                    raise folder.episode_log(id).damaged(episode.task + 1, cause)
-                rows.append(itemgetter(*MEASURES)(_measures(episode, start)))
-            streams[id] = np.array(rows, dtype=np.int64)
-
-    arms, seeds, tasks = _reportable(manifest, {(id.arm, id.seed): len(s) for id, s in streams.items()})
+    logs = _Logs(folder)
+    if logs.looks and (arms := logs.past_first_wave()):
+        results, waiting = logs.follow_waves(arms)
+        if results:
+            return replace(results, stopped=waiting is None)
+    arms, seeds, tasks = _reportable(logs.manifest, logs.done)
     if not tasks:
         raise NothingDone(f"No task in {folder.path} is finished in every arm. Run the same command again.")
-    results = Results(seeds, tasks, {}, keys=coded(islice(keys[s].values(), tasks) for s in seeds))
-    for arm in arms:
-        values = np.stack([streams[StreamId(arm, seed)][:tasks] for seed in seeds])
-        results.arms[arm] = ArmResults(**{name: values[:, :, n] for n, name in enumerate(MEASURES)})
-    if next(folder.episodes(StreamId(arms[0], seeds[0]))).label is not None:
-        results = _with_labels(results, [list(folder.episodes(StreamId(arms[0], s)))[:tasks] for s in seeds])
-    if results.days is not None:
-        return results
-    names = coded((task_ids[seed][task].split("/", 2)[-1] for task in range(tasks)) for seed in seeds)
-    return replace(results, shared=shared_tasks(folder, config, results, names))
+    # A control's sample may have no task among the first few.
+    arms = [arm for arm in arms if any(logs.config.tasks_of(StreamId(arm, seed), tasks) for seed in seeds)]
+    return logs.results(dict.fromkeys(arms, seeds), tasks)
+
+
+def next_wave(folder: RunFolder) -> Reach | None:
+    """Return how many seeds each arm must have played at the next look of --stop-early, if there is one."""
+    logs = _Logs(folder)
+    return logs.follow_waves(logs.config.arms)[1]
+
+
+class _Logs:
+    """The measurements of every logged episode."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        self._folder, self.manifest = folder, folder.manifest()
+        self.config = config = self.manifest.config
+        self.looks = looks_for(len(config.seeds)) if config.stop_early else ()
+        self.done: Done = {}
+        self._rows: dict[StreamId, Counts] = {}
+        self._task_ids: dict[int, dict[int, str]] = {seed: {} for seed in config.seeds}
+        self._keys: dict[int, dict[int, int]] = {seed: {} for seed in config.seeds}
+        starting = folder.fields(self.manifest)
+        for id in (StreamId(arm, seed) for seed in config.seeds for arm in config.arms):
+            self._read(id, len(starting_field(id, starting)))
+
+    def _read(self, id: StreamId, start: int) -> None:
+        seed, rows = id.seed, []
+        for line, episode in enumerate(self._folder.episodes(id), 1):
+            same = self._task_ids[seed].setdefault(episode.task, episode.task_id) == episode.task_id
+            if episode.task not in self._keys[seed]:
+                self._keys[seed][episode.task] = hash(frozenset(episode.key.items()))
+            if not (same and episode.task_id.startswith(f"{self.config.world_of(seed)}/")):
+                cause = f"the task on that line does not belong to seed {seed}, or differs between arms"
+                raise self._folder.episode_log(id).damaged(line, cause)
+            rows.append(itemgetter(*MEASURES)(measures_of(episode, start)))
+        self._rows[id] = np.array(rows, dtype=np.int64).reshape(-1, len(MEASURES))
+        upcoming = iter(self.config.tasks_of(id)[len(rows) :])
+        self.done[id.arm, seed] = next(upcoming, self.config.tasks) if rows else 0
+
+    def past_first_wave(self) -> list[Arm]:
+        """Return the arms that have finished the first wave, once all that the run began with have."""
+        first = self.looks[0]
+        arms = [arm for arm in self.config.arms if self._finished(dict.fromkeys(with_leaders([arm]), first))]
+        return arms if {*self.manifest.planned_arms} <= {*arms} else []
+
+    def follow_waves(self, arms: Sequence[Arm]) -> tuple[Results | None, Reach | None]:
+        def results_at(reach: Reach) -> Results | None:
+            seeds = {arm: self.config.seeds[:count] for arm, count in reach.items()}
+            return self.results(seeds, self.config.tasks) if self._finished(reach) else None
+
+        return follow_waves(arms, self.looks, results_at, self.manifest.on_all_seeds)
+
+    def _finished(self, reach: Reach) -> bool:
+        config = self.config
+        return all(self.done[arm, s] >= config.tasks for arm in reach for s in config.seeds[: reach[arm]])
+
+    def results(self, seeds_of: Mapping[Arm, Sequence[int]], tasks: int) -> Results:
+        """Return the results of these arms, each on the first tasks of its own seeds."""
+        seeds = sorted({seed for each in seeds_of.values() for seed in each})
+        arms = {arm: self._arm(arm, seeds, {*own}, tasks) for arm, own in seeds_of.items()}
+        keys = coded((self._keys[seed][task] for task in range(tasks)) for seed in seeds)
+        results = Results(seeds, tasks, arms, keys=keys, looks=self.looks)
+        streams = [StreamId(results.widest, seed) for seed in seeds]
+        if next(self._folder.episodes(streams[0])).label is not None:
+            results = _with_labels(
+                results, [list(islice(self._folder.episodes(id), tasks)) for id in streams]
+            )
+        if results.days is not None:
+            return results
+        names = coded((self._task_ids[s][task].split("/", 2)[-1] for task in range(tasks)) for s in seeds)
+        return replace(results, shared=shared_tasks(self._folder, self.config, results, names))
+
+    def _arm(self, arm: Arm, seeds: Sequence[int], own: Collection[int], tasks: int) -> ArmResults:
+        played = np.zeros((len(seeds), tasks), dtype=bool)
+        values = np.zeros((*played.shape, len(MEASURES)), dtype=np.int64)
+        for row, id in enumerate(StreamId(arm, seed) for seed in seeds):
+            if id.seed in own:
+                played[row, list(self.config.tasks_of(id, tasks))] = True
+                values[row, played[row]] = self._rows[id][: played[row].sum()]
+        measured = ArmResults(**{name: values[:, :, n] for n, name in enumerate(MEASURES)})
+        in_waves = self.looks and arm not in self.manifest.on_all_seeds
+        return measured.only(played) if in_waves or self.config.is_sampled(arm) else measured
 
 
 def _reportable(manifest: Manifest, done: Done) -> tuple[list[Arm], list[int], int]:
@@ -114,35 +173,3 @@ def _with_labels(results: Results, streams: list[list[Episode]]) -> Results:
         },
         days=None if days[0][0] is None else np.array(days),
     )
-
-
-def _measures(episode: Episode, start: int) -> dict[str, int]:
-    """Return one task's value for each field of ArmResults. `start` is the starting field's size."""
-    ops = [event.op for event in episode.memory_events]
-    results = [step.result.partition(REVEALS)[0] for step in episode.steps]
-    unanswered = sum(step.action is None for step in episode.steps)
-    if episode.optimal_cost is None and [step.stage for step in episode.steps] == [QUESTION_STAGE]:
-        unanswered |= results[0] in (INVALID, TIMED_OUT)  # An answer that its scorer can't mark is lost too.
-    return {
-        "success": episode.success,
-        "score": round(FULL_SCORE * (episode.success if episode.score is None else Fraction(*episode.score))),
-        "retrieved": bool(episode.retrieved),
-        "deposits": ops.count("add") - ops.count("retire") + (start if episode.task == 0 else 0),
-        "memory_tokens": episode.memory_tokens,
-        "prompt_tokens": episode.prompt_tokens,
-        "generated_tokens": episode.generated_tokens,
-        "steps": len(episode.steps),
-        "dropped_steps": episode.dropped_steps,
-        "embedded": episode.embedded,
-        "invalid_steps": results.count(INVALID) + results.count(TIMED_OUT),
-        "unanswered": unanswered,
-        "timed_out": results.count(TIMED_OUT),
-        "cut_off": episode.cut_off,
-        "actions": crc32(repr([step.action for step in episode.steps]).encode()),
-        "writer_calls": episode.writer.calls,
-        "writer_tokens": episode.writer.tokens,
-        "unusable": episode.writer.unusable,
-        **vars(episode.context),
-        **vars(episode.server),
-        **vars(episode.slot),
-    }

@@ -58,7 +58,8 @@ def _log_results(run: Any, folder: RunFolder, report: Data) -> None:
     run.define_metric(f"{metric}/*", step_metric="task")
     points = next(iter(curves.values())).shape[1]
     for point in sorted({*range(0, points, 1 + points // MAX_POINTS), points - 1}):
-        medians = {f"{metric}/{arm}": float(np.median(curve[:, point])) for arm, curve in curves.items()}
+        known = {arm: np.ma.compressed(curve[:, point]) for arm, curve in curves.items()}
+        medians = {f"{metric}/{arm}": float(np.median(each)) for arm, each in known.items() if each.size}
         run.log({"task": results.tasks - points + point + 1, **medians})
 
     arms = list(map(str, report["arms"]))  # wandb.Table rejects subclasses of str

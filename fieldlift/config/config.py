@@ -1,6 +1,7 @@
 """A run's config: every group of settings together, and the rules that span the groups."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from inspect import get_annotations
@@ -13,6 +14,7 @@ from fieldlift.config.donors import donor_seed, why_no_donor
 from fieldlift.config.memory_settings import MemorySettings, MethodSettings, default_from_env
 from fieldlift.config.model_settings import ModelSettings
 from fieldlift.config.prompt_template import PromptTemplate
+from fieldlift.config.saving_settings import SavingSettings, control_sample
 from fieldlift.envs.base import Environment
 from fieldlift.envs.delivery.settings import DeliverySettings
 from fieldlift.envs.games.alfworld.environment import AlfworldSettings
@@ -74,7 +76,15 @@ class SeedSettings(TaskSettings):
         return seed if self.vary == "all" else self.world_seed
 
 
-class Config(MethodSettings, MemorySettings, AgentSettings, EnvironmentSettings, SeedSettings, ModelSettings):
+class Config(
+    SavingSettings,
+    MethodSettings,
+    MemorySettings,
+    AgentSettings,
+    EnvironmentSettings,
+    SeedSettings,
+    ModelSettings,
+):
     """A run's settings. The package `resolve` fills in those that depend on the machine or the model."""
 
     heading: ClassVar[str] = "Speed"
@@ -190,6 +200,20 @@ class Config(MethodSettings, MemorySettings, AgentSettings, EnvironmentSettings,
         streams = [StreamId(arm, seed) for seed in self.seeds for arm in sorted(self.arms, key=_depth)]
         return sorted(streams, key=lambda id: id.arm.kind_name == OTHER_SEED)
 
+    def tasks_of(self, id: StreamId, until: int | None = None) -> Sequence[int]:
+        """Return the tasks that a stream plays, or those of them that come before the task `until`."""
+        until = self.tasks if until is None else until
+        if not self.is_sampled(id.arm):
+            return range(until)
+        sample = control_sample(id.seed, self.tasks, self.control_share)
+        return sample[: bisect_left(sample, until)]
+
+    def plays(self, id: StreamId, task: int) -> bool:
+        return task in self.tasks_of(id, task + 1)[-1:]
+
+    def is_sampled(self, arm: Arm) -> bool:
+        return arm.source is not None and self.control_share < 1
+
     def donor_of(self, id: StreamId) -> StreamId | None:
         """Return the stream whose memory this one reads, if this one is `other-seed`."""
         source = id.arm.source if id.arm.kind_name == OTHER_SEED else None
@@ -224,9 +248,8 @@ class Config(MethodSettings, MemorySettings, AgentSettings, EnvironmentSettings,
 
     def for_lookup(self, **changes: Any) -> "Config":
         """Return a config with the same tasks and memory, and the scripted look-up agent as its model."""
-        kept = self.model_dump(
-            exclude={*ModelSettings.model_fields, *AgentSettings.model_fields, "prompt", "writer"}
-        )
+        groups = (ModelSettings, AgentSettings, SavingSettings)
+        kept = self.model_dump(exclude={"prompt", "writer"}.union(*(group.model_fields for group in groups)))
         return Config.model_validate(kept | {"model": LOOKUP_AGENT, "context": 10**6, **changes})
 
     def library(self, arm: Arm) -> Any:

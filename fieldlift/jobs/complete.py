@@ -1,15 +1,16 @@
 """Complete a run folder: play every stream, and check the parity of every arm."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from heapq import nlargest
 
+from fieldlift.analysis.loading import next_wave
 from fieldlift.config.config import LOOKUP_AGENT, Config
 from fieldlift.config.loading import build_config
 from fieldlift.config.model_settings import RANDOM
 from fieldlift.errors import InputError
 from fieldlift.executors.local import LOCAL, Executor, about_environment
 from fieldlift.field import BASELINE
-from fieldlift.field.arms.arm import Arm
+from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.jobs.driver import RunDriver
 from fieldlift.jobs.parity import ParityCheck
 from fieldlift.jobs.progress import ProgressReporter
@@ -96,9 +97,10 @@ def complete(
         driver = RunDriver(folder, manifest, resolved.machine, reporter, executor)
         check = ParityCheck(folder, manifest, reporter, executor, config.device)
         with ending_redo(folder, manifest):
-            if not allow_unverified:
-                check.early(driver)
-            driver.run_until(config.tasks)
+            for _ in _waves(folder, manifest, driver, reporter):
+                if not allow_unverified:
+                    check.early(driver)
+                driver.run_until(config.tasks)
             if play_only:
                 return
             check.complete()
@@ -106,6 +108,24 @@ def complete(
                 _look_up(folder, manifest, reporter)
             elif not config.scripted:
                 _floor(folder, config, reporter)
+
+
+def _waves(
+    folder: RunFolder, manifest: Manifest, driver: RunDriver, reporter: ProgressReporter
+) -> Iterator[None]:
+    """Yield each time that the driver has streams to play. Without --stop-early, that is once."""
+    config = manifest.config
+    if not config.stop_early:
+        yield
+        return
+    if whole := ", ".join(manifest.on_all_seeds):
+        reporter.say(f"These arms began without --stop-early, so they play every seed: {whole}.")
+    while reach := next_wave(folder):
+        driver.limit_to(reach)
+        seeds = max((count for arm, count in reach.items() if arm not in manifest.on_all_seeds), default=0)
+        if arms := [arm for arm in reach if reach[arm] == seeds and arm not in manifest.on_all_seeds]:
+            reporter.say(f"Playing up to {seeds} of {len(config.seeds)} seeds for {', '.join(arms)}.")
+        yield
 
 
 def _manifest(resolved: Resolved, fields: Fields, folder: RunFolder, redo: Collection[Arm]) -> Manifest:
@@ -129,7 +149,10 @@ def _look_up(folder: RunFolder, manifest: Manifest, reporter: ProgressReporter) 
     sources = dict.fromkeys(arm.source for arm in config.arms if arm.source and not arm.source.writes)
     if sources and config.model != LOOKUP_AGENT:
         reporter.say(f"Running {LOOKUP_AGENT} on the same tasks, as a plain look-up.")
-        asked = config.for_lookup(arms=(BASELINE, *sources))
+        seeds = [
+            s for s in config.seeds if any(folder.episode_log(StreamId(a, s)).count() for a in config.arms)
+        ]
+        asked = config.for_lookup(arms=(BASELINE, *sources), seeds=seeds)
         complete(asked, folder.fields(manifest), RunFolder(folder.lookup), reporter)
 
 

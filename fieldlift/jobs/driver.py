@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import partial
@@ -11,10 +11,10 @@ from itertools import chain, takewhile
 from fieldlift.analysis.files import clear_report
 from fieldlift.config.config import Config
 from fieldlift.executors.local import Executor
-from fieldlift.field.arms.arm import StreamId
+from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.field.interning import intern_episode
 from fieldlift.jobs.progress import ProgressReporter
-from fieldlift.records import Episode, EpisodeResult
+from fieldlift.records import Call, Episode, EpisodeResult
 from fieldlift.resolve.remote import work_on_remote_node
 from fieldlift.runner.exact import work_exactly
 from fieldlift.runner.rebuild import written_in
@@ -42,38 +42,51 @@ class RunDriver:
         self._folder, self._manifest, self._config = folder, manifest, manifest.config
         self._machine, self._watcher, self._executor = machine, reporter, executor
         self._done, self._tried, self._won = Counter[StreamId](), Counter[str](), Counter[str]()
-        self._total = len(self._config.streams) * self._config.tasks
+        self._until = Counter[StreamId]()  # the task after each stream's last episode
         for id in self._config.streams:
             self._cut_unsupported_episodes(id)
             for episode in folder.episodes(id):
                 self._count(id, episode)
-            folder.repair(id, self._done[id])
+            folder.repair(id, self._until[id])
+        self.limit_to(dict.fromkeys(self._config.arms, len(self._config.seeds)))
         if self._done:
-            reporter.say(f"{self._done.total():,} of {self._total:,} tasks are already done.")
+            total = f"{'at most ' if self._config.stop_early else ''}{self._total:,}"
+            reporter.say(f"{self._done.total():,} of {total} tasks are already done.")
+
+    def limit_to(self, reach: Mapping[Arm, int]) -> None:
+        """From now on, play only this many of the run's seeds for each arm."""
+        config = self._config
+        place = {seed: number for number, seed in enumerate(config.seeds)}
+        self._streams = [id for id in config.streams if place[id.seed] < reach[id.arm]]
+        left = sum(max(0, len(config.tasks_of(id)) - self._done[id]) for id in self._streams)
+        self._total = self._done.total() + left
 
     @property
     def tasks_left(self) -> int:
         return self._total - self._done.total()
 
     def run_until(self, tasks: int) -> None:
-        """Bring every stream up to this many tasks."""
+        """Play each stream's tasks that come before this one."""
         config = self._config
-        if config.exact and (behind := [self._done[id] for id in config.streams if self._done[id] < tasks]):
+        if config.exact and (behind := [self._until[id] for id in self._behind(self._streams, tasks)]):
             step = max(config.window, EXACT_STRETCH // len(behind))
             for stop in range(min(behind) + step, tasks, step):
                 self._launch(stop)
         self._launch(tasks)
 
+    def _behind(self, streams: Sequence[StreamId], tasks: int) -> list[StreamId]:
+        return [id for id in streams if self._done[id] < len(self._config.tasks_of(id, tasks))]
+
     def _launch(self, tasks: int) -> None:
         config = self._config
         if self._executor.workers > 1:  # A donor may be on another worker, so it must have finished first.
-            self._launch_streams([id for id in config.streams if not config.donor_of(id)], tasks)
-        self._launch_streams(config.streams, tasks)
+            self._launch_streams([id for id in self._streams if not config.donor_of(id)], tasks)
+        self._launch_streams(self._streams, tasks)
 
     def _launch_streams(self, streams: Sequence[StreamId], tasks: int) -> None:
         """Each worker gets whole seeds."""
         folder, manifest, executor = self._folder, self._manifest, self._executor
-        seeds = list(dict.fromkeys(id.seed for id in streams if self._done[id] < tasks))
+        seeds = list(dict.fromkeys(id.seed for id in self._behind(streams, tasks)))
         if not seeds:
             return
         self._announce()
@@ -113,13 +126,14 @@ class RunDriver:
         pairs = zip(folder.episodes(id), folder.call_log(id), strict=False)
         supported = sum(1 for _ in takewhile(lambda pair: pair[1].calls or not pair[0].prompt_tokens, pairs))
         if leader := donor or (None if self._config.scripted else id.leader):
-            supported = min(supported, self._done[leader])
+            supported = min(supported, len(self._config.tasks_of(id, self._until[leader])))
         if supported < logged:
             # Reading both logs reports any damage before anything is cut.
             deque(chain(folder.episodes(id), folder.call_log(id)), maxlen=0)
+            task = self._config.tasks_of(id, self._config.tasks + logged)[supported]
             self._watcher.say(
                 f"{id.arm} on seed {id.seed} is ahead of its calls or its source, so it resumes from task "
-                f"{supported}. The old file is kept as {folder.set_aside(id, supported)}."
+                f"{task}. The old file is kept as {folder.set_aside(id, task)}."
             )
 
     def _announce(self) -> None:
@@ -135,7 +149,7 @@ class RunDriver:
             )
 
     def _starts(self, streams: Sequence[StreamId], tasks: int) -> list[Start]:
-        unfinished = {id for id in streams if self._done[id] < tasks}
+        unfinished = set(self._behind(streams, tasks))
         followed = {leader for id in unfinished for leader in self._config.leaders_of(id)}
         needed = unfinished | followed
         return [
@@ -143,11 +157,15 @@ class RunDriver:
                 id,
                 self._done[id],
                 self._logged_episodes(id) if id in followed or id.arm.has_field or id.arm.own_state else [],
-                list(map(written_in, self._folder.call_log(id))) if id.arm.own_state else [],
+                self._written(id) if id.arm.own_state else [],
             )
             for id in self._config.streams
             if id in needed
         ]
+
+    def _written(self, id: StreamId) -> list[list[Call]]:
+        by_task = {line.task: written_in(line) for line in self._folder.call_log(id)}
+        return [by_task.get(task, []) for task in range(self._until[id])]
 
     def _logged_episodes(self, id: StreamId) -> list[Episode]:
         return list(map(intern_episode, self._folder.episodes(id)))
@@ -169,5 +187,6 @@ class RunDriver:
 
     def _count(self, id: StreamId, episode: Episode) -> None:
         self._done[id] += 1
+        self._until[id] = episode.task + 1
         self._tried[id.arm] += 1
         self._won[id.arm] += episode.success

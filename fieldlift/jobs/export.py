@@ -1,9 +1,11 @@
 """Export a run's fields as TOML or JSON, or its episodes as Parquet."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from fieldlift.config.config import Config
 from fieldlift.errors import InputError, unknown
-from fieldlift.field.arms.arm import GIVEN, StreamId, parse_typed_arm
+from fieldlift.field.arms.arm import GIVEN, Arm, StreamId, parse_typed_arm
 from fieldlift.field.portable import FieldFile, Origin, SeedField, notes_of, render
 from fieldlift.field.store import Field, adding
 from fieldlift.parity.gate import parity_status, pass_gate
@@ -58,6 +60,13 @@ def _export_episodes(folder: RunFolder, arm: str | None, out: Path, allow_unveri
     return "\n".join([f"Wrote {count:,} episodes to {out}.", *stamps])
 
 
+def _seeds_of(folder: RunFolder, config: Config, arm: Arm) -> Sequence[int]:
+    """Leave out the seeds that --stop-early found no need for."""
+    from fieldlift.analysis.loading import load_results, next_wave
+
+    return load_results(folder).seeds_of(arm) if config.stop_early and not next_wave(folder) else config.seeds
+
+
 def fields_of(folder: RunFolder, name: str | None = None) -> FieldFile:
     manifest = folder.manifest()
     config, starts = manifest.config, folder.fields(manifest)
@@ -75,7 +84,7 @@ def fields_of(folder: RunFolder, name: str | None = None) -> FieldFile:
         raise unknown("arm with a field in this run", arm, candidates)
 
     fields, start = [], field_name(arm, starts)
-    for seed in config.seeds:
+    for seed in _seeds_of(folder, config, arm):
         id = StreamId(arm, seed)
         episodes = list(folder.episodes(id))
         if len(episodes) < config.tasks:

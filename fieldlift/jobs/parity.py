@@ -136,8 +136,11 @@ class ParityCheck:
             f"First, a short parity check on {EARLY_TASKS} tasks (--no-early-parity skips it)."
         )
         driver.run_until(EARLY_TASKS)
+        sizes = {arm: len(config.tasks_of(StreamId(arm, config.seeds[0]), EARLY_TASKS)) for arm in arms}
+        if not (arms := [arm for arm in arms if sizes[arm]]):  # A control's sample may begin later.
+            return
         results = self._replay(
-            [self._recorded(StreamId(arm, config.seeds[0]), True, EARLY_TASKS) for arm in arms]
+            [self._recorded(StreamId(arm, config.seeds[0]), True, sizes[arm]) for arm in arms]
         )
         found = as_parity(config, {id.arm: self._of_arm(id.arm, {id.seed: check}) for id, check in results})
         if found.overall not in ("identical", config.parity):
@@ -162,11 +165,12 @@ class ParityCheck:
         folder, config = self._folder, self._config
         episodes = list(islice(folder.episodes(id), limit))
         calls = pack_calls(islice(folder.call_log(id), len(episodes)))
-        source = {each: list(islice(folder.episodes(each), len(episodes))) for each in config.leaders_of(id)}
+        until = episodes[-1].task + 1 if episodes else 0
+        source = {each: list(islice(folder.episodes(each), until)) for each in config.leaders_of(id)}
         written = {}
         if (donor := config.donor_of(id)) and id.arm.own_state:
-            written[donor] = list(map(written_in, islice(folder.call_log(donor), len(episodes))))
-        if short := next((each for each in source if len(source[each]) < len(episodes)), None):
+            written[donor] = list(map(written_in, islice(folder.call_log(donor), until)))
+        if short := next((each for each in source if len(source[each]) < until), None):
             raise InputError(
                 f"{folder.episode_log(short).path} has fewer episodes than {id.arm}, which reads it. "
                 "Restore the file, or resume the run first."

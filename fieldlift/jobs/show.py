@@ -36,15 +36,20 @@ def show(
         raise unknown("arm in this run", arm, config.arms)
     id = StreamId(arm, _seed(seed, config.seeds, "run"))
     episodes = list(folder.episodes(id))
-    if task is not None and not 0 <= task < len(episodes):
+    by_task = {episode.task: episode for episode in episodes}
+    if task is not None and task not in by_task:
         held = f"tasks 0 to {len(episodes) - 1}" if episodes else "no task yet"
+        if episodes and config.is_sampled(arm):
+            held = (
+                f"only a sample of the tasks, and its nearest is {min(by_task, key=lambda n: abs(n - task))}"
+            )
         raise InputError(f"There is no task {task}: {arm} on seed {id.seed} has {held}.")
 
     if topic is None and not field:
         if task is None:
             return stream_text(id, episodes)
         calls = next((line.calls for line in folder.call_log(id) if line.task == task), ())
-        return episode_text(id, episodes[task], calls)
+        return episode_text(id, by_task[task], calls)
 
     if arm.source:
         raise InputError(

@@ -28,7 +28,19 @@ from fieldlift.runs.locking import LOCK, locked
 from fieldlift.settings import MAX_TASKS
 from fieldlift.textfile import DRAFT
 
-SET_BY_TRANSFER = ("model", "revision", "adapter", "tokenizer", "weights", "writer", "arms", "split", "field")
+SET_BY_TRANSFER = (
+    "model",
+    "revision",
+    "adapter",
+    "tokenizer",
+    "weights",
+    "writer",
+    "arms",
+    "split",
+    "field",
+    "control_share",
+    "stop_early",
+)
 NOT_FOR_SCRIPTED = (
     "engine",
     "device",

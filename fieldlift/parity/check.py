@@ -33,7 +33,7 @@ class Recorded:
     tasks: int
     packed: bytes  # its episodes, the episodes of any stream that it reads, and a donor's writer calls
     calls: list[bytes]  # in blocks of tasks, since a game's prompts are far larger than its episodes
-    opening: int = 0  # The reference scores this many tasks from the start, and those in `sampled`.
+    opening: int = 0  # The reference scores this many episodes from the start, and those at these places.
     sampled: frozenset[int] = frozenset()
 
 

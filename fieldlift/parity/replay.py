@@ -39,8 +39,8 @@ class Replay:
     ) -> Iterator[int]:
         """Stop at the first difference. As progress, yield each task that is scored, or all if none is."""
         check = self._comparer.check
-        for episode in simulated_ahead(self._env, episodes):
-            scoring = episode.task < opening or episode.task in sampled
+        for place, episode in enumerate(simulated_ahead(self._env, episodes)):
+            scoring = place < opening or place in sampled
             try:
                 # Every answer is in the log, so the task never waits and one step finishes it.
                 with suppress(StopIteration):
@@ -54,7 +54,7 @@ class Replay:
                 check.failures.append(difference.model_copy(update={"task": episode.task}))
                 return
             check.tasks_replayed += 1
-            check.tasks_checked += episode.task < opening
+            check.tasks_checked += place < opening
             check.tasks_scored += scoring
             if scoring or not (opening or sampled):
                 yield episode.task

@@ -34,11 +34,12 @@ class StreamContext:
     adviser: Adviser
     memory: Memory
     start: tuple[Deposit, ...]  # the field before the first task
+    is_control: bool  # A control learns nothing, so it gets no feedback, and it may skip tasks.
     _unsettled: dict[int, Experience] = field(default_factory=dict)
 
     def release_feedback(self, experience: Experience) -> list[Experience]:
         """Hold this experience until its outcome is known, and return those whose outcomes now are."""
-        if self.memory.lane(experience.task) is None:
+        if self.is_control or self.memory.lane(experience.task) is None:
             return []
         self._unsettled[experience.task.index] = experience
         return [self._unsettled.pop(index) for index in self.env.settled_after(experience.task.index)]
@@ -52,7 +53,7 @@ class StreamContext:
     def catch_up(self, episodes: Sequence[Episode]) -> None:
         """Rebuild the memory from the log, without calling a model."""
         waiting: set[int] = set()
-        for episode in episodes:
+        for episode in () if self.is_control else episodes:
             for event in episode.memory_events:
                 self.memory.apply(event)
             waiting.add(episode.task)
@@ -106,7 +107,9 @@ def build_context(
     if arm.teacher:
         spec = replace(spec, teacher_episodes=histories[StreamId(arm.teacher, id.seed)])
     memory = _memory(config, arm, spec)
-    return StreamContext(env, agent, Adviser(config, env, id.seed), memory, spec.initial_deposits)
+    return StreamContext(
+        env, agent, Adviser(config, env, id.seed), memory, spec.initial_deposits, bool(source)
+    )
 
 
 def _memory(config: Config, arm: Arm, spec: MemorySpec) -> Memory:

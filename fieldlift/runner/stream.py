@@ -117,7 +117,7 @@ class Stream:
         self,
         id: StreamId,
         context: StreamContext,
-        tasks: range,
+        tasks: Sequence[int],
         window: int,
         history: list[Episode] | None = None,
         leader: Sized | None = None,
@@ -133,7 +133,7 @@ class Stream:
         self._size = window
         self._window: deque[_PendingTask] = deque()
         self._context = context
-        self._upcoming = tasks
+        self._tasks, self._admitted = tasks, 0
         self._history, self._written = history, written
         self._leader = leader
         self._simulators = simulators or window
@@ -168,12 +168,12 @@ class Stream:
                 self._window.popleft()
 
     def _admit(self) -> None:
-        for index in self._upcoming[: self._size - len(self._window)]:
+        for index in self._tasks[self._admitted : self._admitted + self._size - len(self._window)]:
             if self._leader is not None and index >= len(self._leader):
                 return
             task = self._context.env.task_at(index)
             self._window.append(_PendingTask(self._context.lanes(task), partial(play, task, self._context)))
-            self._upcoming = self._upcoming[1:]
+            self._admitted += 1
 
     def _start_free_lanes(self) -> None:
         busy: set[Hashable] = set()

@@ -31,7 +31,7 @@ class Start:
     """Where a stream resumes. Its episodes are included if it has a field, or if another arm reads them."""
 
     id: StreamId
-    done: int = 0
+    done: int = 0  # the number of its episodes
     episodes: Sequence[Episode] = ()
     written: Written = ()  # for an arm that is rebuilt by replaying it
 
@@ -53,7 +53,7 @@ def work(
 ) -> Iterator[Round]:
     tokenizer = load_tokenizer(config)
     streams = build_streams(config, tokenizer, starts, fields, until or config.tasks)
-    needs_writer = any(start.id.arm.writes and start.done < config.tasks for start in starts)
+    needs_writer = any(start.id.arm.writes and config.tasks_of(start.id)[start.done :] for start in starts)
     with open_model(config, tokenizer, needs_writer) as model:
         began, sent = time.perf_counter(), -inf
         for played in rounds(streams, model):
@@ -74,7 +74,7 @@ def build_streams(
     donors = {config.donor_of(start.id) for start in starts if start.id.arm.own_state}
     histories = {start.id: list(start.episodes) for start in starts if start.id in leaders}
     written = {start.id: list(map(list, start.written)) for start in starts if start.id in donors}
-    unfinished = [start for start in starts if start.done < until]
+    unfinished = [start for start in starts if start.done < len(config.tasks_of(start.id, until))]
     streams, simulators = [], max(1, SIMULATORS // max(1, len(unfinished)))
     for start in unfinished:
         context = context_with_donor(config, start.id, encoder, fields, histories, written)
@@ -83,7 +83,7 @@ def build_streams(
         else:
             context.catch_up(start.episodes)
         followed = next((histories[leader] for leader in config.leaders_of(start.id)), None)
-        tasks, history = range(start.done, until), histories.get(start.id)
+        tasks, history = config.tasks_of(start.id, until)[start.done :], histories.get(start.id)
         calls = written.get(start.id)
         streams.append(Stream(start.id, context, tasks, config.window, history, followed, simulators, calls))
     return streams

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from fieldlift.config.config import Config
 from fieldlift.data.user_data import UserData, parse_user_data
 from fieldlift.errors import InputError
 from fieldlift.field.arms.arm import StreamId
@@ -41,6 +42,7 @@ class RunFolder:
         self.transfer = path / "transfer.json"  # exists only in a transfer's folder
         self._data = path / "data.json"
         self._manifest = path / "run.json"
+        self._config: Config | None = None  # as it was last read or saved
 
     def manifest(self) -> Manifest:
         if self.transfer.is_file():
@@ -68,7 +70,9 @@ class RunFolder:
             }
             if digest := data["config"].get("records"):
                 data["config"]["records"] = self._user_data(digest)
-            return Manifest.model_validate(data)
+            manifest = Manifest.model_validate(data)
+            self._config = manifest.config
+            return manifest
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             cause = first_problem(error) if isinstance(error, ValidationError) else repr(error)
             raise InputError(f"{self._manifest} is damaged, or is not fieldlift's: {cause}.") from error
@@ -110,6 +114,7 @@ class RunFolder:
         return None
 
     def save(self, manifest: Manifest) -> None:
+        self._config = manifest.config
         write_whole(
             self._manifest,
             manifest.model_dump_json(indent=2, exclude={"config": {"plugins", "trust_remote_code"}}) + "\n",
@@ -137,21 +142,25 @@ class RunFolder:
         return self.path / "fields" / f"{name}.toml"
 
     def episode_log(self, id: StreamId) -> Log[Episode]:
-        return Log(self.path / "episodes" / id.arm / f"seed-{id.seed}.jsonl", _EPISODE)
+        return Log(self.path / "episodes" / id.arm / f"seed-{id.seed}.jsonl", _EPISODE, self._sample(id))
 
     def call_log(self, id: StreamId) -> Log[TaskCalls]:
-        return Log(self.path / "calls" / id.arm / f"seed-{id.seed}.jsonl", _CALLS)
+        return Log(self.path / "calls" / id.arm / f"seed-{id.seed}.jsonl", _CALLS, self._sample(id))
+
+    def _sample(self, id: StreamId) -> Sequence[int] | None:
+        config = id.arm.source and (self._config or self.manifest().config)
+        return config.tasks_of(id) if config and config.is_sampled(id.arm) else None
 
     def episodes(self, id: StreamId) -> Iterator[Episode]:
         """Yield a stream's episodes, and check that their memory events are consistent."""
         log, field = self.episode_log(id), Field()
-        for episode in log:
+        for line, episode in enumerate(log, 1):
             try:
                 for event in episode.memory_events:
                     if not event.id.startswith(IMPORTED_PREFIX):
                         field.apply(event)
             except ValueError as error:
-                raise log.damaged(episode.task + 1, str(error)) from error
+                raise log.damaged(line, str(error)) from error
             yield episode
 
     def append(self, id: StreamId, played: Sequence[EpisodeResult]) -> None:
@@ -159,12 +168,12 @@ class RunFolder:
         self.call_log(id).append(item.calls for item in played)
         self.episode_log(id).append(item.episode for item in played)
 
-    def set_aside(self, id: StreamId, keep: int) -> Path:
-        """Cut a stream back to its first episodes. Return the path of a copy of the uncut file."""
+    def set_aside(self, id: StreamId, until: int) -> Path:
+        """Cut a stream back to the tasks before `until`. Return the path of a copy of the uncut file."""
         log = self.episode_log(id)
         copy = log.path.with_suffix(f".{log.digest()[:8]}.set-aside")
         shutil.copyfile(log.path, copy)
-        log.cut(lambda episode: episode.task < keep)
+        log.cut(lambda episode: episode.task < until)
         return copy
 
     def old_logs(self, number: int) -> Path:
@@ -184,7 +193,7 @@ class RunFolder:
         for path in filter(Path.exists, paths):
             path.rename(place / path.relative_to(self.path))
 
-    def repair(self, id: StreamId, done: int) -> None:
-        """Drop what a killed run left after a stream's last whole episode."""
+    def repair(self, id: StreamId, until: int) -> None:
+        """Drop what a killed run left after a stream's last whole episode, which is before `until`."""
         self.episode_log(id).cut()
-        self.call_log(id).cut(lambda line: line.task < done)
+        self.call_log(id).cut(lambda line: line.task < until)

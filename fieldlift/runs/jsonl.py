@@ -3,7 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -35,8 +36,9 @@ def as_line(record: object) -> bytes:
 
 
 class Log(Generic[T]):
-    def __init__(self, path: Path, adapter: TypeAdapter[T]) -> None:
-        self.path = path
+    def __init__(self, path: Path, adapter: TypeAdapter[T], sample: Sequence[int] | None = None) -> None:
+        """`sample` has the tasks that belong in the file, if the stream does not play them all."""
+        self.path, self._sample = path, sample
         self._adapter: TypeAdapter[T] = adapter
 
     def __iter__(self) -> Iterator[T]:
@@ -74,13 +76,15 @@ class Log(Generic[T]):
         )
 
     def _records(self) -> Iterator[tuple[T, bytes]]:
+        expected = count() if self._sample is None else iter(self._sample)
         for number, line in enumerate(self._lines(), 1):
             try:
                 record = self._adapter.validate_json(line, strict=True)
             except ValidationError as error:
                 raise self.damaged(number, first_problem(error)) from error
-            if record.task != number - 1:
-                raise self.damaged(number, f"it holds task {record.task} where task {number - 1} belongs")
+            if record.task != (task := next(expected, None)):
+                belongs = "no task" if task is None else f"task {task}"
+                raise self.damaged(number, f"it holds task {record.task} where {belongs} belongs")
             yield record, line
 
     def _lines(self) -> Iterator[bytes]:

@@ -28,6 +28,10 @@ CAPACITY = {"gpu_memory_utilization", "kv_cache_memory_bytes", "max_num_seqs", "
 PINNED = ("embedder", "adapter", "tokenizer")  # each has its own *_revision setting
 # These can name code to run or an address to contact, so a command never takes them from a folder.
 FROM_THE_COMMAND = {"vllm", "base_url", "plugins", "trust_remote_code"}
+CONTINUED = (
+    "This run began with --stop-early, and was then told to play every seed. If the result so far played a "
+    "part in that, the intervals are too narrow."
+)
 
 
 class Launch(BaseModel):
@@ -63,6 +67,7 @@ class Manifest(BaseModel):
     warnings: list[str] = []
     set_aside: list[SetAside] = []
     redoing: list[str] = []  # arms whose redo has not finished
+    on_all_seeds: list[str] = []  # arms that the run had before it was given --stop-early
 
     @property
     def moving(self) -> list[Arm]:
@@ -105,6 +110,9 @@ class Manifest(BaseModel):
                 given.add(f"{name}_revision")
         kept = [*self.picked, "embedder_revision", "seeds", "arms", "writer_prompts", "plugin_revisions"]
         kept += ["input_version", "template_date", "context", "exact_margin", "full_history_budget"]
+        kept.append("stop_early")
+        if not any(arm.source for arm in asked.arms):
+            kept.append("control_share")
         if self.config.writes:
             kept.append("writer_constraints")
         if self.config.served:
@@ -149,8 +157,22 @@ class Manifest(BaseModel):
             raise InputError(f"This folder holds a run with other settings: {'; '.join(changed)}. {advice}")
         seeds = tuple(dict.fromkeys(self.config.seeds + config.seeds))
         arms = tuple(dict.fromkeys(self.config.arms + config.arms))
+        self._change_stopping(config.stop_early, seeds)
         self.config = Config.model_validate({**config.model_dump(), "seeds": seeds, "arms": arms})
         self.fields |= fields
+
+    def _change_stopping(self, stop_early: bool, seeds: tuple[int, ...]) -> None:
+        old = self.config
+        in_waves = old.stop_early and {*old.arms} - {*self.on_all_seeds}
+        if in_waves and stop_early and seeds != old.seeds:
+            raise InputError(
+                f"With --stop-early, this run's error rate is shared out over {len(old.seeds)} seeds, so no "
+                "seed can be added. Give another --out, or add --no-stop-early to play every seed."
+            )
+        if in_waves and not stop_early and CONTINUED not in self.notes:
+            self.notes.append(CONTINUED)
+        if stop_early != old.stop_early:
+            self.on_all_seeds = list(old.arms) if stop_early else []
 
     def check_simulator(self) -> None:
         version = self.config.env_class.version
@@ -185,6 +207,8 @@ def changes(old: Config, new: Config, arms: Collection[Arm] = ()) -> list[str]:
 
 def affects_arm(setting: str, arm: Arm) -> bool:
     """Whether a setting affects an arm. One that affects no arm yet can still be changed."""
+    if setting in ("control_share", "stop_early"):  # Stopping decides which streams are played, and not how.
+        return setting == "control_share" and arm.source is not None
     arm = arm.memory_arm
     if setting.startswith("writer_prompts."):  # a prompt's name begins with its method's name
         return arm.writes and setting.partition(".")[2].startswith(arm.kind_name)

@@ -36,31 +36,36 @@ def browser_of(folder: RunFolder, results: Results) -> Browser:
     seeds = results.seeds[: max(1, MAX_EPISODES // (len(arms) * tasks))]
     if (seeds, tasks) != (results.seeds, results.tasks):
         left_out = f"To stay small, this page has the first {tasks:,} tasks of the first {len(seeds)} seeds."
-    return Browser(arms, {seed: _packed(folder, arms, seed, tasks) for seed in seeds}, left_out)
+    return Browser(arms, {seed: _packed(folder, results, seed, tasks) for seed in seeds}, left_out)
 
 
-def _packed(folder: RunFolder, arms: Sequence[Arm], seed: int, tasks: int) -> str:
+def _packed(folder: RunFolder, results: Results, seed: int, tasks: int) -> str:
     """Compress one card at a time, because a game's cards would together fill hundreds of megabytes."""
-    episodes = {arm: list(islice(folder.episodes(StreamId(arm, seed)), tasks)) for arm in arms}
-    keys, packed = [", ".join(episode.key.values()) for episode in episodes[arms[0]]], io.BytesIO()
+    arms, row = list(results.arms), results.seeds.index(seed)
+    counts = {arm: int(results.played(arm)[row, :tasks].sum()) for arm in arms}
+    episodes = {arm: list(islice(folder.episodes(StreamId(arm, seed)), counts[arm])) for arm in arms}
+    keys, packed = [", ".join(episode.key.values()) for episode in episodes[results.widest]], io.BytesIO()
     with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=6, mtime=0) as file:
         file.write(f'{{"keys": {json.dumps(keys)}, "arms": ['.encode())
         for place, arm in enumerate(arms):
             file.write(b", [" if place else b"[")
             calls, events = iter(folder.call_log(StreamId(arm, seed))), _events(episodes[arm])
             foreign = arm.kind_name == OTHER_SEED
-            for episode, known in zip_longest(episodes[arm], _authors(episodes.get(arm.source or arm, []))):
-                card = _episode(episode, next(calls, None), None if foreign else known or {})
-                card["events"] = events[episode.task]
-                file.write(f"{', ' if episode.task else ''}{json.dumps(card)}".encode())
+            by_task = {episode.task: episode for episode in episodes[arm]}
+            for task, known in zip_longest(range(tasks), _authors(episodes.get(arm.source or arm, []))):
+                card = None  # for a task that this arm skipped
+                if episode := by_task.get(task):
+                    card = _episode(episode, next(calls, None), None if foreign else known or {})
+                    card["events"] = events[task]
+                file.write(f"{', ' if task else ''}{json.dumps(card)}".encode())
             file.write(b"]")
         file.write(b"]}")
     return base64.b64encode(packed.getvalue()).decode()
 
 
-def _events(episodes: Sequence[Episode]) -> list[list[tuple[str, str]]]:
+def _events(episodes: Sequence[Episode]) -> dict[int, list[tuple[str, str]]]:
     """Return the changes to memory that came from each task."""
-    events: list[list[tuple[str, str]]] = [[] for _ in episodes]
+    events: dict[int, list[tuple[str, str]]] = {episode.task: [] for episode in episodes}
     for episode in episodes:
         for event in episode.memory_events:
             task = _author(episode, event)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
@@ -16,7 +17,7 @@ from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.stats.contrast import MARGIN, Contrast, contrasts
 from fieldlift.analysis.stats.lift import Lift
 from fieldlift.analysis.stats.qualified import verdict_on
-from fieldlift.analysis.stats.results import ArmResults
+from fieldlift.analysis.stats.results import ArmResults, played_in
 from fieldlift.analysis.stats.time_blocks import Counts
 from fieldlift.analysis.stats.verdict import FIXED, FORMAT, LiftVerdict
 from fieldlift.analysis.wording import FINDINGS, contrast_cells, number, with_interval
@@ -28,6 +29,7 @@ from fieldlift.runs.starting_fields import starting_field
 
 MAX_EMPTY, OFTEN, MOSTLY, NEARLY_ALL = 0.05, 0.1, 0.5, 0.9  # shares of an arm's slots
 HEADING_WORDS = 3  # A line with no more words than this is taken for a heading, and not for advice.
+LARGER_SHARE = " A larger --control-share would also help."
 FINDING_COLOURS = {"ahead": COLOURS[0], "behind": COLOURS[5], "level": COLOURS[2], "open": GREY}
 
 
@@ -91,12 +93,17 @@ class Ablations(Section[list[Ablation]]):
         )
         if verdict.format not in (None, "open") and fair[FORMAT].too_long:
             verdict.text += " They often had more tokens."
+        if verdict.reason == "cause-inconclusive" and self.config.control_share < 1:
+            verdict.advice += LARGER_SHARE
+            verdict.text += LARGER_SHARE
         verdict.text = f"{verdict.text} {verdict.qualifications}".rstrip()
         return Ablation(
             source=source,
             verdict=verdict,
             utility=utility,
-            lookup=lookup.lift(source, BASELINE) if lookup and source in lookup.arms else None,
+            lookup=lookup.lift(source, BASELINE, results.played(source))
+            if lookup and source in lookup.arms
+            else None,
             slots=_slots(measured, measured),
             controls=rows,
             not_run=[arm for arm in self.config.expand_arms([f"controls@{source}"]) if arm not in controls],
@@ -105,8 +112,8 @@ class Ablations(Section[list[Ablation]]):
     def _fixed_lines(self, arm: Arm) -> set[str]:
         """Return the composed lines that are in nearly every filled slot, apart from headings."""
         counts, slots = Counter[str](), 0
-        for seed in self.results.seeds:
-            for episode in islice(self.run.folder.episodes(StreamId(arm, seed)), self.results.tasks):
+        for seed, played in zip(self.results.seeds, self.results.played(arm), strict=True):
+            for episode in islice(self.run.folder.episodes(StreamId(arm, seed)), played.sum()):
                 slots += bool(episode.retrieved)
                 counts.update({line.strip() for _, text in episode.composed for line in text.splitlines()})
         usual = (line for line, count in counts.items() if count >= NEARLY_ALL * slots)
@@ -188,12 +195,12 @@ class Variants(Section[list[Contrast]]):
 
 def _slots(arm: ArmResults, source: ArmResults) -> Row:
     """Audit an arm's slots on the tasks where the source retrieved. A share of nothing is None."""
-    counted = source.retrieved > 0
+    counted = np.ma.filled(source.retrieved > 0, False) & played_in(arm.success)
     excess = arm.memory_tokens - source.memory_tokens
 
     def share(part: NDArray[Any], whole: Counts = source.retrieved) -> float | None:
-        total = int(whole[counted].sum())
-        return int(part[counted].sum()) / total if total else None
+        total = int(np.asarray(whole)[counted].sum())
+        return int(np.asarray(part)[counted].sum()) / total if total else None
 
     return {
         "tasks": int(counted.sum()),
@@ -235,6 +242,8 @@ def _describe(ablation: Ablation) -> list[Block]:
         f"What each arm's memory slot held, on the {ablation.slots['tasks']:,} tasks where {source} "
         "retrieved a note. A claim is a note's statement that an action works."
     )
+    if any(row.slots["tasks"] != ablation.slots["tasks"] for row in ablation.controls):
+        slots_caption += " A control's row covers those of them that it played."
     return [
         Heading(f"{source} compared with its controls"),
         utility,

@@ -62,39 +62,45 @@ class TaskTypes(Section[list[TaskTypeRow]]):
         results, axis = self.results, self.config.env_class.task_type_axis
         if axis is None:
             return []
-        # Every arm has the same tasks, so one is enough.
-        streams = (self.run.folder.episodes(StreamId(next(iter(results.arms)), s)) for s in results.seeds)
+        streams = (self.run.folder.episodes(StreamId(results.widest, s)) for s in results.seeds)
         types = np.array([[each.key.get(axis, "") for each in islice(s, results.tasks)] for s in streams])
         return [
-            TaskTypeRow(arm, name, int((types == name).sum()), float(measured.success[types == name].mean()))
+            TaskTypeRow(arm, name, int(chosen.sum()), float(measured.success[chosen].mean()))
             for arm, measured in results.arms.items()
             for name in np.unique(types).tolist()
+            if (chosen := (types == name) & results.played(arm)).any()
         ]
 
     def blocks(self) -> Sequence[Block]:
-        rows = (
-            {"arm": arm.label}
-            | {
-                f"{row.task_type} ({row.tasks:,})": f"{row.success:.1%}"
-                for row in self.data
-                if row.arm == arm
-            }
-            | {f"all ({measured.success.size:,})": f"{measured.success.mean():.1%}"}
-            for arm, measured in self.results.arms.items()
-        )
-        return [Heading(self.title), ReportTable.of(self.name, self.caption, rows)]
+        results = self.results
+        by_arm: dict[str, dict[str | None, TaskTypeRow]] = {arm: {} for arm in results.arms}
+        for row in self.data:
+            by_arm[row.arm][row.task_type] = row
+        for arm, measured in results.arms.items():
+            tasks = int(results.played(arm).sum())
+            by_arm[arm][None] = TaskTypeRow(arm, "all", tasks, float(measured.success.mean()))
+        columns = by_arm[results.widest]
+
+        def cell(row: TaskTypeRow | None, whole: TaskTypeRow) -> str:
+            fewer = f" of {row.tasks:,}" if row and row.tasks < whole.tasks else ""
+            return f"{row.success:.1%}{fewer}" if row else ""
+
+        header = ["arm", *(f"{row.task_type} ({row.tasks:,})" for row in columns.values())]
+        rows = [[a.label, *(cell(by_arm[a].get(k), row) for k, row in columns.items())] for a in results.arms]
+        return [Heading(self.title), ReportTable(self.name, self.caption, header, rows)]
 
 
 def accuracies(results: Results) -> list[AccuracyRow]:
     if results.answers is None:
         return []
-    weights, _ = class_weights(results.answers)
     return [
         AccuracyRow(
             name,
             model_free=name not in results.arms,
             accuracy=float(success.mean()),
-            balanced_accuracy=float((success * weights).mean()),
+            balanced_accuracy=float(
+                (success * class_weights(results.answers, results.played(name))[0]).mean()
+            ),
             over_majority=None if name == MAJORITY else results.lift(name, MAJORITY),
             reading=majority_reading(results, name),
         )

@@ -19,7 +19,7 @@ class Arms(Section[dict[str, Row]]):
         measured, gain, per_point, net_per_point = self.results[arm], None, None, None
         if lift := self.results.lifts.get(arm):
             baseline = self.results[lift.baseline]
-            headroom = 100 * float(1 - baseline.success.mean())
+            headroom = 100 * float(1 - baseline.success[self.results.played(arm)].mean())
             gain = lift.mean_pp / headroom if headroom else None
             if lift.t_ci_pp and lift.t_ci_pp[0] > 0:  # a cost per point needs a lift that is shown
                 per_point = float(measured.memory_tokens.mean()) / lift.mean_pp

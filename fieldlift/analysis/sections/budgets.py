@@ -42,22 +42,29 @@ class Budgets(Section[list[Row]]):
 
     def compute(self) -> list[Row]:
         arms = [arm for arm in self.results.arms if self.config.bursts and "store" in arm.kind.parameters]
-        counts = {arm: [self._count(StreamId(arm, seed)) for seed in self.results.seeds] for arm in arms}
-        retention = {arm: [Fraction(c.held, c.needed) for c in counts[arm] if c.needed] for arm in arms}
+        counts = {
+            a: {seed: self._count(StreamId(a, seed)) for seed in self.results.seeds_of(a)} for a in arms
+        }
+        retention = {
+            arm: {seed: Fraction(c.held, c.needed) for seed, c in counts[arm].items() if c.needed}
+            for arm in arms
+        }
         storing_all = {self._without_gate(arm): arm for arm in arms if "store" not in arm.parameters}
         rows = []
         for arm in arms:
             ungated = storing_all.get(self._without_gate(arm), arm)
-            gains = [a - b for a, b in zip(retention[arm], retention[ungated], strict=True)]
+            gains = [
+                retention[arm][s] - retention[ungated][s] for s in retention[arm] if s in retention[ungated]
+            ]
             # The gate's decisions are pooled over seeds.
-            made = sum((seed.decisions for seed in counts[arm]), Counter[tuple[bool, bool]]())
-            after = sum((seed.after_shift for seed in counts[arm]), Counter[bool]())
+            made = sum((seed.decisions for seed in counts[arm].values()), Counter[tuple[bool, bool]]())
+            after = sum((seed.after_shift for seed in counts[arm].values()), Counter[bool]())
             correct, false, missed = made[True, True], made[False, True], made[True, False]
             row = {
                 "arm": arm,
                 "budget": self.config.budget_of(arm),
                 "store": arm.parameters.get("store", "all"),
-                "retention": Mean.of(retention[arm]) if retention[arm] else None,
+                "retention": Mean.of([*retention[arm].values()]) if retention[arm] else None,
                 "over_store_all": Mean.of(gains) if gains and ungated != arm else None,
                 "f1": _share(2 * correct, 2 * correct + false + missed),
                 "false_stores": _share(false, false + made[False, False]),

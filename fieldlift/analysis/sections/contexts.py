@@ -52,7 +52,7 @@ class DroppedSteps(Section[list[Row]]):
         return [
             {
                 "arm": arm,
-                "tasks": measured.dropped_steps.size,
+                "tasks": int(self.results.played(arm).sum()),
                 "tasks_with_dropped_steps": int((measured.dropped_steps > 0).sum()),
                 "steps": int(measured.steps.sum()),
                 "dropped_steps": int(measured.dropped_steps.sum()),

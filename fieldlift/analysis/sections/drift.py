@@ -63,7 +63,10 @@ def recoveries(results: Results, change: int | None) -> list[Row]:
     if change is None or change >= results.tasks:
         return []
     window = min(WINDOW, change, results.tasks - change)
-    return [_recovery(name, arm.success, change, window) for name, arm in results.arms.items()]
+    # A control that played a sample of the tasks has too few in a window, and is left out.
+    seeds = {name: results.played(name).all(axis=1) for name in results.arms}
+    wins = {name: np.asarray(results[name].success)[whole] for name, whole in seeds.items() if whole.any()}
+    return [_recovery(name, success, change, window) for name, success in wins.items()]
 
 
 def _recovery(arm: Arm, success: Counts, change: int, window: int) -> Row:

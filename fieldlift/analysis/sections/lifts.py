@@ -1,7 +1,5 @@
 """Each arm's lift over the baseline, with its intervals and its cost in tokens."""
 
-from fractions import Fraction
-
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -10,7 +8,7 @@ from fieldlift.analysis.render.figures import INK, MAX_ARMS, colour_of, stacked
 from fieldlift.analysis.sections.arms import Arms
 from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.stats.lift import FEW_SEEDS, Lift, lift
-from fieldlift.analysis.stats.results import FULL_SCORE
+from fieldlift.analysis.stats.results import FULL_SCORE, seed_means
 from fieldlift.analysis.wording import (
     interval_of,
     interval_text,
@@ -43,6 +41,8 @@ class Lifts(Section[list[Lift]]):
             )
         elif 1 < len(self.results.seeds) < FEW_SEEDS:
             caption += f" The bootstrap interval is too narrow with under {FEW_SEEDS} seeds."
+        if len(self.results.looks) > 1:
+            caption += " An arm that could stop early has no bootstrap interval, which would be too narrow."
         return self.table(caption)
 
     def cells(self, row: Lift) -> dict[str, str]:
@@ -61,10 +61,11 @@ class Lifts(Section[list[Lift]]):
         }
 
     def draw(self, figure: Figure) -> None:
-        rates, arms = self.results.rates(), self.results.main_arms[:MAX_ARMS]
+        arms = self.results.main_arms[:MAX_ARMS]
         figure.set_figwidth(max(7, 4.2 * len(arms)))
         panels = figure.subplots(1, len(arms), sharey=True, squeeze=False)[0]
         for axes, arm in zip(panels, arms, strict=True):
+            rates = self.results.rates(self.results.played(arm))
             found, pairs = self.results.lifts[arm], 100 * np.array([rates[BASELINE], rates[arm]], dtype=float)
             colour = colour_of(arm, self.results)
             lines = axes.plot([0, 1], pairs, "o-", color=colour, alpha=0.55, lw=1.2, ms=4)
@@ -106,13 +107,16 @@ class Scores(Section[list[Row]]):
     )
 
     def compute(self) -> list[Row]:
-        arms, most = self.results.arms, FULL_SCORE * self.results.tasks
+        arms = self.results.arms
         if all((each.score == FULL_SCORE * each.success).all() for each in arms.values()):
             return []
-        rates = {str(arm): [Fraction(int(row.sum()), most) for row in arms[arm].score] for arm in arms}
 
         def lift_of(arm: str) -> Lift:
             gaps = (self.results[arm].score - self.results[BASELINE].score) / FULL_SCORE
+            played = self.results.played(arm, BASELINE)
+            rates = {
+                name: seed_means(self.results[name].score, played, FULL_SCORE) for name in (arm, BASELINE)
+            }
             return self.results.covering(lift(arm, BASELINE, rates), gaps)
 
         return [

@@ -40,9 +40,14 @@ class MainResults(Section[list[Row]]):
     def _row(self, arm: Arm) -> Row:
         lift = self.results.lifts.get(arm)
         low, high = lift.t_ci_pp if lift and lift.t_ci_pp else (None, None)
+        played = self.results.played(arm)
+        paired: Row = {"tasks": int(played.sum())} if self.results.uneven else {}
+        if paired and self.results.lifts:
+            paired["baseline_success"] = float(self.results[BASELINE].success[played].mean())
         return {
             "arm": arm,
             "success": float(self.results[arm].success.mean()),
+            **paired,
             "lift_pp": lift.mean_pp if lift else None,
             "ci_low_pp": low,
             "ci_high_pp": high,
@@ -52,6 +57,10 @@ class MainResults(Section[list[Row]]):
     def cells(self, row: Row) -> dict[str, str]:
         cells = {"arm": row["arm"].label, "success": f"{row['success']:.1%}"}
         lift = self.results.lifts.get(row["arm"])
+        if "tasks" in row:
+            cells = {"arm": cells["arm"], "tasks": f"{row['tasks']:,}"} | cells
+        if "baseline_success" in row:
+            cells[BASELINE] = f"{row['baseline_success']:.1%}" if lift else ""
         if self.results.lifts:
             cells["lift"] = points(lift.mean_pp) if lift else ""
             cells["95% interval"] = interval_of(lift) if lift else ""
@@ -77,6 +86,8 @@ class MainResults(Section[list[Row]]):
     def _table(self, rows: list[Row], caption: list[str]) -> ReportTable:
         if lifts := [self.results.lifts[row["arm"]] for row in rows if row["lift_pp"] is not None]:
             caption.append(f"Lift is success minus that of {BASELINE} (no memory), in percentage points.")
+        if lifts and self.results.uneven:
+            caption.append(f'The column "{BASELINE}" is its success on the tasks that the arm played.')
         if any(lift.from_tasks for lift in lifts):
             caption.append("McNemar: all seeds had the same lift, so the interval comes from the tasks.")
         if any(lift.t_ci_pp and lift.t_ci_pp[0] == lift.t_ci_pp[1] for lift in lifts):

@@ -28,7 +28,7 @@ class NewTasks(Section[list[Novelty]]):
         return [Novelty.of(self.results, arm) for arm in self.results.lifts]
 
     def applies(self) -> bool:
-        return bool(self.data and self.data[0].repeated.tasks)
+        return any(row.repeated.tasks for row in self.data)
 
     def blocks(self) -> list[Block]:
         return self.table(unverified_prefix(self.run.status.unmet) + self.caption)
@@ -46,6 +46,12 @@ class NewTasks(Section[list[Novelty]]):
         return [ReportTable.of(self.name, caption, map(self.cells, rows))] if rows else []
 
     def cells(self, row: Novelty) -> dict[str, str]:
+        if self.results.uneven:
+            return {
+                "arm": self.results.labels[row.arm],
+                "lift on new tasks": f"{part_text(row.new)} on {row.new.tasks:,}",
+                "on repeated tasks": f"{part_text(row.repeated)} on {row.repeated.tasks:,}",
+            }
         return {
             "arm": self.results.labels[row.arm],
             f"lift on {row.new.tasks:,} new tasks": part_text(row.new),
@@ -79,8 +85,7 @@ class Similarity(Section[list[Row]]):
         return any(fmean(len(words_of(k.get(axis, ""))) for k in keys) > FREE_TEXT_WORDS for axis in keys[0])
 
     def _keys(self, seed: int, tasks: int) -> list[dict[str, str]]:
-        """Every arm has the same tasks, so one is enough."""
-        episodes = self.run.folder.episodes(StreamId(next(iter(self.results.arms)), seed))
+        episodes = self.run.folder.episodes(StreamId(self.results.widest, seed))
         return [dict(episode.key) for episode in islice(episodes, tasks)]
 
     def blocks(self) -> list[Block]:

@@ -1,6 +1,6 @@
 """Success on each seed, and how it changes over the course of the run."""
 
-from statistics import fmean
+from collections.abc import Iterable
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -20,12 +20,15 @@ class PerSeed(Section[list[Row]]):
     name, figure = "per_seed", "rolling"
 
     def compute(self) -> list[Row]:
-        arms, rates = self.results.arms, self.results.rates()
+        """An arm has None on a seed that it did not play."""
+        arms = self.results.arms
+        rates = {arm: each.success.mean(axis=1).tolist() for arm, each in arms.items()}
+        sizes = {arm: each.deposits.sum(axis=1).tolist() for arm, each in arms.items()}
         return [
             {
                 "seed": seed,
-                "success": {arm: float(rates[arm][row]) for arm in arms},
-                "deposits": {arm: int(measured.deposits[row].sum()) for arm, measured in arms.items()},
+                "success": {arm: rates[arm][row] for arm in arms},
+                "deposits": {arm: sizes[arm][row] for arm in arms},
             }
             for row, seed in enumerate(self.results.seeds)
         ]
@@ -36,15 +39,17 @@ class PerSeed(Section[list[Row]]):
         lines = [["seed", *(str(row["seed"]) for row in self.data), "mean"]]
         for arm, measured in arms.items():
             rates = [*(row["success"][arm] for row in self.data), measured.success.mean()]
-            lines.append([arm.label, *(f"{rate:.1%}" for rate in rates)])
+            lines.append([arm.label, *_cells(rates, ".1%")])
         for arm in self.results.main_arms[:MAX_LIFT_COLUMNS] if lifts else []:
-            gaps = [100 * (row["success"][arm] - row["success"][BASELINE]) for row in self.data]
-            lines.append([f"lift of {arm}", *(f"{gap:+.1f}" for gap in (*gaps, lifts[arm].mean_pp))])
+            gaps = 100 * (arms[arm].success.mean(axis=1) - self.results[BASELINE].success.mean(axis=1))
+            lines.append([f"lift of {arm}", *_cells([*gaps.tolist(), lifts[arm].mean_pp], "+.1f")])
         for arm in self.results.main_arms:
-            sizes = [row["deposits"][arm] for row in self.data]
-            lines.append([f"deposits in {arm}", *map(str, sizes), f"{fmean(sizes):.0f}"])
+            sizes = arms[arm].deposits.sum(axis=1)
+            lines.append([f"deposits in {arm}", *_cells([*sizes.tolist(), sizes.mean()], ".0f")])
         header, *rows = lines if len(arms) > MAX_ARMS_ACROSS else list(map(list, zip(*lines, strict=True)))
         caption = "Success on each seed, and the number of deposits (stored notes) at the end of the run."
+        if self.results.uneven:
+            caption += " Each rate is on the tasks that its arm played, so two rates may not be paired."
         return [Heading("Results by seed"), ReportTable(self.name, caption, header, rows)]
 
     def draw(self, figure: Figure) -> None:
@@ -57,18 +62,19 @@ class PerSeed(Section[list[Row]]):
         heights = [3, 2] if results.lifts else [1]
         panels = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
         for arm in drawn:
-            median = np.median(curves[arm], axis=0)
+            median = np.ma.median(curves[arm], axis=0)
             panels[0].plot(done, median, marker=marker, color=colour_of(arm, results), label=arm.label)
         success_axis(panels[0])
         panels[0].set_title(f"Success over the last {window} tasks, median over seeds")
         panels[0].legend(loc="best")
         for arm in main_arms if results.lifts else []:
             gaps, colour, band = curves[arm] - curves[BASELINE], colour_of(arm, results), ""
-            centre = gaps.mean(axis=0)
+            gaps = np.asarray(gaps)[results.played(arm).any(axis=1)]
+            centre, seeds = gaps.mean(axis=0), len(gaps)
             panels[1].plot(done, centre, marker=marker, color=colour)
             # A band over seeds would be too narrow if the seeds share their tasks.
-            if len(results.seeds) > 1 and results.time_blocks is None and results.shared is None:
-                half = t_factor(len(results.seeds)) * gaps.std(axis=0, ddof=1)
+            if seeds > 1 and results.time_blocks is None and results.shared is None:
+                half = t_factor(seeds, results.error_share(results[arm].success)) * gaps.std(axis=0, ddof=1)
                 panels[1].fill_between(done, centre - half, centre + half, color=colour, alpha=0.2, lw=0)
                 band = ", with a pointwise 95% t band"
             panels[1].axhline(0, color=GREY, lw=0.8)
@@ -78,3 +84,7 @@ class PerSeed(Section[list[Row]]):
                 axes.axvline(change, color=ALARM, ls="--", lw=1)
             panels[0].text(change, 2, " rules drift" if self.config.drift else " shift", color=ALARM, size=9)
         panels[-1].set(xlabel="tasks completed", xlim=(0, results.tasks * 1.01))
+
+
+def _cells(values: Iterable[float | None], form: str) -> list[str]:
+    return ["" if value is None else format(value, form) for value in values]

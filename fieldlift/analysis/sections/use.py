@@ -3,10 +3,12 @@
 from itertools import product
 from statistics import mean
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from fieldlift.analysis.render.figures import MAX_ARMS, colour_of, seed_bar, stacked, success_axis
 from fieldlift.analysis.sections.base import Row, Section
+from fieldlift.analysis.stats.estimate import Mask
 from fieldlift.analysis.wording import interval_of, points
 from fieldlift.field import BASELINE
 
@@ -18,13 +20,17 @@ class Use(Section[list[Row]]):
     def compute(self) -> list[Row]:
         results, rows = self.results, []
         for arm, retrieved in product(results.lifts, (True, False)):
-            among = results[arm].retrieved == retrieved
+            among = self._tasks(arm, retrieved)
             if arm.has_field and among.any():
                 rates = results.rates(among)
                 row = {"arm": arm, "retrieved": retrieved, "tasks": int(among.sum())}
                 row |= {"success": float(mean(rates[arm])), "baseline_success": float(mean(rates[BASELINE]))}
                 rows.append(row | {"lift": results.lift(arm, BASELINE, among)})
         return rows
+
+    def _tasks(self, arm: str, retrieved: bool) -> Mask:
+        chosen: Mask = np.ma.filled(self.results[arm].retrieved == retrieved, False)
+        return chosen
 
     def cells(self, row: Row) -> dict[str, str]:
         return {
@@ -42,7 +48,7 @@ class Use(Section[list[Row]]):
         rows = [row for row in self.data if row["arm"] in results.main_arms[:MAX_ARMS]]
         figure.set_figwidth(max(7, 2 * len(rows) + 0.1 * max(map(len, results.arms))))
         for x, row in enumerate(rows):
-            rates = results.rates(results[row["arm"]].retrieved == row["retrieved"])
+            rates = results.rates(self._tasks(row["arm"], row["retrieved"]))
             for offset, arm, label in ((-0.19, BASELINE, BASELINE), (0.19, row["arm"], row["arm"].label)):
                 legend = "" if label in axes.get_legend_handles_labels()[1] else label
                 seed_bar(axes, x + offset, rates[arm], colour_of(arm, results), 0.36, legend)

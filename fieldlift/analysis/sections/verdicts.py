@@ -59,7 +59,7 @@ class Verdicts(Section[list[Ablation]]):
     def _sentence(self, ablation: Ablation) -> str:
         verdict, size = ablation.verdict, points(abs(ablation.utility.mean_pp)).lstrip("+")
         meaning = MEANINGS[verdict.reason].format(by=f" by {size} points")
-        finished = self.results.tasks == self.run.manifest.config.tasks
+        finished = self.results.stopped if self.results.looks else self.results.tasks == self.config.tasks
         advice = verdict.advice if finished else "The run is unfinished; give its command again to resume it."
         sentences = " ".join(filter(None, [meaning, verdict.qualifications, advice]))
         return f"{self._prefix()}Verdict on {ablation.source.label}: {sentences}"

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fieldlift.analysis.stats.contrast import contrasts
+from fieldlift.analysis.stats.estimate import Mask
 from fieldlift.analysis.stats.model_free import MAJORITY
 from fieldlift.analysis.stats.results import Results
 from fieldlift.field import BASELINE
@@ -16,14 +17,16 @@ MajorityReading = Literal[
 ]
 
 
-def class_weights(answers: NDArray[np.int64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def class_weights(
+    answers: NDArray[np.int64], played: Mask
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Return task weights that make a seed's classes count equally, and each seed's chance accuracy."""
-    weights, chance = [], []
-    for row in answers:
-        _, places, counts = np.unique(row, return_inverse=True, return_counts=True)
-        weights.append(len(row) / len(counts) / counts[places])
-        chance.append([1 / len(counts)])
-    return np.array(weights), np.array(chance)
+    weights, chance = np.zeros(answers.shape), np.zeros((len(answers), 1))
+    for seed in np.flatnonzero(played.any(axis=1)):
+        _, places, counts = np.unique(answers[seed, played[seed]], return_inverse=True, return_counts=True)
+        weights[seed, played[seed]] = len(places) / len(counts) / counts[places]
+        chance[seed] = 1 / len(counts)
+    return weights, chance
 
 
 def majority_reading(results: Results, name: str) -> MajorityReading | None:
@@ -34,7 +37,7 @@ def majority_reading(results: Results, name: str) -> MajorityReading | None:
     """
     if results.answers is None or name == MAJORITY:
         return None
-    successes, (weights, chance) = results.successes(), class_weights(results.answers)
+    successes, (weights, chance) = results.successes(), class_weights(results.answers, results.played(name))
     # No constant answer can have a balanced accuracy above chance.
     over_chance = results.estimate((successes[name] - chance) * weights)
     informed = over_chance.above_zero
@@ -51,7 +54,7 @@ def majority_reading(results: Results, name: str) -> MajorityReading | None:
     # Learning only the common classes also raises accuracy most, but it takes nothing from the other classes.
     won = results.estimate(gaps * weights * (weights < 1)).mean
     # A baseline below chance, such as one whose replies are unreadable, has little for a shift to take.
-    below_chance = results.estimate((chance - successes[BASELINE]) * weights).above_zero
+    below_chance = results.estimate((chance - successes[BASELINE]) * weights, results.played(name)).above_zero
     kept = (over_chance if below_chance else balanced).mean
     shifted = shift.above_zero and shift.mean > 2 * balanced.mean and kept < won / 2
     return "base-rate learning" if shifted else "undecided"

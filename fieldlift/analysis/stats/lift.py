@@ -1,5 +1,6 @@
 """The lift of one arm over another, paired by seed. Rates are exact fractions, so ties are exact."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -64,14 +65,20 @@ def sign_test(up: int, down: int) -> float:
     return float(stats.binomtest(up, up + down).pvalue) if up + down else 1.0
 
 
-def half_width_from_tasks(gaps: NDArray[Any]) -> float:
+def half_width_from_tasks(gaps: NDArray[Any], share: float = 1.0) -> float:
     """Return the half-width of McNemar's interval in points, or the rule of three if few tasks differ."""
-    return 100 * max(float(stats.norm.ppf((1 + CONFIDENCE) / 2) * np.sqrt((gaps**2).sum())), 3) / gaps.size
+    normal = float(stats.norm.ppf(upper_quantile(share)) * np.sqrt((gaps**2).sum()))
+    return 100 * max(normal, 3 - math.log(share)) / gaps.size
 
 
-def t_factor(count: int) -> float:
+def upper_quantile(share: float) -> float:
+    """`share` is the part of the 5% error rate that an interval may spend. See looks.py."""
+    return (1 + CONFIDENCE) / 2 + (1 - share) * (1 - CONFIDENCE) / 2
+
+
+def t_factor(count: int, share: float = 1.0) -> float:
     """Return the factor that turns a sample standard deviation into the half-width of a t interval."""
-    return float(stats.t.ppf((1 + CONFIDENCE) / 2, count - 1) / count**0.5)
+    return float(stats.t.ppf(upper_quantile(share), count - 1) / count**0.5)
 
 
 @dataclass(frozen=True)

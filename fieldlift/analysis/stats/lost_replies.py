@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
+from types import EllipsisType
 
+from fieldlift.analysis.stats.estimate import Mask
 from fieldlift.analysis.stats.results import ArmResults, Results
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm
@@ -26,17 +28,19 @@ class Bounds:
     material: bool
 
 
-def lost_tasks(arm: ArmResults) -> int:
+def lost_tasks(arm: ArmResults, among: Mask | EllipsisType = ...) -> int:
     """Count the tasks that failed after a reply that gave no action."""
-    return int(((arm.unanswered > 0) & (arm.success == 0)).sum())
+    return int(((arm.unanswered > 0) & (arm.success == 0))[among].sum())
 
 
 def bounds(results: Results) -> list[Bounds]:
     """Return the comparisons that a lost task takes part in."""
-    size, found = len(results.seeds) * results.tasks, []
-    lost = {arm: lost_tasks(measured) for arm, measured in results.arms.items()}
-    won = {arm: int(measured.success.sum()) for arm, measured in results.arms.items()}
+    found = []
     for arm, other in list(_compared(results)) or [(arm, None) for arm in results.arms]:
+        pair = [arm, other] if other else [arm]
+        both = results.played(*pair)
+        size, lost = int(both.sum()), {name: lost_tasks(results[name], both) for name in pair}
+        won = {name: int(results[name].success[both].sum()) for name in pair}
         gap, down = (won[arm] - won[other], lost[other]) if other else (won[arm], 0)
         if shift := max(down, lost[arm]):
             material = 100 * shift >= MATERIAL_POINTS * size and shift >= MATERIAL_SHARE * abs(gap)

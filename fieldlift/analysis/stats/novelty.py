@@ -29,6 +29,7 @@ class Part:
 
     @classmethod
     def of(cls, results: Results, arm: str, among: Mask) -> "Part":
+        among = among & results.played(arm, BASELINE)
         if not among.any():
             return cls(0, None, None)
         gaps = results[arm].success - results[BASELINE].success

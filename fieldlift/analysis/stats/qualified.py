@@ -45,7 +45,7 @@ def verdict_on(
     if fixed and not results[fixed.other].filled.any():  # It has no fixed text, so this is the baseline.
         against = {kind: contrast for kind, contrast in against.items() if kind != FIXED}
     seeds = len(results.seeds) if results.time_blocks is None and results.shared is None else None
-    filled, unbeaten = bool(results[source].filled.any()), _unbeaten_with_fixed(results, lift, against)
+    filled, unbeaten = bool(results[source].filled.any()), unbeaten_with_fixed(results, lift, against)
     verdict = decide(lift, against, seeds, majority, ever_filled=filled, unbeaten_with_fixed=unbeaten)
     if not verdict.lift_shown:
         return verdict
@@ -78,7 +78,7 @@ def verdict_on(
     return verdict
 
 
-def _unbeaten_with_fixed(results: Results, lift: Contrast, against: Mapping[str, Contrast]) -> list[str]:
+def unbeaten_with_fixed(results: Results, lift: Contrast, against: Mapping[str, Contrast]) -> list[str]:
     """A control replaces the fixed text too, so a source with two such causes beats each of them alone."""
     if FIXED not in against:
         return []

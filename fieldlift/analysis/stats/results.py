@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from fieldlift.analysis.stats.estimate import Estimate, Mask, estimate
 from fieldlift.analysis.stats.lift import Lift, lift
+from fieldlift.analysis.stats.looks import share_of_look
 from fieldlift.analysis.stats.time_blocks import Counts, assign_time_blocks, block_bootstrap
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm
@@ -19,9 +20,26 @@ WINDOW = 30  # tasks in a rolling mean
 FULL_SCORE = 10**9
 
 
+def played_in(values: NDArray[Any]) -> Mask:
+    skipped: Mask = np.ma.getmaskarray(values)
+    return ~skipped
+
+
+def seed_means(values: Counts, among: Mask, unit: int = 1) -> list[Fraction]:
+    """Return the exact mean of each seed that played any of the chosen tasks."""
+    rows = zip(np.asarray(values), among & played_in(values), strict=True)
+    return [
+        Fraction(int(row[chosen].sum()), unit * int(chosen.sum())) for row, chosen in rows if chosen.any()
+    ]
+
+
 @dataclass(frozen=True, kw_only=True)
 class ArmResults:
-    """One arm's measurements. Each array has a row for each seed and a column for each task."""
+    """One arm's measurements. Each array has a row for each seed and a column for each task.
+
+    If the arm may skip tasks or seeds, these are masked arrays. A mean is then over what it played, and a
+    difference between two arms is over what both played.
+    """
 
     success: Counts
     score: Counts  # partial credit, out of FULL_SCORE; a task that has none scores by its success
@@ -76,8 +94,15 @@ class ArmResults:
     def rolling_success(self) -> NDArray[np.float64]:
         """Return each seed's mean over every window of tasks. A shorter stream has a single mean."""
         window = min(WINDOW, self.success.shape[1])
-        means: NDArray[np.float64] = sliding_window_view(self.success, window, axis=1).mean(axis=2)
+        wins, played = (
+            sliding_window_view(each, window, axis=1).sum(axis=2)
+            for each in (np.ma.filled(self.success, 0), played_in(self.success))
+        )
+        means: NDArray[np.float64] = np.ma.masked_array(wins / np.maximum(played, 1), played == 0)
         return means
+
+    def only(self, played: Mask) -> "ArmResults":
+        return ArmResults(**{name: np.ma.masked_array(each, ~played) for name, each in vars(self).items()})
 
 
 @dataclass(frozen=True)
@@ -90,6 +115,8 @@ class Results:
     days: Counts | None = None  # each task's day, if seeds share their tasks
     keys: Counts | None = None  # a number for each task's key
     shared: Counts | None = None  # a number for each task, if seeds share some and they have no days
+    looks: tuple[int, ...] = ()  # with --stop-early, the number of seeds at each planned look
+    stopped: bool = False  # whether --stop-early has no wave left to play
 
     def __getitem__(self, name: str) -> ArmResults:
         return self.arms[cast(Arm, name)]  # an Arm is equal to its name
@@ -98,6 +125,25 @@ class Results:
     def main_arms(self) -> list[Arm]:
         """The arms that are neither the baseline nor a control."""
         return [arm for arm in self.arms if arm != BASELINE and arm.source is None]
+
+    @property
+    def widest(self) -> Arm:
+        """An arm that played every task. All arms have the same tasks, so its log describes them all."""
+        return max(self.arms, key=lambda arm: int(self.played(arm).sum()))
+
+    @property
+    def uneven(self) -> bool:
+        """Whether some arms played fewer tasks or seeds than others."""
+        return not self.played(*self.arms).all()
+
+    def played(self, *names: str) -> Mask:
+        """Whether each task was played by all of these arms."""
+        successes = self.successes()
+        every: Mask = np.logical_and.reduce([played_in(successes[name]) for name in names])
+        return every
+
+    def seeds_of(self, name: str) -> list[int]:
+        return [seed for seed, row in zip(self.seeds, self.played(name), strict=True) if row.any()]
 
     @property
     def labels(self) -> dict[str, str]:
@@ -132,45 +178,53 @@ class Results:
             for arm, measured in self.arms.items()
         }
         days, keys, shared = (None if of is None else of[cut] for of in (self.days, self.keys, self.shared))
-        return Results(seeds, tasks, arms, days=days, keys=keys, shared=shared)
+        return Results(seeds, tasks, arms, days=days, keys=keys, shared=shared, looks=self.looks)
 
     def estimate(self, gaps: NDArray[Any], among: Mask | None = None) -> Estimate:
-        among = np.ones(gaps.shape, dtype=bool) if among is None else among
-        return estimate(gaps, among, self.time_blocks, self.shared)
+        among = played_in(gaps) if among is None else among & played_in(gaps)
+        return estimate(np.asarray(gaps), among, self.time_blocks, self.shared, self.error_share(gaps))
+
+    def error_share(self, gaps: NDArray[Any]) -> float:
+        """Two arms that could skip nothing are compared once, so they have the whole error rate."""
+        if not (self.looks and np.ma.isMaskedArray(gaps)):
+            return 1.0
+        return share_of_look(self.looks, int(played_in(gaps).any(axis=1).sum()))
 
     def lift(self, arm: str, baseline: str, among: Mask | None = None) -> Lift:
         gaps = self.successes()[arm] - self.successes()[baseline]
+        among = played_in(gaps) if among is None else among & played_in(gaps)
         return self.covering(lift(arm, baseline, self.rates(among)), gaps, among)
 
     def covering(self, found: Lift, gaps: NDArray[Any], among: Mask | None = None) -> Lift:
         """Replace a lift's interval over seeds if that would leave out something that varies in this run."""
-        chosen = ... if among is None else among
+        chosen, share = played_in(gaps) if among is None else among, self.error_share(gaps)
         if self.time_blocks is None:
             found = replace(found, shared_tasks=self.shared is not None)
             wider = self.estimate(gaps, among)
-            if not (gaps[chosen].any() and (found.shared_tasks or wider.from_tasks)):
-                return found
-            bootstrap = None if found.sd_pp == 0 else found.bootstrap_ci_pp
-            return replace(
-                found, t_ci_pp=wider.interval, bootstrap_ci_pp=bootstrap, from_tasks=wider.from_tasks
+            if gaps[chosen].any() and (found.shared_tasks or wider.from_tasks or share < 1):
+                bootstrap = None if found.sd_pp == 0 else found.bootstrap_ci_pp
+                found = replace(
+                    found, t_ci_pp=wider.interval, bootstrap_ci_pp=bootstrap, from_tasks=wider.from_tasks
+                )
+        else:
+            by_time = block_bootstrap(
+                np.asarray(gaps)[chosen], self.time_blocks[chosen], found.mean_pp, share
             )
-        by_time = block_bootstrap(gaps[chosen], self.time_blocks[chosen], found.mean_pp)
-        return replace(
-            found,
-            t_ci_pp=by_time.t_interval,
-            bootstrap_ci_pp=by_time.percentile_interval,
-            sign_p=by_time.sign_p,
-            blocks=by_time.blocks,
+            found = replace(
+                found,
+                t_ci_pp=by_time.t_interval,
+                bootstrap_ci_pp=by_time.percentile_interval,
+                sign_p=by_time.sign_p,
+                blocks=by_time.blocks,
+            )
+        # The bootstrap does not allow for repeated looks.
+        return (
+            replace(found, bootstrap_ci_pp=None, sign_p=min(1.0, found.sign_p / share))
+            if share < 1
+            else found
         )
 
     def rates(self, among: NDArray[np.bool_] | None = None) -> dict[str, list[Fraction]]:
         """Return each arm's success rate per seed on the chosen tasks, skipping seeds that have none."""
         among = np.ones((len(self.seeds), self.tasks), dtype=bool) if among is None else among
-        return {
-            name: [
-                Fraction(int(row[chosen].sum()), int(chosen.sum()))
-                for row, chosen in zip(success, among, strict=True)
-                if chosen.any()
-            ]
-            for name, success in self.successes().items()
-        }
+        return {name: seed_means(success, among) for name, success in self.successes().items()}

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from fieldlift.analysis.stats.lift import QUANTILES, Interval, sign_test
+from fieldlift.analysis.stats.lift import QUANTILES, Interval, sign_test, upper_quantile
 
 MAX_BLOCKS, MIN_BLOCKS, MIN_EFFECTIVE_BLOCKS = 20, 5, 3
 RESAMPLES = 20_000
@@ -32,7 +32,7 @@ class BlockEstimate:
     sign_p: float = 1.0
 
 
-def block_bootstrap(gaps: NDArray[Any], blocks: Counts, mean_pp: float) -> BlockEstimate:
+def block_bootstrap(gaps: NDArray[Any], blocks: Counts, mean_pp: float, share: float = 1.0) -> BlockEstimate:
     """`gaps` is one arm's success minus another's on each task. A trade is in one block for all seeds."""
     _, places, sizes = np.unique(blocks.ravel(), return_inverse=True, return_counts=True)
     sums, count = np.bincount(places, gaps.ravel()), len(sizes)
@@ -45,7 +45,7 @@ def block_bootstrap(gaps: NDArray[Any], blocks: Counts, mean_pp: float) -> Block
     low, high = np.quantile(means, QUANTILES)
     # The percentile interval is too narrow with so few blocks, so verdicts use a t interval instead.
     error = float(means.std() * (effective / (effective - 1)) ** 0.5)
-    half = float(stats.t.ppf(QUANTILES[1], effective - 1)) * error
+    half = float(stats.t.ppf(upper_quantile(share), effective - 1)) * error
     sign_p = sign_test(int((sums > 0).sum()), int((sums < 0).sum()))
     p = float(2 * stats.t.sf(abs(mean_pp) / error, effective - 1)) if error > 1e-9 else sign_p
     return BlockEstimate(count, (mean_pp - half, mean_pp + half), (float(low), float(high)), p, sign_p)

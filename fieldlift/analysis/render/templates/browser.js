@@ -31,7 +31,7 @@ const COMPARED = {
 
 function matching(data, arms) {
   const compared = COMPARED[byId("filter").value];
-  const differs = (task) => new Set(arms.map((arm) => compared(data.arms[arm][task]))).size > 1;
+  const differs = (task) => new Set(arms.map((arm) => data.arms[arm][task]).filter(Boolean).map(compared)).size > 1;
   return [...data.keys.keys()].filter((task) => !compared || differs(task));
 }
 
@@ -69,6 +69,8 @@ function step([stage, action, result, calls]) {
 }
 
 function card(episode, box) {
+  const name = make("h3", "", box.parentElement.textContent.trim());
+  if (!episode) return make("article", "", name, make("p", "", "This arm did not play this task."));
   const [cost, optimum] = episode.cost;
   const measures = [`cost ${cost}`, optimum && `optimum ${optimum}`, episode.score && `score ${episode.score}`];
   const detail = episode.answer ? `the answer was ${episode.answer}` : measures.filter(Boolean).join(", ");
@@ -79,7 +81,7 @@ function card(episode, box) {
   return make(
     "article",
     [episode.won ? "won" : "lost", box.value === state.linked ? "linked" : ""].join(" "),
-    make("h3", "", box.parentElement.textContent.trim()),
+    name,
     make("p", "", `${episode.won ? "Success" : "Failure"}; ${detail}`),
     make("h4", "", episode.tokens ? `Notes (${episode.tokens} tokens)` : "No notes"),
     ...episode.notes.map((each) => note(each, box)),

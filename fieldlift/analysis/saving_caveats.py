@@ -1,0 +1,39 @@
+"""What a report says about --control-share and --stop-early."""
+
+from collections.abc import Iterator
+
+from fieldlift.analysis.stats.results import Results
+from fieldlift.field.arms.arm import StreamId
+from fieldlift.runs.manifest import Manifest
+
+
+def saving_stamps(manifest: Manifest, results: Results) -> Iterator[str]:
+    config = manifest.config
+    if sampled := next(filter(config.is_sampled, results.arms), None):
+        size = len(config.tasks_of(StreamId(sampled, results.seeds[0])))
+        yield (
+            f"Controls play a random {size:,} of each seed's {config.tasks:,} tasks, and are compared on "
+            "those alone."
+        )
+    if _has_waves(manifest, results):
+        yield "Seeds were added until each comparison was decided. The intervals allow for repeated looks."
+
+
+def saving_notes(manifest: Manifest, results: Results) -> Iterator[str]:
+    if not _has_waves(manifest, results):
+        return
+    arms_by_seeds: dict[int, list[str]] = {}
+    for arm in results.arms:
+        arms_by_seeds.setdefault(len(results.seeds_of(arm)), []).append(arm)
+    played = "; ".join(f"{count} for {', '.join(arms)}" for count, arms in sorted(arms_by_seeds.items()))
+    yield (
+        f"--stop-early could look after {', '.join(map(str, results.looks))} seeds. Seeds played: {played}. "
+        "The looks share the 5% error rate, so each interval and p-value of a difference between arms is "
+        "valid wherever it stopped. A difference that stopped early tends to be somewhat overstated."
+    )
+    if manifest.config.change is not None:
+        yield "The intervals for dips, recovery and retention do not allow for repeated looks."
+
+
+def _has_waves(manifest: Manifest, results: Results) -> bool:
+    return len(results.looks) > 1 and any(arm not in manifest.on_all_seeds for arm in results.arms)
