@@ -1,0 +1,196 @@
+"""Play the start of a run's real streams without its model, and scale what they used to the whole run."""
+
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fieldlift.config.config import Config
+from fieldlift.config.model_settings import ModelSettings
+from fieldlift.field.arms.arm import Arm, StreamId
+from fieldlift.field.bridge.memory import close_bridges
+from fieldlift.field.matching import TOLERANCE
+from fieldlift.jobs.plan.settings import Settled
+from fieldlift.jobs.plan.stand_in import Behaviour, Director, StandIn
+from fieldlift.models.base import Tokenizer
+from fieldlift.models.encoding import Encoder
+from fieldlift.models.model import Model, TokenModel, by_role
+from fieldlift.models.scripted import ScriptedEngine
+from fieldlift.records import Call, EpisodeResult, Request
+from fieldlift.runner.scheduler import rounds
+from fieldlift.runner.worker import Start, build_streams
+from fieldlift.runs.jsonl import as_line
+from fieldlift.runs.starting_fields import Fields
+
+# The columns of a Usage. "Sent" leaves out a request that another arm has made, since the cache answers it.
+CALLS, WRITER_CALLS, TOKENS, GENERATED, SENT_PROMPT, SENT_GENERATED, BYTES = range(7)
+Usage = NDArray[np.float64]
+
+# A rehearsal's size is set in units of work, and not in seconds, so that its result is repeatable.
+TOKENS_PER_UNIT = 250  # A call is one unit, and so are this many tokens.
+UNITS_PER_TASK = 6  # only to choose the number of seeds
+FEWEST_TASKS, SLOW_TASKS = 8, 4  # in each stream; the second is all that a slow simulator plays
+LONGEST_SECONDS = 30  # A plug-in may be slow in ways that the units don't count.
+STANDARD_ERRORS = 3
+GROWTH = 1.25  # A slot is still growing if it gained this much in the second half, and never shrank.
+
+
+@dataclass(frozen=True)
+class Projection:
+    """What one arm would use in the whole run, with bounds for having seen only a sample of it."""
+
+    usual: Usage
+    low: Usage
+    high: Usage
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    arms: Mapping[Arm, Projection]
+    tasks: int  # how many were played
+    success: float  # of the arms that are not controls
+    longest_prompt: int  # with its reply
+    unusable: Sequence[Arm]  # those that could read few of the stand-in's memories
+
+    def total(self, bound: str) -> Usage:
+        total: Usage = np.sum([getattr(arm, bound) for arm in self.arms.values()], axis=0)
+        return total
+
+
+@dataclass(frozen=True)
+class _Task:
+    usage: list[int]
+    slot: int
+    success: bool
+    longest_prompt: int
+    unusable: int
+
+
+class _Cast:
+    """The agent's model and the writer's. A scripted one plays itself."""
+
+    def __init__(self, settled: Settled, behaviour: Behaviour) -> None:
+        def model(settings: ModelSettings, tokenizer: Tokenizer) -> Model:
+            if not settings.scripted:
+                return StandIn(settings, tokenizer, behaviour)
+            engine = ScriptedEngine(settings.model.partition(":")[2], tokenizer)
+            return TokenModel(Encoder(tokenizer, 2**63), engine, settled.config.prompt_cache)
+
+        self._actor = model(settled.config, settled.tokenizer)
+        self._writer = model(settled.config.writer or settled.config, settled.writer_tokenizer)
+        self.speed, self.facts = self._actor.speed, self._actor.facts
+
+    def answer(self, requests: Sequence[Request]) -> list[Call]:
+        writes = [request for request in requests if request.role == "writer"]
+        return by_role(requests, self._actor, lambda: self._writer.answer(writes))
+
+
+def rehearse(settled: Settled, fields: Fields, behaviour: Behaviour, units: float) -> Rehearsal:
+    config = settled.config
+    played = _play(settled, fields, behaviour, units)
+    by_arm = {arm: [tasks for id, tasks in played.items() if id.arm == arm] for arm in config.arms}
+    every = {arm: [task for stream in streams for task in stream] for arm, streams in by_arm.items()}
+    return Rehearsal(
+        {arm: _project(config, arm, streams) for arm, streams in by_arm.items()},
+        sum(map(len, played.values())),
+        float(np.mean([task.success for arm in every if not arm.source for task in every[arm]])),
+        max(task.longest_prompt for tasks in every.values() for task in tasks),
+        [
+            arm
+            for arm, tasks in every.items()
+            if 2 * sum(task.unusable for task in tasks) > sum(task.usage[WRITER_CALLS] for task in tasks)
+        ],
+    )
+
+
+def _play(
+    settled: Settled, fields: Fields, behaviour: Behaviour, units: float
+) -> dict[StreamId, list[_Task]]:
+    config, slow = _rehearsed(settled.config), settled.config.environment(settled.config.seeds[0]).slow_steps
+    until = min(config.tasks, SLOW_TASKS) if slow else config.tasks
+    affordable = 0 if slow else int(units / (UNITS_PER_TASK * config.tasks * len(config.arms)))
+    seeds = config.seeds[: max(affordable, 1 + any(map(config.donor_of, config.streams[-1:])))]
+    ids = [id for id in config.streams if id.seed in seeds]
+    # With one task at a time, the streams keep pace with each other, and little is lost by stopping.
+    config = config.model_copy(update={"window": SLOW_TASKS if slow else 1})
+    streams = build_streams(config, settled.tokenizer, list(map(Start, ids)), fields, until)
+    for stream in () if config.scripted else streams:
+        director = Director(config, stream._context.env, stream.id.seed, behaviour)
+        stream._context = replace(stream._context, adviser=director)
+
+    played, asked = defaultdict[StreamId, list[_Task]](list), set[tuple[int, str]]()
+    deadline = time.monotonic() + LONGEST_SECONDS
+    for finished in rounds(streams, _Cast(settled, behaviour)):
+        for id, result in finished:
+            played[id].append(task := _measure(result, asked if config.prompt_cache else set()))
+            units -= task.usage[CALLS] + task.usage[TOKENS] / TOKENS_PER_UNIT
+        fewest = min(len(played[id]) for id in ids) if finished else 0
+        if (units < 0 and fewest >= FEWEST_TASKS) or (fewest > 1 and time.monotonic() > deadline):
+            break
+    close_bridges()
+    return played
+
+
+def _rehearsed(config: Config) -> Config:
+    """The stand-in keeps to any form that a method asks for, but it can't follow a user's reply pattern."""
+    changes: dict[str, object] = {"control_share": 1.0}  # The controls' figures are scaled afterwards.
+    if not config.scripted:
+        changes["prompt"] = config.prompt.model_copy(update={"reply_pattern": None})
+    if not (config.writer or config).scripted:
+        changes["writer_constraints"] = ["regex", "json"]
+    return config.model_copy(update=changes)
+
+
+def _measure(result: EpisodeResult, asked: set[tuple[int, str]]) -> _Task:
+    episode, calls = result.episode, result.calls.calls
+    sent = [call for call in calls if (call.seed, call.prompt_digest) not in asked]
+    asked.update((call.seed, call.prompt_digest) for call in sent)
+    usage = [
+        len(calls),
+        episode.writer.calls,
+        episode.prompt_tokens + episode.generated_tokens,
+        episode.generated_tokens,
+        sum(call.prompt_tokens for call in sent),
+        sum(call.generated_tokens for call in sent),
+        len(as_line(episode)) + len(as_line(result.calls)),
+    ]
+    longest = max((c.prompt_tokens + c.generated_tokens for c in calls if c.role == "actor"), default=0)
+    return _Task(usage, episode.memory_tokens, episode.success, longest, episode.writer.unusable)
+
+
+def _project(config: Config, arm: Arm, streams: Sequence[Sequence[_Task]]) -> Projection:
+    """A stream's remaining tasks are taken to be like the second half of those that it played."""
+    seen = np.array([task.usage for stream in streams for task in stream], dtype=float).sum(axis=0)
+    recent = [task for stream in streams for task in stream[len(stream) // 2 :]]
+    usages, slots = np.array([task.usage for task in recent], dtype=float), [task.slot for task in recent]
+    each, done = usages.mean(axis=0), sum(map(len, streams)) / len(streams)
+    left, seeds = config.tasks - done, len(config.seeds)
+    usual = seeds * (seen / len(streams) + left * each)
+
+    # Every one of the agent's calls holds the slot.
+    per_slot_token = np.zeros_like(each)
+    per_slot_token[[TOKENS, SENT_PROMPT, BYTES]] = 1, 1, 4
+    per_slot_token *= seeds * left * (each[CALLS] - each[WRITER_CALLS])
+    later = _later_slot(config, arm, [task.slot for task in streams[0]]) or np.mean(slots)
+    usual += per_slot_token * (later - np.mean(slots))
+    whole = (
+        config.scripted and not (config.writer or left or config.is_sampled(arm)) and len(streams) == seeds
+    )
+    error = 0 if whole else STANDARD_ERRORS * usages.std(axis=0) / len(recent) ** 0.5 * seeds * config.tasks
+    high = usual + error + per_slot_token * max(0, max(slots) - later)
+    share = len(config.tasks_of(StreamId(arm, config.seeds[0]))) / config.tasks
+    return Projection(share * usual, share * np.maximum(usual - error, usual / 4), share * high)
+
+
+def _later_slot(config: Config, arm: Arm, slots: Sequence[int]) -> float | None:
+    """Return the mean size of a method's slot in the remaining tasks, if it is still filling its budget."""
+    reader, recent = arm.source or arm, slots[len(slots) // 2 :]
+    changes = np.diff(recent)
+    growing = recent[-1] > GROWTH * recent[0] and changes.min() >= -TOLERANCE
+    if not (reader.kind.method and growing and len(slots) < config.tasks):
+        return None
+    grown = slots[-1] + changes.mean() * np.arange(1, config.tasks - len(slots) + 1)
+    return float(np.minimum(grown, max(slots[-1], config.slot_budget_of(reader))).mean())

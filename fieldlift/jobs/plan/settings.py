@@ -1,0 +1,132 @@
+"""Choose a run's settings as the run would, but without asking a GPU, an engine or a server."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from fieldlift.config.config import Config
+from fieldlift.config.model_settings import INPUT_VERSION, ModelSettings
+from fieldlift.errors import InputError
+from fieldlift.field.arms.kinds import FULL_HISTORY
+from fieldlift.models.base import Tokenizer
+from fieldlift.models.checkpoints.shape import read_shape
+from fieldlift.models.checkpoints.weights import find_tokenizer_revision, located
+from fieldlift.models.registry import backend_for, load_tokenizer
+from fieldlift.models.scripted import WordTokenizer
+from fieldlift.resolve import inputs
+from fieldlift.resolve.agent import resolve_limits, resolve_prompt
+from fieldlift.resolve.context_length import check_context
+from fieldlift.resolve.donors import check_donors
+from fieldlift.resolve.embedder import resolve_embedder
+from fieldlift.resolve.local_model import QWEN_GB, THINKING_TOKENS, resolve_local_model
+from fieldlift.resolve.pipeline import with_data
+from fieldlift.resolve.resolved import Resolved
+from fieldlift.resolve.server import _pin_tokenizer, _use_chat
+from fieldlift.resolve.template import check_template
+
+MODEL_SETTINGS = set(ModelSettings.model_fields)
+TRIAL_TASKS = 20  # for the size of full-history's slot
+
+
+@dataclass(frozen=True)
+class Settled:
+    config: Config
+    tokenizer: Tokenizer
+    writer_tokenizer: Tokenizer
+    open_ended: bool
+    notes: list[str]
+
+
+def settle(asked: Config) -> Settled:
+    """Take those steps of `resolve` that decide what the prompts hold."""
+    (resolved,) = with_data(Resolved(asked))
+    inputs.pin_plugins(resolved)
+    resolved.pick_defaults(**resolved.config.env_class.picks)
+    if resolved.unset("model") and not asked.scripted:
+        _pick_model(resolved)
+    inputs.fit_tasks(resolved)
+    check_donors(resolved)
+    resolve_prompt(resolved)
+    tokenizer = writer_tokenizer = _settle_model(resolved)
+    if asked.writer:
+        writer = Resolved(resolved.config.for_writer())
+        writer_tokenizer = _settle_model(writer)
+        resolved.pick(writer=writer.config.model_dump(include=MODEL_SETTINGS))
+        resolved.notes += [f"Writer: {note}" for note in writer.notes]
+    inputs.fit_slots(resolved)
+    resolve_limits(resolved)
+    resolve_embedder(resolved)
+    if any(arm.kind_name == FULL_HISTORY for arm in asked.arms):
+        few = {"seeds": asked.seeds[:1], "tasks": min(resolved.config.tasks, TRIAL_TASKS)}
+        trial = Resolved(resolved.config.model_copy(update=few))
+        check_context(trial, tokenizer)
+        resolved.pick(**trial.picked)
+    return Settled(resolved.config, tokenizer, writer_tokenizer, resolved.open_ended, resolved.notes)
+
+
+def _pick_model(resolved: Resolved) -> None:
+    """A run chooses its model by the machine. With --device cuda, that may be another machine."""
+    config = resolved.config
+    if config.device == "cuda" and not config.adapter:
+        resolved.pick(model=next(iter(QWEN_GB)))
+    else:
+        here = Resolved(config.model_copy(update={"engine": "hf", "vllm": {}, "device": "auto"}))
+        resolve_local_model(here, dry_run=True)
+        resolved.pick(
+            **{name: value for name, value in here.picked.items() if name not in ("engine", "device")}
+        )
+    resolved.notes.append(
+        f"No --model was given, so this plan is for {resolved.config.model}. On another machine, a run may "
+        "choose another model and other settings."
+    )
+
+
+def _settle_model(resolved: Resolved) -> Tokenizer:
+    if resolved.config.scripted:
+        backend_for(resolved.config).check_settings()
+        return WordTokenizer()
+    resolved.pick_defaults(input_version=INPUT_VERSION)
+    if resolved.config.served:
+        _guess_api(resolved)
+    if resolved.config.thinking:
+        resolved.pick_defaults(max_new_tokens=THINKING_TOKENS)
+    if not (resolved.config.tokenizer if resolved.config.served else _pin_local_tokenizer(resolved)):
+        resolved.notes.append(
+            f"The tokenizer of {resolved.config.model} is not available, so each word or mark counts as one "
+            "token. Real tokenizers usually give more."
+        )
+        return WordTokenizer()
+    return check_template(resolved, _tokenizer(resolved.config.model_dump_json(include=MODEL_SETTINGS)))
+
+
+@lru_cache(maxsize=8)
+def _tokenizer(settings: str) -> Tokenizer:
+    """A study's cells share a few models."""
+    return load_tokenizer(Config.model_validate_json(settings))
+
+
+def _pin_local_tokenizer(resolved: Resolved) -> bool:
+    """Return whether it is at hand. A local folder's weights are not read, as a run does to hash them."""
+    config = resolved.config
+    name = located(config.model)
+    try:
+        resolved.pick(model=name, revision=find_tokenizer_revision(name, config.revision))
+    except InputError:
+        if name not in QWEN_GB:  # Any other name may be a typing mistake.
+            raise
+        return False
+    if name not in QWEN_GB and (most := read_shape(resolved.config).context) and resolved.unset("context"):
+        resolved.pick(context=min(most, config.context))
+    return True
+
+
+def _guess_api(resolved: Resolved) -> None:
+    """A run asks the server whether it scores token ids. Here, it is taken to if its tokenizer is known."""
+    _pin_tokenizer(resolved)
+    api = resolved.config.server_api
+    if api == "auto":
+        api = "tokens" if resolved.config.tokenizer else "chat"
+        resolved.notes.append(f"The server was not contacted, and this plan assumes --server-api {api}.")
+    if api == "chat":
+        _use_chat(resolved)
+    else:
+        resolved.pick(server_api=api)

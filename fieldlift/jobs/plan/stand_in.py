@@ -1,0 +1,115 @@
+"""A stand-in for a language model. It gets the real prompts, and has a chosen skill and length of reply."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from fieldlift.config.config import Config
+from fieldlift.config.model_settings import ModelSettings
+from fieldlift.envs.base import Attempt, close_attempt, solution_of
+from fieldlift.field.bridge.mock_json import mock_json
+from fieldlift.field.memory import READ
+from fieldlift.jobs.plan.filler import matching, prose
+from fieldlift.models.base import Generated, Tokenizer
+from fieldlift.models.encoding import Encoder
+from fieldlift.models.scripted import with_advice
+from fieldlift.models.speed import Speed
+from fieldlift.records import END_OF_THOUGHT, Call, Observation, Request
+from fieldlift.runner.agent.advice import Adviser
+from fieldlift.seeding import Draws
+
+GOLDEN_RATIO = 0.6180339887  # Its multiples spread the solved tasks evenly, without a period.
+READ_CHANCE = 1 / 3  # of reading an archived entry, where an arm offers that
+LOGPROB = -1.2345678901234567  # It is as long in the log as a real one.
+ADVICE = with_advice("", "").removesuffix('""')
+
+_solutions: dict[tuple[str, int, int], list[str]] = {}  # A study's cells often have the same tasks.
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    solved: float  # the share of tasks on which it follows the environment's solution
+    reply_tokens: int  # This and the next are lowered to the run's limits.
+    writer_tokens: int
+    hopeless: bool = False  # On the other tasks it acts at random, but never takes the winning action.
+
+
+def solution(config: Config, seed: int, index: int) -> list[str]:
+    """Return the actions that solve a task, as far as the environment gives them."""
+    world = config.model_dump_json(include={"env", *config.env_class.Settings.model_fields})
+    if (key := (world, config.world_of(seed), index)) not in _solutions:
+        # A pooled simulator that has once been asked for a solution works one out at every later step.
+        with closing(config.model_copy(update={"env_workers": 0}).environment(seed)) as env:
+            attempt, actions = env.start(index), []
+            while (seen := attempt.observe()) and (
+                action := env.truth(index).get(seen.stage) or solution_of(attempt)
+            ):
+                actions.append(action)
+                attempt.act(action)
+            close_attempt(attempt, env)
+        _solutions[key] = actions
+    return _solutions[key]
+
+
+@dataclass(frozen=True)
+class Director(Adviser):
+    """Chooses each of the stand-in's actions. It passes them on in the prompt, as an adviser does."""
+
+    behaviour: Behaviour
+
+    def advice(self, index: int, attempt: Attempt, seen: Observation, step: int) -> str:
+        solves = ((index + self.seed) * GOLDEN_RATIO) % 1 < self.behaviour.solved
+        known = solution(self.config, self.seed, index) if solves or self.behaviour.hopeless else []
+        if solves and step < len(known):
+            return known[step]
+        allowed = [action for action in seen.actions if action not in known[-1:]]
+        return Draws(self.seed, "stand-in", index, step).pick(allowed or seen.actions or ["none"])
+
+
+class StandIn:
+    def __init__(self, settings: ModelSettings, tokenizer: Tokenizer, behaviour: Behaviour) -> None:
+        self._settings, self._tokenizer, self._behaviour = settings, tokenizer, behaviour
+        self._encoder = Encoder(tokenizer, context=2**63)
+        self.speed = Speed()
+        self.facts: Mapping[str, str] = {}
+
+    def answer(self, requests: Sequence[Request]) -> list[Call]:
+        return [self._act(each) if each.role == "actor" else self._write(each) for each in requests]
+
+    def _act(self, request: Request) -> Call:
+        user, _, advice = request.prompt.user.rpartition(ADVICE)
+        action, draws = json.loads(advice), Draws(request.seed)
+        request = replace(request, prompt=replace(request.prompt, user=user))
+        if choices := request.choices:
+            if READ in choices and draws.chance(READ_CHANCE):
+                action = READ
+            chosen = action if action in choices else choices[0]
+            scores = {choice: LOGPROB * (1 if choice == chosen else 10**6) for choice in choices}
+            # Encoding the choices would be slow, and would change the count by at most a token.
+            return self._encoder.encode(replace(request, choices=())).call(scores)
+        label = "" if request.prompt.reply_start else "Answer:\n" if "\n" in action else "Answer: "
+        tokens = min(self._behaviour.reply_tokens, request.max_new_tokens)
+        thought = prose(tokens - self._encoder.count_text(f"\n{label}{action}") - 1, draws)
+        end = END_OF_THOUGHT if self._settings.thinking else ""
+        return self._reply(request, f"{thought}{end}\n{label}{action}".lstrip())
+
+    def _write(self, request: Request) -> Call:
+        draws, form = Draws(request.seed), request.constraint
+        thought = request.max_new_tokens // 2 if self._settings.thinking else 0
+        tokens = min(self._behaviour.writer_tokens, request.max_new_tokens) - thought
+        if form and form.kind == "regex":
+            text = matching(form.text, tokens, self._encoder.count_text, draws)
+        elif form and form.kind == "json":
+            text = mock_json(form.text, request.prompt, prose(max(1, tokens // 4), draws))
+        else:
+            text = f"{prose(max(1, tokens - 2), draws)}."
+        return self._reply(request, f"{prose(thought, draws)}{END_OF_THOUGHT}{text}" if thought else text)
+
+    def _reply(self, request: Request, text: str) -> Call:
+        """The count keeps to the limit, but the text stays whole, so that it can be read."""
+        ids = self._tokenizer.encode(text)[: request.max_new_tokens - 1] + self._tokenizer.stop_ids[:1]
+        encoded = self._encoder.encode(request)
+        if self._settings.server_api == "chat":
+            return replace(encoded.call(text=text), unseen_tokens=len(ids))
+        return encoded.call(text=text, reply=Generated(ids, (LOGPROB,) * len(ids)))
