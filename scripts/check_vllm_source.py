@@ -36,6 +36,7 @@ def names_used():
         "sampling_params.py": ("SamplingParams", {*SAMPLING, "detokenize"}),
         "config/model.py": ("ModelConfig", {"head_dtype"}),
         "config/compilation.py": ("CompilationConfig", {"cudagraph_mode"}),
+        "entrypoints/llm.py": ("LLM", {"generate", "reset_prefix_cache"}),
         "outputs.py": ("RequestOutput", {"num_cached_tokens"}),
         "entrypoints/openai/completion/protocol.py": ("CompletionRequest", served),
         "envs.py": (None, variables),

@@ -42,8 +42,8 @@ def cli(*arguments, separate=()):
     The functions in `separate` still get a process of their own.
     """
 
-    def start(function, *arguments, log):
-        return in_child(function, *arguments, log=log) if function in separate else function(*arguments)
+    def start(function, *arguments, **options):
+        return in_child(function, *arguments, **options) if function in separate else function(*arguments)
 
     out, err = io.StringIO(), io.StringIO()
     with (

@@ -13,12 +13,13 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from queue import Queue
-from typing import IO, Any, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 import psutil
 
 from fieldlift.envs.simulators.managed import close_environments
 from fieldlift.errors import FieldliftError, WorkerLost, described
+from fieldlift.executors import loaded
 from fieldlift.field.bridge.memory import close_bridges
 from fieldlift.pipes import private_pipes
 
@@ -33,48 +34,117 @@ BACKLOG = 8  # A child may get this many messages ahead, so that an engine doesn
 CLOSE_SECONDS = 3  # how long an interrupted child has to close its environments
 
 
-def in_child(work: Work[T], *arguments: Any, log: Path | None) -> Messages[T]:
-    """Yield what `work(*arguments)` yields. Closing this generator ends the child and its descendants."""
-    # -P keeps the working directory off the import path. The child gets this process's path instead.
-    mark = f"FIELDLIFT_CHILD_{uuid.uuid4().hex.upper()}"
-    command, path = [sys.executable, "-P", "-m", __name__, mark], os.pathsep.join(filter(None, sys.path))
-    environment = {**os.environ, **NO_TELEMETRY, "PYTHONPATH": path, mark: "1"}
-    where = f" Its log is {log}." if log and log != SAME_LOG else ""
-    with _open_log(log) as sink:
-        pipe = subprocess.PIPE
-        child = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=sink, env=environment, start_new_session=True
-        )
-        assert child.stdin and child.stdout
+class Keeper:
+    """Holds a child between jobs, for as long as that child has a model loaded."""
+
+    def __init__(self) -> None:
+        self.idle: _Child | None = None
+
+    def close(self) -> None:
+        child, self.idle = self.idle, None
+        if child:
+            child.kill()
+
+
+def in_child(work: Work[T], *arguments: Any, log: Path | None, keeper: Keeper | None = None) -> Messages[T]:
+    """Yield what `work(*arguments)` yields. Closing this generator ends the child and its descendants.
+
+    With a `keeper`, a child that finishes with a model loaded stays alive, and is offered the next job.
+    """
+    loaded.need_free_memory()  # A child's own child may load a model too.
+    if keeper and keeper.idle and keeper.idle.process.poll() is None:
+        child, keeper.idle = keeper.idle, None
+        with suppress(loaded.Occupied):
+            yield from child.run(work, arguments, log, keeper)
+            return
+    if keeper:
+        keeper.close()
+    yield from _Child(log).run(work, arguments, log, keeper)
+
+
+class _Crash(str):
+    """A one-line description of an unexpected exception in the child."""
+
+
+class _Done(NamedTuple):
+    """The last message of a job that succeeded."""
+
+    holds_model: bool
+
+
+class _Child:
+    def __init__(self, log: Path | None) -> None:
+        # -P keeps the working directory off the import path. The child gets this process's path instead.
+        self._mark = mark = f"FIELDLIFT_CHILD_{uuid.uuid4().hex.upper()}"
+        command, path = [sys.executable, "-P", "-m", __name__, mark], os.pathsep.join(filter(None, sys.path))
+        environment = {**os.environ, **NO_TELEMETRY, "PYTHONPATH": path, mark: "1"}
+        with _open_log(log) as sink:
+            pipe = subprocess.PIPE
+            self.process = subprocess.Popen(
+                command, stdin=pipe, stdout=pipe, stderr=sink, env=environment, start_new_session=True
+            )
+        assert self.process.stdin and self.process.stdout
+        self._jobs, self._messages = self.process.stdin, self.process.stdout
+
+    def run(
+        self, work: Work[T], arguments: tuple[Any, ...], log: Path | None, keeper: Keeper | None
+    ) -> Messages[T]:
+        where = f" Its log is {log}." if log and log != SAME_LOG else ""
+        message = None
         try:
-            pickle.dump((work, arguments), child.stdin)
-            child.stdin.flush()
-            while (message := pickle.load(child.stdout)) is not None:
-                if isinstance(message, FieldliftError):
+            # It is pickled twice, so that the child imports the job's code on its main thread.
+            pickle.dump(pickle.dumps((work, arguments, log, bool(keeper))), self._jobs)
+            self._jobs.flush()
+            while not isinstance(message := pickle.load(self._messages), _Done):
+                if isinstance(message, FieldliftError | loaded.Occupied):
                     raise message
                 if isinstance(message, _Crash):
                     raise FieldliftError(f"{message}{where}")
                 yield message
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-            code = child.wait()
+            code = self.process.wait()
             if code == -9:
                 raise WorkerLost(f"The worker was killed, most likely for memory. {MEMORY_ADVICE}") from None
             raise WorkerLost(f"The worker died with exit status {code}.{where}") from None
-        except (GeneratorExit, KeyboardInterrupt):
-            with suppress(OSError, subprocess.TimeoutExpired):
-                child.stdin.close()
-                child.wait(CLOSE_SECONDS)
+        except (GeneratorExit, KeyboardInterrupt) as stop:
+            # A caller that knows how many results there are stops just before the last message.
+            message = self._next_if_soon() if keeper and isinstance(stop, GeneratorExit) else None
+            if not isinstance(message, _Done):
+                self._interrupt()
             raise
         finally:
-            _kill(child.pid, mark)
-            child.wait()
-            child.stdout.close()
-            with suppress(OSError):
-                child.stdin.close()
+            if keeper and isinstance(message, _Done) and message.holds_model:
+                keeper.close()
+                keeper.idle = self
+            else:
+                self.kill()
 
+    def _next_if_soon(self) -> object:
+        timer = threading.Timer(CLOSE_SECONDS, self._interrupt_or_kill)
+        timer.start()
+        try:
+            return pickle.load(self._messages)
+        except (EOFError, pickle.UnpicklingError):
+            return None
+        finally:
+            timer.cancel()
+            timer.join()
 
-class _Crash(str):
-    """A one-line description of an unexpected exception in the child."""
+    def _interrupt_or_kill(self) -> None:
+        self._interrupt()
+        self.process.kill()
+
+    def _interrupt(self) -> None:
+        with suppress(OSError, subprocess.TimeoutExpired):
+            self._jobs.close()
+            self.process.wait(CLOSE_SECONDS)
+
+    def kill(self) -> None:
+        _kill(self.process.pid, self._mark)
+        self.process.wait()
+        self._messages.close()
+        with suppress(OSError):
+            self._jobs.close()
 
 
 def _open_log(log: Path | None) -> AbstractContextManager[IO[bytes] | None]:
@@ -107,9 +177,11 @@ def _close_all() -> None:
         close_environments()
 
 
-def _die_with_parent(lifeline: int) -> None:
-    # The parent holds this pipe open, so the read returns when the parent is done, or dies for any reason.
-    os.read(lifeline, 1)
+def _receive_jobs(inbox: "Queue[bytes]", pipe: IO[bytes]) -> None:
+    # The parent holds this pipe open, so it closes when the parent is done, or dies for any reason.
+    with suppress(EOFError, OSError, pickle.UnpicklingError):
+        while True:
+            inbox.put(pickle.load(pipe))
     closing = threading.Thread(target=_close_all, daemon=True)
     closing.start()
     closing.join(CLOSE_SECONDS)
@@ -124,26 +196,41 @@ def _send_messages(outbox: "Queue[bytes]", pipe: IO[bytes]) -> None:
 
 def _serve() -> None:
     source, sink = private_pipes()
-    outbox: Queue[bytes] = Queue(BACKLOG)
+    inbox, outbox = Queue[bytes](), Queue[bytes](BACKLOG)
+    threading.Thread(target=_receive_jobs, args=(inbox, source), daemon=True).start()
     threading.Thread(target=_send_messages, args=(outbox, sink), daemon=True).start()
     gc.set_threshold(50_000)  # With the default, unfinished tasks would trigger many full collections.
-    final: object = None
+    while True:  # An ordinary exit would leave this process's descendants running.
+        outbox.put(pickle.dumps(_do_job(inbox, outbox)))
+
+
+def _do_job(inbox: "Queue[bytes]", outbox: "Queue[bytes]") -> object:
+    """Return the job's last message."""
     try:
-        work, arguments = pickle.load(source)
-        threading.Thread(target=_die_with_parent, args=(source.fileno(),), daemon=True).start()
+        work, arguments, log, keeping = pickle.loads(inbox.get())
+        if loaded.holds_model():
+            _switch_log(log)
+        loaded.begin_job(keeping)
         try:
             for message in work(*arguments):
                 outbox.put(pickle.dumps(message))
         finally:
             _close_all()
-    except FieldliftError as error:
-        final = error
+    except (FieldliftError, loaded.Occupied) as error:
+        return error
     except Exception as error:
         cause = described(error)
         advice = f" {MEMORY_ADVICE}" if isinstance(error, MemoryError) or "out of memory" in cause else ""
-        final = _Crash(f"The worker failed {cause}.{advice}")
-    outbox.put(pickle.dumps(final))
-    _die_with_parent(source.fileno())  # An ordinary exit would leave this process's descendants running.
+        return _Crash(f"The worker failed {cause}.{advice}")
+    return _Done(loaded.holds_model())
+
+
+def _switch_log(log: Path | None) -> None:
+    sys.stderr.flush()
+    with _open_log(log) as sink:
+        if sink:
+            os.dup2(sink.fileno(), 1)
+            os.dup2(sink.fileno(), 2)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Run workers on a Ray cluster. Each Ray actor starts the same child process as a local run does."""
 
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import ray
 from ray.exceptions import RayError
 
 from fieldlift.errors import FieldliftError, InputError, WorkerLost
-from fieldlift.executors.child import Messages, T, Work, in_child
+from fieldlift.executors.child import Keeper, Messages, T, Work, in_child
 from fieldlift.executors.local import Executor, Job
 
 MAX_RESTARTS = 3  # for one job
@@ -23,12 +24,19 @@ POLL_SECONDS = 1.0
 class Actor:
     """Relays a child's messages to the driver one at a time, each with the child's new log output."""
 
+    def __init__(self) -> None:
+        self._keeper = Keeper()
+        self._messages: Messages[Any] | None = None
+
     def begin(self, work: Work[Any], *arguments: Any) -> None:
+        if self._messages:
+            self._messages.close()
         self._log = tempfile.NamedTemporaryFile(prefix="fieldlift-", suffix=".log")  # noqa: SIM115
-        self._messages = in_child(work, *arguments, log=Path(self._log.name))
+        self._messages = in_child(work, *arguments, log=Path(self._log.name), keeper=self._keeper)
 
     def step(self) -> tuple[Any, bytes]:
         """Return the next message and the new log output. The message may be an error, or None at the end."""
+        assert self._messages
         try:
             message = next(self._messages, None)
         except FieldliftError as error:
@@ -54,25 +62,56 @@ class Cluster(Executor):
 
     remote = True
 
-    def __init__(self, say: Callable[[str], None]) -> None:
-        self._say = say
+    def __init__(self, say: Callable[[str], None], workers: int, needs: dict[str, float]) -> None:
+        super().__init__()
+        self._say, self.workers, self._needs = say, workers, needs
+        self._idle: list[Any] = []
+        self._interrupted = threading.Event()
+
+    @classmethod
+    def whole(cls, say: Callable[[str], None]) -> "Cluster":
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         cores = [node["CPU"] for node in nodes if node.get("CPU")]
         if gpus := sum(int(node.get("GPU", 0)) for node in nodes):
-            self.workers, self._needs = gpus, {"num_gpus": 1, "num_cpus": 0}
+            workers, needs = gpus, {"num_gpus": 1, "num_cpus": 0}
         elif cores:
-            self.workers, self._needs = len(cores), {"num_cpus": min(cores)}
+            workers, needs = len(cores), {"num_cpus": min(cores)}
         else:
             raise InputError("The Ray cluster has no node with a GPU or a CPU. Start its workers first.")
-        noun = "workers" if self.workers > 1 else "worker"
-        say(f"Ray has room for {self.workers} {noun}, on {'GPUs' if gpus else 'CPUs'}.")
+        noun = "workers" if workers > 1 else "worker"
+        say(f"Ray has room for {workers} {noun}, on {'GPUs' if gpus else 'CPUs'}.")
+        return cls(say, workers, dict(needs))
+
+    def split(self, most: int) -> Sequence[Executor]:
+        self.close()
+        count = min(most, self.workers)
+        return [Cluster(self._say, len(range(n, self.workers, count)), self._needs) for n in range(count)]
+
+    def interrupt(self) -> None:
+        self._interrupted.set()
+
+    def close(self) -> None:
+        while self._idle:
+            ray.kill(self._idle.pop())
+
+    def _actor(self) -> Any:
+        if self._idle:
+            return self._idle.pop()
+        return ray.remote(Actor).options(**self._needs, scheduling_strategy="SPREAD").remote()
+
+    def _release(self, actor: Any) -> None:
+        """A lone worker keeps its model for the next job. Of several, the others would hold idle GPUs."""
+        if self.workers == 1:
+            self._idle.append(actor)
+        else:
+            ray.kill(actor)
 
     def map(self, work: Work[T], jobs: Sequence[Job], log: Path | None) -> Messages[tuple[int, T]]:
         waiting: dict[Any, _Running] = {}
 
         def start(number: int, restarts: int = 0) -> None:
             arguments = jobs[number]()
-            actor: Any = ray.remote(Actor).options(**self._needs, scheduling_strategy="SPREAD").remote()
+            actor = self._actor()
             waiting[actor.begin.remote(work, *arguments)] = _Running(number, actor, restarts=restarts)
 
         try:
@@ -90,26 +129,33 @@ class Cluster(Executor):
                     start(job.number, self._count_loss(job, error))
                     continue
                 if job.placed and message is None:
-                    ray.kill(job.actor)
+                    self._release(job.actor)
                     continue
                 waiting[job.actor.step.remote()] = job
                 if job.placed:
                     job.messages += 1
                     yield job.number, message
                 job.placed = True
+        except GeneratorExit:
+            # The caller may have stopped at the last result. Otherwise the actor's next job ends this one.
+            while waiting:
+                self._release(waiting.popitem()[1].actor)
+            raise
         finally:
             for job in waiting.values():
                 ray.kill(job.actor)
 
     def _next_ready(self, waiting: dict[Any, _Running]) -> Any:
         deadline = time.monotonic() + PLACEMENT_SECONDS
-        while not (ready := ray.wait(list(waiting), timeout=POLL_SECONDS)[0]):
+        while not self._interrupted.is_set():
+            if ready := ray.wait(list(waiting), timeout=POLL_SECONDS)[0]:
+                return ready[0]
             if time.monotonic() > deadline and not any(job.placed for job in waiting.values()):
                 raise FieldliftError(
                     f"Ray has placed no worker in {PLACEMENT_SECONDS} seconds, because its nodes are busy or "
                     "gone. Check `ray status`; the same command then resumes."
                 )
-        return ready[0]
+        raise KeyboardInterrupt
 
     def _count_loss(self, job: _Running, error: Exception) -> int:
         restarts = job.restarts + 1 if job.messages < STABLE_MESSAGES else 1

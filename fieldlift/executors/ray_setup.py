@@ -4,13 +4,13 @@ import logging
 import os
 import socket
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from importlib.util import find_spec
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from fieldlift.errors import InputError, missing_extra
-from fieldlift.executors.local import LOCAL, Executor
+from fieldlift.executors.local import Executor
 
 NEW_CLUSTER = "local"
 CONNECT_SECONDS = 10
@@ -20,7 +20,8 @@ QUIET = {"log_to_driver": False, "logging_level": logging.ERROR}
 @contextmanager
 def executor_at(address: str | None, say: Callable[[str], None]) -> Iterator[Executor]:
     if address is None:
-        yield LOCAL
+        with closing(Executor(keep_model=True)) as executor:
+            yield executor
         return
     if not find_spec("ray"):
         raise missing_extra("--ray", "ray")
@@ -38,7 +39,7 @@ def executor_at(address: str | None, say: Callable[[str], None]) -> Iterator[Exe
                 ray.init(address, **QUIET)
         except Exception as error:  # Ray raises many kinds of error here.
             raise InputError(f"Can't use Ray at {address}: {' '.join(str(error).split())[:400]}") from error
-        yield Cluster(say)
+        yield Cluster.whole(say)
     finally:
         ray.shutdown()
 

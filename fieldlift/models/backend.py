@@ -1,14 +1,19 @@
 """Everything that differs between engines. Importing a backend must not import a model library."""
 
+from collections.abc import Hashable
 from importlib.metadata import version
 
 from fieldlift.config.config import Config
 from fieldlift.errors import InputError
+from fieldlift.executors.loaded import kept
 from fieldlift.models.base import Engine, Reference, Tokenizer
 from fieldlift.models.checkpoints.shape import Shape, check_memory
 from fieldlift.models.encoding import Encoder
-from fieldlift.models.hardware import Hardware
+from fieldlift.models.hardware import Hardware, find_hardware
 from fieldlift.models.model import Model, TokenModel
+
+# These settings decide which weights are loaded, and where.
+WEIGHTS = ("model", "revision", "adapter", "adapter_revision", "dtype", "device", "trust_remote_code")
 
 
 class Backend:
@@ -55,6 +60,13 @@ class Backend:
 
         return HFTokenizer(self.config) if plain else QuickTokenizer(self.config)
 
+    def weights_key(self) -> Hashable:
+        return tuple(getattr(self.config, name) for name in WEIGHTS)
+
+    def engine_key(self) -> Hashable:
+        """Runs with equal keys share one loaded engine, so this covers all that `load_engine` depends on."""
+        return self.label, self.weights_key()
+
     def load_engine(self, tokenizer: Tokenizer) -> Engine:
         from fieldlift.models.hf.engine import HFEngine
 
@@ -63,8 +75,17 @@ class Backend:
     def load_reference(self, tokenizer: Tokenizer) -> Reference:
         from fieldlift.models.hf.reference import HFReference
 
-        return HFReference(self.config, tokenizer.stop_ids)
+        stop_ids = tokenizer.stop_ids
+        return kept(("reference", self.weights_key(), stop_ids), lambda: HFReference(self.config, stop_ids))
 
     def load_model(self, tokenizer: Tokenizer) -> Model:
         encoder = Encoder(tokenizer, self.config.context)
-        return TokenModel(encoder, self.load_engine(tokenizer), self.config.prompt_cache)
+        return TokenModel(encoder, self._engine(tokenizer), self.config.prompt_cache)
+
+    def _engine(self, tokenizer: Tokenizer) -> Engine:
+        # Beside a separate writer, an engine has only part of the memory.
+        if self.config.scripted or self.config.served or self.config.writer:
+            return self.load_engine(tokenizer)
+        find_hardware(self.config.device)  # Later jobs need to know how much memory was free without it.
+        key = self.engine_key(), tokenizer.stop_ids
+        return kept(key, lambda: self.load_engine(tokenizer), lambda engine: engine.reset())

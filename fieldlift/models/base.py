@@ -78,6 +78,10 @@ class Engine(Protocol):
 
     def generate(self, requests: Sequence[GenerationRequest]) -> list[Generated]: ...
 
+    def reset(self) -> None:
+        """Forget all earlier prompts, so that the next job runs as it would on a new engine."""
+        self.tokens_reused = 0
+
 
 class Reference(Protocol):
     """The implementation that parity compares a run with. It is given one prompt at a time."""

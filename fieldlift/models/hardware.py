@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from fieldlift.errors import InputError
+from fieldlift.executors.loaded import before_loading
 from fieldlift.models.nvidia import check_no_idle_card, failed_to_start
 
 GB = 10**9
@@ -41,6 +42,12 @@ def find_hardware(wanted: str) -> Hardware:
         if device == "cuda":
             check_no_idle_card()
         raise InputError(f"torch {torch.__version__} finds no {device} device here. Drop --device {device}.")
+    return before_loading(device, lambda: _measure(device))
+
+
+def _measure(device: str) -> Hardware:
+    import torch
+
     if device == "cuda":
         try:
             (free, total), capability = torch.cuda.mem_get_info(), torch.cuda.get_device_capability()

@@ -6,6 +6,7 @@ from dataclasses import replace
 from fieldlift.config.config import Config
 from fieldlift.errors import InputError
 from fieldlift.executors.child import in_child
+from fieldlift.executors.loaded import holds_model
 from fieldlift.resolve.pipeline import resolve
 from fieldlift.resolve.resolved import Resolved
 from fieldlift.runner.exact import work_exactly
@@ -18,7 +19,9 @@ def work_on_remote_node(
     config: Config, starts: Sequence[Start], fields: Fields, until: int
 ) -> Iterator[Round]:
     """Resolve the config again, since the node may have a smaller GPU or other weights at the same path."""
-    (remote,) = in_child(resolve, Resolved(config), False, log=None)
+    # Resolving imports vLLM too early for an engine to start here, which matters only if none has started.
+    asked = Resolved(config), False
+    (remote,) = resolve(*asked) if holds_model() else in_child(resolve, *asked, log=None)
     if differences := "; ".join(changes(config, remote.config)):
         raise InputError(f"A Ray node's files differ from the run's: {differences}. Copy them to the node.")
     for round in (work_exactly if config.exact else work)(config, starts, fields, until):

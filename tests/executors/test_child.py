@@ -1,11 +1,15 @@
 import os
 import signal
 import time
+from contextlib import closing
 
+import psutil
 import pytest
 
 from fieldlift.errors import FieldliftError, InputError
 from fieldlift.executors.child import in_child
+from fieldlift.executors.loaded import before_loading, kept
+from fieldlift.executors.local import Executor
 
 
 def noisy():
@@ -43,3 +47,62 @@ def test_a_failure_comes_back_as_one_message(tmp_path, how, message, code):
     with pytest.raises(FieldliftError, match=message) as raised:
         next(messages)
     assert raised.value.exit_code == code
+
+
+def uses(name, nested=False):
+    """Yield this process, and how often its model has been reset."""
+    if nested:
+        list(in_child(noisy, log=None))
+    resets = kept(name, list, lambda model: model.append("reset"))
+    print(f"using {name}")
+    yield os.getpid(), len(resets)
+
+
+def measures():
+    yield before_loading("clock", time.time_ns)
+    kept("model", list)
+
+
+@pytest.fixture
+def executor():
+    with closing(Executor(keep_model=True)) as executor:
+        yield executor
+
+
+def test_a_model_stays_loaded_until_its_memory_is_needed(executor, tmp_path):
+    def use(name, log, nested=False):
+        ((pid, resets),) = executor.call(uses, name, nested, log=tmp_path / log)
+        return pid, resets
+
+    first, _ = use("a", "1.log")
+    assert use("a", "2.log") == (first, 1)
+    assert [(tmp_path / log).read_text() for log in ("1.log", "2.log")] == ["using a\n"] * 2
+    assert list(executor.call(noisy, log=None)) == [first]
+
+    other, resets = use("b", "3.log")
+    assert (resets, psutil.pid_exists(first)) == (0, False)
+    with_child, resets = use("b", "3.log", nested=True)
+    assert (resets, psutil.pid_exists(other)) == (0, False)
+    executor.close()
+    assert not psutil.pid_exists(with_child)
+
+
+def test_only_a_healthy_child_with_a_model_is_kept(executor):
+    (pid,) = executor.call(noisy, log=None)
+    assert not psutil.pid_exists(pid)
+
+    with closing(executor.call(uses, "a", log=None)) as messages:
+        pid, _ = next(messages)  # Parity also stops at its last result.
+    assert list(executor.call(uses, "a", log=None)) == [(pid, 1)]
+    with pytest.raises(InputError):
+        list(executor.call(fails, "input", log=None))
+    assert not psutil.pid_exists(pid)
+
+    ((pid, _),) = executor.call(uses, "a", log=None)
+    os.kill(pid, signal.SIGKILL)
+    os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+    assert [resets for _, resets in executor.call(uses, "a", log=None)] == [0]
+
+
+def test_a_later_job_sees_the_machine_as_it_was_before_the_model_was_loaded(executor):
+    assert list(executor.call(measures, log=None)) == list(executor.call(measures, log=None))

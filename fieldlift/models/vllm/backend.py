@@ -1,9 +1,11 @@
 """Check that vLLM can run on this machine, and load it."""
 
 import inspect
+import json
 import os
 import re
 import sys
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import fields
 from importlib.metadata import PackageNotFoundError, version
@@ -14,7 +16,7 @@ from fieldlift.models.base import Engine, Tokenizer
 from fieldlift.models.checkpoints.shape import Shape, check_memory
 from fieldlift.models.hardware import GB, Hardware
 from fieldlift.models.nvidia import Unusable, check_compiler
-from fieldlift.models.vllm.setup import CPU_KV_CACHE_GIB
+from fieldlift.models.vllm.setup import CPU_KV_CACHE_GIB, prefills_whole
 
 OLDEST, NEWEST = "0.32", "0.35"  # Check a new release with scripts/check_vllm_source.py.
 NOT_INSTALLED = f"vLLM is not installed ({install_command('vllm')})"
@@ -78,6 +80,11 @@ class VLLMBackend(Backend):
     def limit_gpu_memory(self, share: float) -> None:
         arguments = {"gpu_memory_utilization": share, **self.config.vllm}
         self.config = self.config.model_copy(update={"vllm": arguments})
+
+    def engine_key(self) -> Hashable:
+        config = self.config
+        arguments = json.dumps(config.vllm, sort_keys=True)
+        return super().engine_key(), config.context, arguments, prefills_whole(config, config.device)
 
     def load_engine(self, tokenizer: Tokenizer) -> Engine:
         from fieldlift.models.vllm.engine import VLLMEngine

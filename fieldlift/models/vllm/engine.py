@@ -66,6 +66,11 @@ class VLLMEngine(Engine):
             replies.append(Generated(tuple(output.token_ids), logprobs))
         return replies
 
+    def reset(self) -> None:
+        super().reset()
+        if not self._llm.reset_prefix_cache():
+            raise FieldliftError("vLLM could not empty its prefix cache. Run the same command to resume.")
+
     def _run(self, batch: Sequence[Query | GenerationRequest], params: list[Any]) -> list[Any]:
         prompts = [item.ids for item in batch]
         extra = list(primers(prompts)) if self._primed else []

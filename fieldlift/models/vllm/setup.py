@@ -39,6 +39,11 @@ def environment(config: Config, model: Any, hardware: Hardware) -> dict[str, str
     return variables
 
 
+def prefills_whole(config: Config, device: str) -> bool:
+    """On a CPU, vLLM fails on a seeded request if it prefills the prompt in chunks, as a finer cache does."""
+    return device == "cpu" and (config.decode == "generate" or (config.writes and not config.writer))
+
+
 def arguments(config: Config, model: Any, hardware: Hardware, merged: Path | None = None) -> dict[str, Any]:
     """`model` is the transformers config. With an adapter, `merged` is the folder of the merged weights."""
     chosen: dict[str, Any] = {
@@ -63,9 +68,7 @@ def arguments(config: Config, model: Any, hardware: Hardware, merged: Path | Non
         chosen["gpu_memory_utilization"] = round(hardware.free_share - STARTUP_SHARE, 2)
     if hasattr(model, "vision_config"):
         chosen["language_model_only"] = True
-    # On a CPU, vLLM fails on a seeded request if it prefills the prompt in chunks, as a finer cache does.
-    generates = config.decode == "generate" or (config.writes and not config.writer)
-    unchunked = hardware.device == "cpu" and generates
+    unchunked = prefills_whole(config, hardware.device)
     if unchunked and not is_recurrent(model):
         chosen |= {"enable_chunked_prefill": False, "max_num_batched_tokens": max(config.context, 4096)}
     if is_recurrent(model) and hardware.device == "cpu" and not unchunked:

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from fieldlift.config.loading import build_config
-from fieldlift.executors.local import LOCAL
+from fieldlift.executors.local import Executor
 from tests.analysis.known_causes import KNOWN
 from tests.field.bridge.test_runs import cut
 from tests.field.controls.test_no_experience import METHODS, calls, run
@@ -102,7 +102,7 @@ def test_added_seeds_added_arms_and_several_workers_give_the_same_bytes(tmp_path
     cli("run", *FOLLOWER, "--arms", f"empty,{source}", "--seeds", 2, "--tasks", 6, "--out", grown)
     assert cli("ablate", grown, "--arms", f"other-seed@{source}").code == 0
     assert run(grown, "Planner", "other-seed", "--seeds", "3-3").code == 0
-    monkeypatch.setattr(LOCAL, "workers", 2)
+    monkeypatch.setattr(Executor, "workers", 2)
     assert run(shared, "Planner", "other-seed", "--seeds", 3).code == 0
     assert logs(grown) == logs(shared) == logs(whole)
 
