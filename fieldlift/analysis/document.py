@@ -29,6 +29,13 @@ class Verbatim(NamedTuple):
     text: str
 
 
+class Links(NamedTuple):
+    """Other files, by their paths from the report's folder."""
+
+    intro: str
+    paths: Mapping[str, str]  # by the text of each link
+
+
 @dataclass(frozen=True)
 class ReportTable:
     name: str  # of its files in tables/; a table with no name is not saved
@@ -43,7 +50,7 @@ class ReportTable:
         return cls(name, caption, list(rows[0]), [[row[heading] for heading in rows[0]] for row in rows])
 
 
-Block = str | Strong | Heading | Bullets | Verbatim | ReportTable  # a string is a paragraph
+Block = str | Strong | Heading | Bullets | Verbatim | Links | ReportTable  # a string is a paragraph
 CsvTables = Mapping[
     str, Sequence[Any]
 ]  # rows of unrounded numbers (dictionaries or dataclasses), by file name
@@ -57,6 +64,7 @@ class Document:
     verdict: Sequence[Block] = ()
     caveats: Sequence[str]
     parity: Sequence[Block]
+    methods: str = ""  # a paragraph to paste in a paper
     details: Sequence[Block] = ()
     setup: Sequence[Block]  # only the page shows this
     summary: Sequence[Block] = ()  # the short version, for the terminal

@@ -13,11 +13,13 @@ from fieldlift.analysis.render.html import as_html
 from fieldlift.analysis.render.markdown import document_markdown
 from fieldlift.analysis.render.tables import table_files
 from fieldlift.analysis.sections.registry import section_classes
+from fieldlift.analysis.study import report as study
+from fieldlift.analysis.study.folder import StudyFolder
 from fieldlift.analysis.transfer import report as transfer
-from fieldlift.escaping import for_markdown
+from fieldlift.escaping import for_latex, for_markdown
 from fieldlift.runs.folder import RunFolder
 from fieldlift.runs.locking import refuse_links
-from fieldlift.runs.report_folder import ReportFolder
+from fieldlift.runs.report_folder import METHODS, ReportFolder
 
 PAGE = "report.html"
 
@@ -27,10 +29,11 @@ def report_folder(path: Path) -> ReportFolder:
     sections = section_classes()
     tables = [name for each in sections for name in ([each.name] if each.tables is None else each.tables)]
     figures = [section.figure for section in sections if section.figure]
-    return ReportFolder(path, [*tables, *transfer.TABLES, comparison.TABLE], [*figures, *transfer.FIGURES])
+    tables += [*transfer.TABLES, *study.TABLES, comparison.TABLE]
+    return ReportFolder(path, tables, [*figures, *transfer.FIGURES, study.FIGURE])
 
 
-def clear_report(folder: RunFolder) -> None:
+def clear_report(folder: RunFolder | StudyFolder) -> None:
     """Remove an outdated report, so that nobody copies its numbers. The user's own files are kept."""
     refuse_links(folder.path)
     report_folder(folder.report).clear()
@@ -49,6 +52,8 @@ def write_files(path: Path, report: Report, browser: Browser | None = None) -> R
         **{f"tables/{name}": text for name, text in table_files(document).items()},
         PAGE: as_html(document, figures, browser),
     }
+    if document.methods:
+        files[METHODS] = for_latex(document.methods) + "\n"
     report_folder(path).write(files)
     return report
 

@@ -20,7 +20,7 @@ def report(
     ] = False,
     out: Annotated[Path | None, typer.Option(help="A folder for a comparison's page and tables.")] = None,
 ) -> None:
-    """Print the full report of a run or transfer, or compare two runs. Exits with 3 if parity is not met."""
+    """Report a run, transfer or study in full, or compare two runs. Exits with 3 if parity is not met."""
     if other is None and (unpaired or out):
         raise InputError(
             "--unpaired and --out are for comparing two runs. A run's report goes in its report/."
@@ -28,10 +28,11 @@ def report(
     if other and wandb:
         raise InputError("--wandb sends a single run, not a comparison.")
     from fieldlift.jobs.compare import compare_runs
-    from fieldlift.jobs.report import for_terminal, report
+    from fieldlift.jobs.report import for_terminal, report, require_parity
 
     if other:
         result = compare_runs((folder, other), out, not unpaired, allow_unverified, strictness)
     else:
         result = report(folder, allow_unverified, strictness, wandb, Console())
     emit(for_terminal(result, as_json))
+    require_parity(result)

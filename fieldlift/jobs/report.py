@@ -1,4 +1,4 @@
-"""Report a run or a transfer, if its parity check allows it."""
+"""Report a run, a transfer or a study, if its parity check allows it."""
 
 import shlex
 from collections.abc import Iterable
@@ -12,6 +12,9 @@ from fieldlift.analysis.render.markdown import document_markdown
 from fieldlift.analysis.render.terminal import summary_text
 from fieldlift.analysis.report import run_report
 from fieldlift.analysis.stats.results import Results
+from fieldlift.analysis.study.cells import CellResults, is_finished
+from fieldlift.analysis.study.folder import CellRecord, StudyFolder
+from fieldlift.analysis.study.report import study_report
 from fieldlift.analysis.transfer.plan import read_plan, reader_run, writer_run
 from fieldlift.analysis.transfer.report import transfer_report
 from fieldlift.analysis.transfer.results import transfer_results
@@ -27,7 +30,11 @@ from fieldlift.runs.folder import RunFolder
 def report(
     path: Path, allow_unverified: bool, strictness: Strictness | None, wandb: bool, reporter: ProgressReporter
 ) -> Report:
-    folder = RunFolder(path)
+    folder, study = RunFolder(path), StudyFolder(path)
+    if study.record.exists():
+        if wandb:
+            raise InputError("--wandb sends a run, not a study. Give one of the runs in its cells/.")
+        return write_study_report(study, allow_unverified, strictness)
     write = write_transfer_report if folder.transfer.exists() else write_report
     return published(lambda: write(folder, allow_unverified, strictness), folder, wandb, reporter)
 
@@ -35,15 +42,19 @@ def report(
 def write_report(
     folder: RunFolder, allow_unverified: bool = False, strictness: Strictness | None = None
 ) -> Report:
+    run = _load_run(folder, allow_unverified, strictness)
+    report, browser = run_report(run), browser_of(folder, run.results)
+    files.clear_report(folder)
+    return files.write_files(folder.report, report, browser)
+
+
+def _load_run(folder: RunFolder, allow_unverified: bool, strictness: Strictness | None) -> Run:
     manifest = folder.manifest()
     results = load_results(folder)
     status = _pass_gate(folder, allow_unverified, strictness, list(results.arms), results.seeds)
     lookup = _nested(folder.lookup, results, results.seeds, allow_unverified)
     floor = _nested(folder.floor, results, None, allow_unverified)
-    run = Run(folder, manifest, results, status, folder.fields(manifest), lookup, floor)
-    report, browser = run_report(run), browser_of(folder, results)
-    files.clear_report(folder)
-    return files.write_files(folder.report, report, browser)
+    return Run(folder, manifest, results, status, folder.fields(manifest), lookup, floor)
 
 
 def write_transfer_report(
@@ -63,6 +74,52 @@ def write_transfer_report(
     report = transfer_report(transfer_results(folder, plan, statuses), manifests)
     files.clear_report(folder)
     return files.write_files(folder.report, report)
+
+
+def write_study_report(
+    folder: StudyFolder, allow_unverified: bool = False, strictness: Strictness | None = None
+) -> Report:
+    """A cell that can't be reported has a row that says why, and the other cells are still reported."""
+    record = folder.read()
+    files.clear_report(folder)
+    cells = [_load_cell(cell, folder.cell(cell.name), allow_unverified, strictness) for cell in record.cells]
+    return files.write_files(folder.report, study_report(cells, record.left_out))
+
+
+def _load_cell(
+    record: CellRecord, folder: RunFolder, allow_unverified: bool, strictness: Strictness | None
+) -> CellResults:
+    cell = CellResults(record.settings, folder.path, record.status, record.error)
+    if record.status == "finished":
+        cell.status = "unfinished"  # until its folder shows otherwise
+    try:
+        if not folder.existing_manifest():
+            return cell
+        run = _load_run(folder, True, strictness)
+        cell.parity = run.status.verdict_name(run.manifest.config)
+        if run.status.unmet and not allow_unverified and (is_finished(run) or cell.parity == "failed"):
+            _pass_gate(folder, False, strictness, list(run.results.arms), run.results.seeds)
+        if not is_finished(run):
+            return cell
+        if not (folder.report / files.PAGE).exists():
+            write_report(folder, allow_unverified, strictness)
+        cell.take_results(run)
+    except NothingDone:
+        pass
+    except ParityNotMet as error:
+        cell.status, cell.error = "parity-not-met", str(error)
+    except InputError as error:
+        cell.status, cell.error = "failed", str(error)
+    return cell
+
+
+def require_parity(report: Report) -> None:
+    """Raise ParityNotMet if this is a study's report, and it withholds a cell's lifts for that reason."""
+    cells = report.data.get("cells", ())
+    if withheld := sum(cell.get("status") == "parity-not-met" for cell in cells):
+        raise ParityNotMet(
+            f"Parity is not met in {withheld} of {len(cells)} cells, so their lifts are left out."
+        )
 
 
 def for_terminal(report: Report, as_json: bool, summary: bool = False) -> str:

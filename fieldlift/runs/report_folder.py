@@ -7,13 +7,16 @@ from pathlib import Path
 
 from fieldlift.textfile import DRAFT, write_whole
 
+METHODS = "study_methods.tex"
+
 
 class ReportFolder:
     def __init__(self, path: Path, tables: Sequence[str], figures: Sequence[str]) -> None:
         table, figure = ("|".join(map(re.escape, names)) for names in (tables, figures))
         self._path = path
         self._report_file = re.compile(
-            rf"(report\.(md|json|html)|({figure})\.(png|svg)|tables/({table})(-\d+)?\.(csv|md|tex))({DRAFT})?"
+            rf"(report\.(md|json|html)|{re.escape(METHODS)}|({figure})\.(png|svg)"
+            rf"|tables/({table})(-\d+)?\.(csv|md|tex))({DRAFT})?"
         )
 
     def files(self, from_report: bool) -> Iterator[Path]:

@@ -2,7 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 
-from fieldlift.analysis.document import Block, Bullets, Document, Heading, ReportTable, Strong, Verbatim
+from fieldlift.analysis.document import (
+    Block,
+    Bullets,
+    Document,
+    Heading,
+    Links,
+    ReportTable,
+    Strong,
+    Verbatim,
+)
 
 
 def document_markdown(document: Document) -> str:
@@ -11,6 +20,7 @@ def document_markdown(document: Document) -> str:
         "Verdict": document.verdict,
         "Warnings and notes": document.caveats,
         "Parity": document.parity,
+        "Methods": [document.methods] if document.methods else [],
         "Details": document.details,
     }
     body = [f"## {title}\n\n{as_markdown(blocks)}" for title, blocks in parts.items() if blocks]
@@ -29,6 +39,8 @@ def _block(block: Block) -> str:
             return f"**{text}**"
         case Bullets(intro, items):
             return "\n".join([intro, *(f"- {item}" for item in items)]).lstrip()
+        case Links(intro, paths):
+            return _block(Bullets(intro, [f"{text}: {path}" for text, path in paths.items()]))
         case Verbatim(_, text):
             return text
         case ReportTable(_, caption, header, rows):

@@ -27,10 +27,14 @@ def _block(block: Block) -> str:
 def _table(table: ReportTable) -> list[str]:
     """A name that does not fit beside its numbers gets a line to itself."""
     rows = [table.header, *table.rows]
-    name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    full = [row for row in rows if any(row[1:])]  # The other rows are headings.
+    name_width, *widths = (max(map(len, column)) for column in zip(*full, strict=True))
     name_width = min(name_width, WIDTH - sum(width + 2 for width in widths))
     lines = []
     for name, *cells in rows:
+        if not any(cells):
+            lines.append(_wrap(name))
+            continue
         start = name.ljust(name_width) if len(name) <= name_width else f"{name}\n{'':{name_width}}"
         lines.append("  ".join([start, *map(str.rjust, cells, widths)]))
     return lines

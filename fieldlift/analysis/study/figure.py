@@ -1,0 +1,57 @@
+"""A study's plot of lift against tokens, with a panel for each environment."""
+
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from math import ceil
+
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from fieldlift.analysis.render.figures import COLOURS, GREY, INK
+from fieldlift.analysis.study.cells import CellResults, label_of
+from fieldlift.field import BASELINE
+
+MARKERS = "os^DvP*X<>"
+COLUMNS = 3
+
+
+def draw_lift_by_tokens(
+    figure: Figure, cells: Sequence[CellResults], values: Sequence[Mapping[str, str]]
+) -> None:
+    """Each arm has a colour, and each combination of the grid's other values has a marker."""
+    shown = [
+        (cell, own.get("env", ""), label_of({key: text for key, text in own.items() if key != "env"}))
+        for cell, own in zip(cells, values, strict=True)
+        if cell.comparisons
+    ]
+    envs = list(dict.fromkeys(env for _, env, _ in shown))
+    arms = dict.fromkeys(each.arm.label for cell, *_ in shown for each in cell.comparisons)
+    colours = dict(zip(arms, cycle((*COLOURS, INK))))
+    markers = dict(zip(dict.fromkeys(label for *_, label in shown), cycle(MARKERS)))
+
+    columns, rows = min(len(envs), COLUMNS), ceil(len(envs) / COLUMNS)
+    figure.set_size_inches(3.5 + 3.6 * columns, max(1.2 + 3.4 * rows, 0.25 * (len(arms) + len(markers) + 6)))
+    panels = {env: figure.add_subplot(rows, columns, number) for number, env in enumerate(envs, 1)}
+    for cell, env, label in shown:
+        axes, marker = panels[env], markers[label]
+        axes.plot(cell.comparisons[0].baseline_tokens, 0, marker, color=GREY, fillstyle="none")
+        for each in cell.comparisons:
+            colour, lift = colours[each.arm.label], each.lift
+            if lift.ci_pp:
+                axes.plot([each.tokens] * 2, lift.ci_pp, color=colour, lw=1, alpha=0.7)
+            axes.plot(each.tokens, lift.mean_pp, marker, color=colour)
+    for number, (env, axes) in enumerate(panels.items()):
+        axes.axhline(0, color=GREY, lw=0.8, zorder=0)
+        axes.margins(x=0.15)
+        axes.locator_params(axis="x", nbins=5)
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.set(title=env, xlabel="tokens per task")
+        if number % COLUMNS == 0:
+            axes.set_ylabel("lift in points, with its 95% interval")
+
+    keys = [Line2D([], [], color=colour, lw=4, label=arm) for arm, colour in colours.items()]
+    keys.append(Line2D([], [], color=GREY, marker="o", ls="", fillstyle="none", label=BASELINE))
+    keys += [
+        Line2D([], [], color=INK, marker=mark, ls="", label=text) for text, mark in markers.items() if text
+    ]
+    figure.legend(handles=keys, loc="outside right upper", fontsize=9)

@@ -1,0 +1,140 @@
+"""A paragraph for a paper's methods section. It is written from the run folders, and not the study file."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from fieldlift.analysis.caveats import describe_tasks
+from fieldlift.analysis.study.cells import CellResults, label_of, listed, scopes
+from fieldlift.config.model_settings import ModelSettings
+from fieldlift.field import BASELINE
+from fieldlift.models.checkpoints.weights import on_hub
+from fieldlift.runs.manifest import Manifest
+
+ENGINES = {"vllm": ("vLLM", "vllm"), "hf": ("Hugging Face Transformers", "transformers")}  # name, package
+REPLAY = "a sequential replay, in which Hugging Face Transformers scored a sample of the tasks again, gave"
+PARITY = {
+    "identical": f"{REPLAY} identical prompts, actions and memory",
+    "equivalent": f"{REPLAY} scores within tolerance, although near-ties and generated text may differ",
+    "not needed": "a sequential replay of the logs matched, and there was no model to check",
+    "not checkable": "the server's answers could not be checked against a reference implementation",
+}
+UNVERIFIED = "the results are unverified, because the check against a sequential replay was not passed"
+
+
+def methods_paragraph(cells: Sequence[CellResults], values: Sequence[Mapping[str, str]]) -> str:
+    shown = [(cell, cell.manifest, own) for cell, own in zip(cells, values, strict=True) if cell.manifest]
+    if not shown:
+        return ""
+
+    def sentences(clause: Callable[[CellResults, Manifest], str]) -> Iterator[str]:
+        """Say each thing once, and name its cells unless it holds for them all."""
+        texts = [[clause(cell, manifest)] for cell, manifest, _ in shown]
+        for text, scope in scopes(texts, [own for *_, own in shown]).items():
+            if text:
+                yield f"For {scope}, {text}." if scope else f"{text[0].upper()}{text[1:]}."
+
+    manifests = [manifest for _, manifest, _ in shown]
+    versions = _recorded(manifests, "fieldlift")
+    models = listed(_model(manifest.config, [manifest]) for manifest in manifests)
+    tasks = listed(_tasks(manifest) for manifest in manifests)
+    count = sum(len(cell.comparisons) for cell in cells)
+    parts = [
+        f"We used fieldlift{versions and ' ' + versions} to evaluate {models} on {tasks}.",
+        *sentences(lambda _, manifest: _arms(manifest)),
+        *sentences(lambda _, manifest: _writer(manifest)),
+        *sentences(lambda _, manifest: _decoding(manifest)),
+        *sentences(_size),
+        "Within a seed, all arms had the same tasks and the same random draws, and differed only in the "
+        "prompt's memory slot.",
+        *sentences(lambda _, manifest: _controls(manifest)),
+        "Lift is an arm's success rate minus the baseline's, in percentage points.",
+        *sentences(lambda cell, _: _intervals(cell)),
+        f"We corrected the p-values of the {count} lifts with Holm's method; the intervals are not corrected."
+        if count > 1
+        else "",
+        *sentences(lambda cell, _: UNVERIFIED if cell.unverified else PARITY.get(cell.parity, UNVERIFIED)),
+    ]
+    if hardware := _recorded(manifests, "hardware"):
+        parts.append(f"The models ran on {hardware}.")
+    if missing := [label_of(own) for cell, own in zip(cells, values, strict=True) if not cell.manifest]:
+        parts.append(f"These planned runs have no result: {'; '.join(missing)}.")
+    return " ".join(filter(None, parts))
+
+
+def _recorded(manifests: Sequence[Manifest], fact: str) -> str:
+    found = [launch.machine[fact] for each in manifests for launch in each.launches if fact in launch.machine]
+    return listed(found) if found else ""
+
+
+def _model(model: ModelSettings, manifests: Sequence[Manifest]) -> str:
+    if model.scripted:
+        return f"{model.model} (a scripted agent, not a language model)"
+    engine, package = ENGINES.get(model.engine, (model.engine, model.engine))
+    facts = [
+        f"revision {revision[:7]}" if (revision := on_hub(model.revision)) else "",
+        "" if model.dtype == "auto" else model.dtype,
+        "through a server" if model.served else f"{engine} {_recorded(manifests, package)}".strip(),
+    ]
+    return f"{model.full_name} ({', '.join(filter(None, facts))})"
+
+
+def _tasks(manifest: Manifest) -> str:
+    name, _, details = describe_tasks(manifest.config).partition(", ")
+    return f"{name} ({', '.join(filter(None, [details, f'version {manifest.simulator_version}']))})"
+
+
+def _arms(manifest: Manifest) -> str:
+    config = manifest.config
+    arms = [arm for arm in config.arms if arm != BASELINE and not arm.source]
+    if not arms:
+        return ""
+    text = (
+        f"we compared {listed(arms)} with a baseline that has no memory (retriever {config.retriever}, "
+        f"k = {config.k}, deposit gate {config.gate})"
+    )
+    if published := [arm.kind_name for arm in arms if arm.writes and not arm.own_state]:
+        text += f", using fieldlift's own implementation and prompts for {listed(published)}"
+    return text
+
+
+def _writer(manifest: Manifest) -> str:
+    config = manifest.config
+    if not config.writes:
+        return ""
+    writer = _model(config.writer, []) if config.writer else "the agent's own model"
+    return f"the memories were written by {writer}"
+
+
+def _decoding(manifest: Manifest) -> str:
+    config = manifest.config
+    sent = "temperature" not in [*config.request, *(config.dropped_fields or ())]
+    temperature = f"at temperature {config.temperature:g}" if sent else "at the server's own temperature"
+    if config.decode == "choose":
+        return f"each action was chosen from the scores of the valid actions, {temperature}"
+    thinking = ", with thinking on" if config.thinking else ""
+    return f"replies of up to {config.max_new_tokens:,} tokens were generated {temperature}{thinking}"
+
+
+def _size(cell: CellResults, manifest: Manifest) -> str:
+    config, seeds = manifest.config, len(manifest.config.seeds)
+    text = (
+        f"each arm played {config.tasks:,} tasks on {f'each of {seeds} seeds' if seeds > 1 else 'one seed'}"
+    )
+    if added := len(set(config.seeds) - set(manifest.planned_seeds)):
+        text += f", of which {added} {'were' if added > 1 else 'was'} added after the run began"
+    return text
+
+
+def _controls(manifest: Manifest) -> str:
+    kinds = list(dict.fromkeys(arm.kind_name for arm in manifest.config.arms if arm.source))
+    if not kinds:
+        return "no controls were run, so the cause of any lift was not tested"
+    return f"the {'controls' if kinds[1:] else 'control'} {listed(kinds)} put other text in that slot"
+
+
+def _intervals(cell: CellResults) -> str:
+    if not any(each.lift.ci_pp for each in cell.comparisons):
+        return "there are too few independent replications for an interval"
+    text = f"intervals are paired 95% t intervals over {cell.intervals_over}"
+    if any(each.lift.from_tasks for each in cell.comparisons):
+        text += ", or McNemar's interval over tasks where every seed had the same lift"
+    return text

@@ -1,0 +1,228 @@
+"""One report on all of a study's cells."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+from fieldlift.analysis.document import Block, Bullets, Document, Links, Report, ReportTable
+from fieldlift.analysis.provenance import parity_of_each, setup_of_each
+from fieldlift.analysis.sections.base import Row
+from fieldlift.analysis.stats.contrast import ALPHA, holm
+from fieldlift.analysis.stats.verdict import MEANINGS
+from fieldlift.analysis.study.cells import CellResults, Comparison, label_of, scopes, short_values
+from fieldlift.analysis.study.figure import draw_lift_by_tokens
+from fieldlift.analysis.study.folder import CELLS, CellRecord
+from fieldlift.analysis.study.methods import methods_paragraph
+from fieldlift.analysis.wording import interval_of, points, unverified_prefix
+from fieldlift.config.study import shown
+from fieldlift.field import BASELINE
+
+TABLES, FIGURE = ("main_results", "matrix"), "lift_by_tokens"
+STATUSES = {"unfinished": "unfinished", "failed": "failed", "parity-not-met": "parity not met"}
+VERDICTS = {
+    "no-lift": "no lift",
+    "base-rate": "base rate",
+    "extra-tokens": "extra tokens",
+    "fixed-text": "fixed text",
+    "any-demonstrations": "any demonstrations",
+    "relevant-experience": "relevant experience",
+    "undecided": "undecided",
+}
+
+
+def study_report(cells: Sequence[CellResults], left_out: Sequence[CellRecord]) -> Report:
+    study = _Study(cells)
+    done = [cell for cell in cells if cell.manifest]
+    data = {
+        "title": f"Study of {' x '.join(study.keys)}: {len(cells)} {'cells' if cells[1:] else 'cell'}",
+        "stamps": study.stamps(),
+        "notes": list(_notes(left_out)),
+        "warnings": study.warnings(),
+        "unverified": any(cell.unverified for cell in cells),
+        "comparisons": study.count,
+        "cells": [study.cell_data(number) for number in range(len(cells))],
+        "methods": methods_paragraph(cells, study.values),
+    }
+    labelled = dict(zip(study.labels, cells, strict=True))
+    # The report's folder is beside cells/.
+    pages = {
+        label: f"../{CELLS}/{cell.folder.name}/report/report.html"
+        for label, cell in labelled.items()
+        if cell in done
+    }
+    links = [Links("Each cell's own report, with its controls and its episodes:", pages)] if pages else []
+    document = Document.of(
+        data,
+        results=[study.main_table(), *([study.matrix()] if study.count else []), *links],
+        verdict=list(study.verdicts()),
+        parity=parity_of_each({label: _parity(cell) for label, cell in labelled.items()}),
+        methods=data["methods"],
+        setup=setup_of_each({label: cell.manifest for label, cell in labelled.items() if cell.manifest}),
+        summary=list(study.summary()),
+        csv={"main_results": list(study.csv_rows())},
+        figures={FIGURE: partial(draw_lift_by_tokens, cells=cells, values=study.values)}
+        if study.count
+        else {},
+    )
+    return Report(data, document)
+
+
+class _Study:
+    def __init__(self, cells: Sequence[CellResults]) -> None:
+        self.cells = cells
+        self.values = short_values([cell.settings for cell in cells])
+        self.labels = list(map(label_of, self.values))
+        self.keys = list(dict.fromkeys(key for values in self.values for key in values))
+        # Every lift in the table belongs to one family. Controls are not in it: they judge a lift's cause.
+        ps = {(n, each.arm): each.lift.p for n, cell in enumerate(cells) for each in cell.comparisons}
+        self.holm_p, self.count = dict(zip(ps, holm(list(ps.values())), strict=True)), len(ps)
+        self._prefix = unverified_prefix(any(cell.unverified for cell in cells))
+
+    def stamps(self) -> list[str]:
+        stamps = []
+        if missing := sum(cell.manifest is None for cell in self.cells):
+            stamps.append(
+                f"Incomplete study: {missing} of {len(self.cells)} cells have no result, and the correction "
+                "for multiple comparisons counts only the others."
+            )
+        done = [number for number, cell in enumerate(self.cells) if cell.manifest]
+        found = scopes([self.cells[n].stamps for n in done], [self.values[n] for n in done])
+        return [*stamps, *_scoped(found)]
+
+    def warnings(self) -> list[str]:
+        # A parity error ends with its reason, after the details of each difference.
+        errors = [[cell.error.split("\n\n")[-1]] if cell.error else [] for cell in self.cells]
+        return _scoped(scopes(errors, self.values) | scopes([c.warnings for c in self.cells], self.values))
+
+    def cell_data(self, number: int) -> Row:
+        cell = self.cells[number]
+        return {
+            "settings": cell.settings,
+            "folder": str(cell.folder),
+            "status": cell.status,
+            "error": cell.error,
+            "parity": cell.parity,
+            "unverified": cell.unverified,
+            "lifts": cell.lifts,
+            "comparisons": [self._numbers(number, each) for each in cell.comparisons],
+        }
+
+    def _numbers(self, number: int, each: Comparison) -> Row:
+        low, high = each.lift.ci_pp or (None, None)
+        return {
+            "arm": each.arm,
+            "seeds": each.seeds,
+            "baseline_success": each.baseline_success,
+            "success": each.success,
+            "lift_pp": each.lift.mean_pp,
+            "ci_low_pp": low,
+            "ci_high_pp": high,
+            "p": each.lift.p,
+            "holm_p": self.holm_p[number, each.arm],
+            "significant": self.holm_p[number, each.arm] < ALPHA,
+            "baseline_tokens_per_task": each.baseline_tokens,
+            "tokens_per_task": each.tokens,
+            "verdict": each.verdict and each.verdict.code,
+        }
+
+    def csv_rows(self) -> Iterator[Row]:
+        for number, cell in enumerate(self.cells):
+            start = {key: shown(value) for key, value in cell.settings.items()}
+            start |= {"status": cell.status, "parity_verdict": cell.parity}
+            for numbers in [self._numbers(number, each) for each in cell.comparisons] or [{}]:
+                yield start | numbers | {"folder": f"{CELLS}/{cell.folder.name}"}
+
+    def _lift(self, number: int, each: Comparison) -> str:
+        return points(each.lift.mean_pp) + ("*" if self.holm_p[number, each.arm] < ALPHA else "")
+
+    def _caption(self) -> str:
+        family = f"after Holm's correction for all {self.count} lifts" if self.count > 1 else ""
+        return (
+            f"{self._prefix}Lift is success minus that of {BASELINE} (no memory), in percentage points, with "
+            f"its uncorrected 95% interval. A star marks a p-value under {ALPHA:.2f} {family}".rstrip()
+            + "."
+        )
+
+    def main_table(self) -> ReportTable:
+        rows = []
+        for number, cell in enumerate(self.cells):
+            start = [self.values[number].get(key, "") for key in self.keys]
+            rows += [
+                [
+                    *start,
+                    each.arm.label,
+                    f"{each.baseline_success:.1%}",
+                    f"{each.success:.1%}",
+                    self._lift(number, each),
+                    interval_of(each.lift),
+                    f"{self.holm_p[number, each.arm]:.2g}",
+                    f"{each.tokens:,.0f}",
+                    _verdict(each),
+                    _parity(cell),
+                ]
+                for each in cell.comparisons
+            ] or [[*start, *[""] * 7, STATUSES.get(cell.status, "no lift measured"), _parity(cell)]]
+        header = ["arm", BASELINE, "success", "lift", "95% interval", "Holm p", "tokens per task"]
+        caption = (
+            f"{self._caption()} A verdict on the cause is its cell's own, with no correction across cells."
+        )
+        return ReportTable("main_results", caption, [*self.keys, *header, "verdict", "parity"], rows)
+
+    def matrix(self) -> ReportTable:
+        """The same lifts with a row for each cell and a column for each arm, as papers often lay them out."""
+        arms = dict.fromkeys(each.arm for cell in self.cells for each in cell.comparisons)
+        rows = []
+        for number, cell in enumerate(self.cells):
+            lifts = {
+                each.arm: f"{self._lift(number, each)} ({interval_of(each.lift)})"
+                for each in cell.comparisons
+            }
+            absent = STATUSES.get(cell.status, "not run")
+            start = [self.values[number].get(key, "") for key in self.keys]
+            rows.append([*start, *(lifts.get(arm, absent) for arm in arms)])
+        return ReportTable("matrix", self._caption(), [*self.keys, *(arm.label for arm in arms)], rows)
+
+    def verdicts(self) -> Iterator[Block]:
+        for label, cell in zip(self.labels, self.cells, strict=True):
+            prefix = unverified_prefix(cell.unverified)
+            items = [
+                f"{prefix}{each.arm.label}: {MEANINGS[verdict.reason].format(by='')} {verdict.qualifications}"
+                for each in cell.comparisons
+                if (verdict := each.verdict)
+            ]
+            if items:
+                yield Bullets(f"{label}:", [item.rstrip() for item in items])
+
+    def summary(self) -> Iterator[Block]:
+        """A table that fits a terminal, with a line above each cell's arms."""
+        rows = []
+        for number, cell in enumerate(self.cells):
+            state = STATUSES.get(cell.status) or f"parity {_parity(cell)}"
+            rows.append([f"{self.labels[number]} ({state})", "", "", ""])
+            rows += [
+                [f"  {each.arm.label}", self._lift(number, each), interval_of(each.lift), _verdict(each)]
+                for each in cell.comparisons
+            ]
+        yield ReportTable("", self._caption(), ["cell and arm", "lift", "95% interval", "verdict"], rows)
+
+
+def _verdict(each: Comparison) -> str:
+    if each.verdict is None:
+        return "no controls"
+    undecided_cause = each.verdict.code == "undecided" and each.verdict.lift_shown
+    return "cause undecided" if undecided_cause else VERDICTS[each.verdict.code]
+
+
+def _parity(cell: CellResults) -> str:
+    return f"{cell.parity}, UNVERIFIED" if cell.unverified else cell.parity
+
+
+def _scoped(found: Mapping[str, str]) -> list[str]:
+    return [f"For {scope}: {text}" if scope else text for text, scope in found.items()]
+
+
+def _notes(left_out: Sequence[CellRecord]) -> Iterator[str]:
+    if names := "; ".join(map(label_of, short_values([cell.settings for cell in left_out]))):
+        yield (
+            f"These cells were run, and later left out of the grid: {names}. The correction does not count "
+            "them. If their results played a part in that, the p-values are too small."
+        )

@@ -1,0 +1,1 @@
+"""Run a study: check every cell, run them with as few model loads as possible, and report."""
