@@ -1,5 +1,6 @@
 """Tests of report.html in headless Chromium, which must be on the PATH."""
 
+import json
 import math
 import shutil
 
@@ -164,3 +165,34 @@ def test_a_users_text_is_never_treated_as_html(open_page, tmp_path):
     expect(page.locator(".note").first).to_contain_text(HOSTILE)
     assert data.name in page.title()
     assert not page.locator("b, i, #cards img, #cards script").count()
+
+
+@pytest.mark.parametrize("width", [1200, 360])
+def test_a_studys_page_has_its_table_its_plot_and_links_that_work_after_a_move(chromium, study, width):
+    context, faults = chromium.new_context(offline=True, viewport={"width": width, "height": 900}), []
+    page = context.new_page()
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: faults.append(message.text))
+    page.goto((study / "report/report.html").as_uri())
+    cells = json.loads((study / "report/report.json").read_text())["cells"]
+    rows = page.locator("#results table").first.locator("tbody tr")
+    expect(rows.locator("th")).to_have_text(["delivery", "trading"])
+    expect(rows).to_contain_text([f"{cell['lifts'][0]['mean_pp']:+.2f}" for cell in cells])
+    expect(page.locator("#methods")).to_contain_text("20 tasks on each of 2 seeds")
+    assert page.locator("#figures img").evaluate("image => image.naturalWidth") > 300
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+    page.get_by_role("link", name="trading").click()
+    expect(page.locator("h1")).to_contain_text("scripted:follower; trading")
+    expect(page.locator("#cards article")).to_have_count(2)
+    context.close()
+    assert not faults
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    root = tmp_path_factory.mktemp("study")
+    (root / "study.toml").write_text('[grid]\nenv = ["delivery", "trading"]')
+    flags = ("--model", "scripted:follower", "--seeds", 2, "--tasks", 20)
+    assert cli("study", root / "study.toml", *flags, "--out", root / "first").code == 0
+    return (root / "first").rename(root / "moved #1")

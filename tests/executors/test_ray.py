@@ -6,6 +6,7 @@ import socket
 import subprocess
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -169,3 +170,40 @@ def test_other_seed_reads_a_donor_that_ran_on_another_node(cluster, tmp_path):
     assert cli(*run, tmp_path / "single").code == 0
     assert (result := real_cli(*run, tmp_path / "ray", "--ray", cluster.address)).code == 0, result.err
     assert logs(tmp_path / "ray") == logs(tmp_path / "single")
+
+
+def start_study(cluster, root):
+    (root / "study.toml").write_text("[grid]\nk = [1, 2, 3]")
+    flags = [*map(str, LONG), "--ray", cluster.address, "--json", "--out", str(root / "out")]
+    command = [*COMMAND, "study", str(root / "study.toml"), *flags]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+@pytest.mark.slow
+def test_a_study_spreads_its_cells_stops_on_an_interrupt_and_resumes(cluster, single, tmp_path):
+    driver = start_study(cluster, tmp_path)
+    while len(list(tmp_path.glob("out/cells/*/episodes"))) < 2:
+        assert driver.poll() is None, driver.stderr.read()
+        time.sleep(0.02)
+    driver.terminate()
+    errors = driver.communicate()[1]
+    assert (driver.returncode, "is done" in errors, "Traceback" in errors) == (130, False, False), errors
+
+    driver = start_study(cluster, tmp_path)
+    out, errors = driver.communicate()
+    assert driver.returncode == 0, errors
+    cells = json.loads(out)["cells"]
+    assert [cell["status"] for cell in cells] == ["finished"] * 3
+    assert logs(Path(cells[1]["folder"])) == single
+
+
+@pytest.mark.slow
+def test_a_worker_keeps_its_model_for_its_next_cell(cluster, tiny, tmp_path):
+    (tmp_path / "study.toml").write_text("[grid]\nk = [1, 2, 3]")
+    flags = ("--model", tiny("qwen3"), "--engine", "hf", "--env", "trading", "--seeds", 1, "--tasks", 3)
+    result = real_cli("study", "study.toml", *flags, "--ray", cluster.address, "--out", "out", cwd=tmp_path)
+    assert result.code == 0, result.err
+    cells = list(tmp_path.glob("out/cells/*"))
+    assert [parity_json(cell)["verdict"] for cell in cells] == ["identical"] * 3
+    texts = [log.read_text() for log in tmp_path.glob("out/cells/*/engine.log")]
+    assert sum("Loading weights" in text for text in texts) == 2

@@ -39,6 +39,7 @@ def methods_paragraph(cells: Sequence[CellResults], values: Sequence[Mapping[str
     count = sum(len(cell.comparisons) for cell in cells)
     parts = [
         f"We used fieldlift{versions and ' ' + versions} to evaluate {models} on {tasks}.",
+        _varied([own for *_, own in shown]),
         *sentences(lambda _, manifest: _arms(manifest)),
         *sentences(lambda _, manifest: _writer(manifest)),
         *sentences(lambda _, manifest: _decoding(manifest)),
@@ -58,6 +59,13 @@ def methods_paragraph(cells: Sequence[CellResults], values: Sequence[Mapping[str
     if missing := [label_of(own) for cell, own in zip(cells, values, strict=True) if not cell.manifest]:
         parts.append(f"These planned runs have no result: {'; '.join(missing)}.")
     return " ".join(filter(None, parts))
+
+
+def _varied(values: Sequence[Mapping[str, str]]) -> str:
+    keys = [key for key in values[0] if key not in ("model", "env")]
+    lists = {key: list(dict.fromkeys(own[key] for own in values if key in own)) for key in keys}
+    varied = [f"{key} ({'; '.join(texts)})" for key, texts in lists.items() if len(texts) > 1]
+    return f"We varied {listed(varied)}." if varied else ""
 
 
 def _recorded(manifests: Sequence[Manifest], fact: str) -> str:

@@ -182,15 +182,17 @@ class _Study:
         return ReportTable("matrix", self._caption(), [*self.keys, *(arm.label for arm in arms)], rows)
 
     def verdicts(self) -> Iterator[Block]:
-        for label, cell in zip(self.labels, self.cells, strict=True):
-            prefix = unverified_prefix(cell.unverified)
-            items = [
-                f"{prefix}{each.arm.label}: {MEANINGS[verdict.reason].format(by='')} {verdict.qualifications}"
-                for each in cell.comparisons
-                if (verdict := each.verdict)
-            ]
+        for number, cell in enumerate(self.cells):
+            items = []
+            for each in cell.comparisons:
+                if each.verdict is None:
+                    continue
+                said = [MEANINGS[each.verdict.reason].format(by=""), each.verdict.qualifications]
+                if each.lift.finding in ("ahead", "behind") and self.holm_p[number, each.arm] >= ALPHA:
+                    said.append("This lift is not significant after the correction for the whole study.")
+                items.append(f"{each.arm.label}: {' '.join(filter(None, said))}")
             if items:
-                yield Bullets(f"{label}:", [item.rstrip() for item in items])
+                yield Bullets(f"{unverified_prefix(cell.unverified)}{self.labels[number]}:", items)
 
     def summary(self) -> Iterator[Block]:
         """A table that fits a terminal, with a line above each cell's arms."""
