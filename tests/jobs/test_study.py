@@ -170,6 +170,20 @@ def test_a_larger_grid_runs_only_its_new_cells_and_a_smaller_one_is_noted(tmp_pa
     assert (tmp_path / "out/report/report.md").exists()
 
 
+@pytest.mark.integration
+def test_cheaper_verdicts_keep_their_intervals_and_are_described(tmp_path):
+    flags = ("--stop-early", "--control-share", 0.25, "--seeds", 10, "--tasks", 120, "--difficulty", "easy")
+    shared = 'model = "scripted:follower"\narms = "empty,growing,irrelevant"\n'
+    report = study(tmp_path, shared + "[grid]\nk = [2]", *flags).json()
+    (cell,) = report["cells"]
+    (row,), lift = cell["comparisons"], cli("report", cell["folder"], "--json").json()["lifts"][0]
+    assert row["seeds"] == lift["seeds"] < 10
+    assert [row["ci_low_pp"], row["ci_high_pp"]] == pytest.approx(lift["t_ci_pp"])
+    assert row["lift_pp"] == pytest.approx(100 * (row["success"] - row["baseline_success"]))
+    for fact in ("up to 10 seeds", "looks after 3, 5, 7 and 10 seeds", "a random 30 of each seed's tasks"):
+        assert fact in report["methods"]
+
+
 def test_a_folder_that_is_not_a_study_is_left_alone(finished, tmp_path):
     (tmp_path / "study.toml").write_text(SMALL + "[grid]\nk = [1]")
     result = cli("study", tmp_path / "study.toml", "--out", finished)

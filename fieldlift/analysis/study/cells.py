@@ -47,6 +47,7 @@ class CellResults:
     manifest: Manifest | None = None
     unverified: bool = False
     intervals_over: str = ""
+    looks: Sequence[int] = ()  # the numbers of seeds at which --stop-early could stop, if it could
     lifts: list[Lift] = field(default_factory=list)
     comparisons: list[Comparison] = field(default_factory=list)
     stamps: list[str] = field(default_factory=list)
@@ -57,6 +58,8 @@ class CellResults:
         results = run.results
         self.status, self.manifest, self.unverified = "finished", run.manifest, bool(run.status.unmet)
         self.intervals_over = Intervals.of(run).data["over"]
+        in_waves = len(results.looks) > 1 and results.arms.keys() - run.manifest.on_all_seeds
+        self.looks = results.looks if in_waves else ()
         self.stamps = list(map(plainly, stamps_for(run.manifest, results, run.status)))
         self.warnings = list(map(plainly, warnings_on(run)))
         self.lifts = list(results.lifts.values())

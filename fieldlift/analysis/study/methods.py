@@ -6,6 +6,7 @@ from fieldlift.analysis.caveats import describe_tasks
 from fieldlift.analysis.study.cells import CellResults, label_of, listed, scopes
 from fieldlift.config.model_settings import ModelSettings
 from fieldlift.field import BASELINE
+from fieldlift.field.arms.arm import StreamId
 from fieldlift.models.checkpoints.weights import on_hub
 from fieldlift.runs.manifest import Manifest
 
@@ -44,6 +45,7 @@ def methods_paragraph(cells: Sequence[CellResults], values: Sequence[Mapping[str
         *sentences(lambda _, manifest: _writer(manifest)),
         *sentences(lambda _, manifest: _decoding(manifest)),
         *sentences(_size),
+        *sentences(lambda cell, _: _stopping(cell)),
         "Within a seed, all arms had the same tasks and the same random draws, and differed only in the "
         "prompt's memory slot.",
         *sentences(lambda _, manifest: _controls(manifest)),
@@ -124,19 +126,33 @@ def _decoding(manifest: Manifest) -> str:
 
 def _size(cell: CellResults, manifest: Manifest) -> str:
     config, seeds = manifest.config, len(manifest.config.seeds)
-    text = (
-        f"each arm played {config.tasks:,} tasks on {f'each of {seeds} seeds' if seeds > 1 else 'one seed'}"
-    )
+    count = f"each of {'up to ' if cell.looks else ''}{seeds} seeds" if seeds > 1 else "one seed"
+    text = f"the baseline and each memory played {config.tasks:,} tasks on {count}"
     if added := len(set(config.seeds) - set(manifest.planned_seeds)):
         text += f", of which {added} {'were' if added > 1 else 'was'} added after the run began"
     return text
 
 
+def _stopping(cell: CellResults) -> str:
+    if not cell.looks:
+        return ""
+    return (
+        f"seeds were added in waves, with looks after {listed(map(str, cell.looks))} seeds, and a comparison "
+        "stopped once it was decided; the looks shared the 5% error rate (repeated confidence intervals), so "
+        "each interval and p-value is valid wherever it stopped"
+    )
+
+
 def _controls(manifest: Manifest) -> str:
-    kinds = list(dict.fromkeys(arm.kind_name for arm in manifest.config.arms if arm.source))
-    if not kinds:
+    config = manifest.config
+    if not (controls := [arm for arm in config.arms if arm.source]):
         return "no controls were run, so the cause of any lift was not tested"
-    return f"the {'controls' if kinds[1:] else 'control'} {listed(kinds)} put other text in that slot"
+    kinds = list(dict.fromkeys(arm.kind_name for arm in controls))
+    text = f"the {'controls' if kinds[1:] else 'control'} {listed(kinds)} put other text in that slot"
+    if config.is_sampled(controls[0]):
+        sample = len(config.tasks_of(StreamId(controls[0], config.seeds[0])))
+        text += f" on a random {sample:,} of each seed's tasks, and the comparisons were paired on those"
+    return text
 
 
 def _intervals(cell: CellResults) -> str:

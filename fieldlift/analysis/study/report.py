@@ -150,6 +150,7 @@ class _Study:
                 [
                     *start,
                     each.arm.label,
+                    str(each.seeds),
                     f"{each.baseline_success:.1%}",
                     f"{each.success:.1%}",
                     self._lift(number, each),
@@ -160,8 +161,8 @@ class _Study:
                     _parity(cell),
                 ]
                 for each in cell.comparisons
-            ] or [[*start, *[""] * 7, STATUSES.get(cell.status, "no lift measured"), _parity(cell)]]
-        header = ["arm", BASELINE, "success", "lift", "95% interval", "Holm p", "tokens per task"]
+            ] or [[*start, *[""] * 8, STATUSES.get(cell.status, "no lift measured"), _parity(cell)]]
+        header = ["arm", "seeds", BASELINE, "success", "lift", "95% interval", "Holm p", "tokens per task"]
         caption = (
             f"{self._caption()} A verdict on the cause is its cell's own, with no correction across cells."
         )
