@@ -1,7 +1,7 @@
 """Read a table of success rates, with a row for each seed and a column for each arm."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import takewhile, zip_longest
@@ -21,6 +21,10 @@ Value = tuple[Fraction, bool]  # This is a number and whether it has a percent s
 
 SEPARATORS = ",;\t| "
 SHAPE = "The table needs a header such as seed,empty,growing, followed by a row for each seed."
+LONG_FORM = (
+    "--column arm=NAME --column success=NAME --baseline ARM, with --column task=NAME if each row is one task"
+)
+AS_LOG = f"If a column names the arms, pass {LONG_FORM}."
 NOT_AN_ARM = "If that column is not an arm, name the arms with --arms BASELINE,OTHER."
 NUMBER = re.compile(r"\+?(\d{1,99}(?:[.,]\d{0,99})?|[.,]\d{1,99})(e[-+]?\d{1,2})?\s*(%?)", re.IGNORECASE)
 SUMMARY_ROW = re.compile(
@@ -96,8 +100,8 @@ def _repeat_advice(header: Row, first: Row, second: Row, seed: int) -> str:
     for at, name in enumerate(header.cells):
         if at not in counters and first.at(at) != second.at(at) and second.at(at)[:1].isalpha():
             return (
-                f"If the column {name!r} names the arms, use a column for each arm instead. {SHAPE} "
-                f"Otherwise, keep one row for each seed{option}."
+                f"If the column {name!r} names the arms, use a column for each arm instead, or pass "
+                f"{LONG_FORM}. Otherwise, keep one row for each seed{option}."
             )
     return f"Keep one{option}."
 
@@ -109,14 +113,14 @@ def _seed_column(header: Row, given: str | None) -> int:
         return found[0]
     raise TableError(
         f"line {header.number}: the first column is {quoted(header.at(0))}, not seed. {SHAPE} If the seeds "
-        "have another heading, pass --column seed=NAME."
+        f"have another heading, pass --column seed=NAME. {AS_LOG}"
     )
 
 
 def _table_rows(text: str, seed_column: str | None) -> list[Row]:
     """Return the header and the rows below it."""
     if JSON_START.match(text) or HTML.match(text):
-        raise TableError(f"this is JSON or HTML, and not delimited text. Save it as CSV. {SHAPE}")
+        raise TableError(f"this is JSON or HTML, and not delimited text. Save it as CSV. {SHAPE} {AS_LOG}")
     separator = detect_separator(text, SEPARATORS, lambda records: _rank(records, seed_column))
     score, rows = _from_header(parse_records(text, separator), seed_column)
     if not rows:
@@ -183,10 +187,15 @@ def _seed_rows(header: list[str], body: list[Row], at: int, notes: list[str]) ->
             yield seed, Row(line, cells)
 
 
+def parse_number(cell: str) -> Value | None:
+    match = NUMBER.fullmatch(cell)
+    return (Fraction(match[1].replace(",", ".") + (match[2] or "")), bool(match[3])) if match else None
+
+
 def _parse_value(row: Row, header: Row, column: int) -> Value:
     cell = row.at(column)
-    if match := NUMBER.fullmatch(cell):
-        return Fraction(match[1].replace(",", ".") + (match[2] or "")), bool(match[3])
+    if value := parse_number(cell):
+        return value
     problem = f"{cell!r} is not a success rate" if cell else "the cell is empty"
     raise TableError(
         f"line {row.number}, column {header.at(column)!r}: {problem}. Lifts are paired, so every seed needs "
@@ -210,15 +219,7 @@ def _as_rates(
         if not any(number > 1 or percent for column in values.values() for number, percent in column):
             raise TableError(f"the heading {name!r} indicates percent, but no rate is above 1. Pass --unit.")
         values[name] = [(number, True) for number, _ in values[name]]
-    unmarked = [number for column in values.values() for number, percent in column if number and not percent]
-    if unit is None and any(number > 1 for number in unmarked):
-        if min(unmarked) <= 1:
-            raise TableError(
-                f"the rates are on both sides of 1, from {float(min(unmarked)):g} to {float(max(unmarked)):g}"
-                ". If they are all percentages, pass --unit percent. Otherwise, convert them to one unit."
-            )
-        unit = "percent"
-        notes.append("Read the rates as percentages, since they are above 1.")
+    unit = unit or infer_unit((value for column in values.values() for value in column), notes)
     rates: dict[str, list[Fraction]] = {}
     for name, column in values.items():
         rates[name] = [number / 100 if percent or unit == "percent" else number for number, percent in column]
@@ -228,3 +229,17 @@ def _as_rates(
                     f"line {line}, column {name!r}: {float(rate):.0%} is not a success rate. {NOT_AN_ARM}"
                 )
     return rates
+
+
+def infer_unit(values: Iterable[Value], notes: list[str]) -> Unit:
+    """Return the unit of the rates that have no percent sign."""
+    unmarked = [number for number, percent in values if number and not percent]
+    if not any(number > 1 for number in unmarked):
+        return "fraction"
+    if min(unmarked) <= 1:
+        raise TableError(
+            f"the rates are on both sides of 1, from {float(min(unmarked)):g} to {float(max(unmarked)):g}"
+            ". If they are all percentages, pass --unit percent. Otherwise, convert them to one unit."
+        )
+    notes.append("Read the rates as percentages, since they are above 1.")
+    return "percent"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from fieldlift.data.tables.cells import HEADER_ROWS, HeaderScore, Row, TableError, check_size
+from fieldlift.data.tables.cells import HEADER_ROWS, MAX_BYTES, HeaderScore, Row, TableError, check_size
 
 SEPARATORS = "\t;|,"  # The comma is last so that it loses ties, because numbers and sentences contain commas.
 SAMPLE_CHARACTERS = 200_000
@@ -16,6 +16,7 @@ Records = Iterator[tuple[int, int, list[str]]]  # Each record has its first line
 
 
 def parse_records(text: str, separator: str, strict: bool = False) -> Records:
+    csv.field_size_limit(MAX_BYTES)  # A log's cell may hold a whole transcript.
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
     line = 1
     try:

@@ -1,0 +1,125 @@
+"""Read a log into its groups, arms, runs and tasks. The order of the rows makes no difference."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from fieldlift.data.baseline import EXACT
+from fieldlift.data.logs.columns import Columns, read_columns
+from fieldlift.data.logs.names import natural, plain_name, some_of, unify
+from fieldlift.data.logs.outcomes import Score, read_scores
+from fieldlift.data.logs.repeats import Entry, note_pooled, without_repeats
+from fieldlift.data.logs.rows import read_order, result_rows
+from fieldlift.data.rates import Unit
+from fieldlift.data.tables.cells import Row, TableError, errors_from, quoted
+from fieldlift.data.tables.table import Table, normalize
+from fieldlift.settings import MAX_SEEDS
+
+MAX_ARMS = 40  # in a message
+
+# One arm's scores by seed and then by task. A log with no seed or no task column has the single key "" there.
+Runs = dict[str, dict[str, Score | None]]
+Key = tuple[str, str]  # a seed and a task
+
+
+@dataclass(frozen=True)
+class Group:
+    values: dict[str, str]  # of the --by columns
+    arms: dict[str, Runs]
+    repeated: dict[str, list[Key]]  # by arm
+
+
+@dataclass(frozen=True)
+class Log:
+    columns: dict[str, str]  # the heading of each field that the log has
+    groups: list[Group]  # If there is an `order` column, each run's tasks are in that order.
+    notes: list[str]
+
+    @property
+    def per_task(self) -> bool:
+        return "task" in self.columns
+
+    @property
+    def arms(self) -> list[str]:
+        return sorted({arm for group in self.groups for arm in group.arms}, key=natural)
+
+    def arm(self, name: str) -> str:
+        """Return the log's spelling of an arm that the user named."""
+        if found := [arm for arm in self.arms if plain_name(arm) == plain_name(name)]:
+            return found[0]
+        raise TableError(
+            f"there is no arm {name!r}. The arms are {some_of(map(quoted, self.arms), MAX_ARMS)}."
+        )
+
+    def baseline(self, name: str | None) -> str:
+        """Return the named arm, or else the only one that has a name such as `baseline` or `empty`."""
+        if name is not None:
+            return self.arm(name)
+        if len(found := [arm for arm in self.arms if EXACT.fullmatch(normalize(arm))]) == 1:
+            return found[0]
+        raise TableError(
+            f"pass --baseline with one of the arms: {some_of(map(quoted, self.arms), MAX_ARMS)}."
+        )
+
+
+def read_log(
+    path: Path,
+    given: Mapping[str, str],
+    by: Sequence[str] = (),
+    unit: Unit | None = None,
+    encoding: str | None = None,
+) -> Log:
+    with errors_from(path):
+        table, columns = read_columns(path, given, by, encoding)
+        entries = _entries(table, columns, result_rows(table, columns), unit)
+        entries, repeated = without_repeats(table, columns, entries)
+        note_pooled(table, columns, entries)
+        if "stamps" in table.header:  # fieldlift's own exports have this column.
+            stamps = {entry.row.at(table.header.index("stamps")) for entry in entries} - {""}
+            table.notes.extend(f"The log is stamped: {stamp}" for stamp in sorted(stamps))
+        fields, places = columns.fields, [0.0] * len(entries)
+        if columns.order is not None:
+            try:
+                places = read_order(table, [e.row for e in entries], columns.order, [e[:3] for e in entries])
+            except TableError as error:
+                if "order" in given:
+                    raise
+                del fields["order"]
+                table.notes.append(f"There are no curves, because of {error}")
+
+    def heading(at: int) -> str:
+        return "".join(table.header[at : at + 1]) or f"column {at + 1}"
+
+    key = cache(natural)
+
+    def position(entry: Entry, place: float = 0) -> tuple[object, ...]:
+        return [*map(key, entry.group)], key(entry.arm), key(entry.seed), place, key(entry.task)
+
+    groups: dict[tuple[str, ...], Group] = {}
+    for entry, _ in sorted(zip(entries, places, strict=True), key=lambda pair: position(*pair)):
+        if entry.group not in groups:
+            values = dict(zip(map(heading, columns.by), entry.group, strict=True))
+            groups[entry.group] = Group(values, {}, defaultdict(list))
+        groups[entry.group].arms.setdefault(entry.arm, {}).setdefault(entry.seed, {})[entry.task] = (
+            entry.score
+        )
+    for entry in sorted(repeated, key=position):
+        groups[entry.group].repeated[entry.arm].append((entry.seed, entry.task))
+    return Log({name: heading(at) for name, at in fields.items()}, list(groups.values()), table.notes)
+
+
+def _entries(table: Table, columns: Columns, rows: list[Row], unit: Unit | None) -> list[Entry]:
+    def names(at: int | None, kind: str, runs: Sequence[tuple[object, ...]] = ()) -> list[str]:
+        return (
+            [""] * len(rows) if at is None else unify([row.at(at) for row in rows], kind, table.notes, runs)
+        )
+
+    groups = list(zip(*(names(at, "group") for at in columns.by), strict=True)) or [()] * len(rows)
+    arms, seeds = names(columns.arm, "arm"), names(columns.seed, "seed")
+    if (count := len(set(seeds))) > MAX_SEEDS:
+        raise TableError(f"found {count:,} seeds, but the limit is {MAX_SEEDS:,}. A seed names a whole run.")
+    tasks = names(columns.task, "task", list(zip(groups, arms, seeds, strict=True)))
+    scores = read_scores(table, rows, columns.success, unit, per_task=columns.task is not None)
+    return list(map(Entry, groups, arms, seeds, tasks, scores, rows))
