@@ -9,7 +9,13 @@ from fieldlift.cli.output import emit
 
 
 def stats(
-    table: Annotated[Path, typer.Argument(help="A CSV of success rates: seed, baseline, then other arms.")],
+    table: Annotated[
+        Path,
+        typer.Argument(
+            help="A log with a row for each task or run of each arm (CSV, JSON Lines, Parquet or Excel), or "
+            "a CSV of success rates: seed, baseline, then other arms."
+        ),
+    ],
     as_json: AsJson = False,
     unit: Annotated[
         Literal["fraction", "percent"] | None, typer.Option(help="The unit of the rates, if it is ambiguous.")
@@ -18,19 +24,36 @@ def stats(
         list[str] | None,
         typer.Option(
             metavar="FIELD=NAME_OR_NUMBER",
-            help="The column of the seeds (seed), or of the totals for counts (tasks).",
+            help="A log's column of arm, task, success, seed or order. In a table of rates, the column of "
+            "the seeds (seed), or of the totals for counts (tasks).",
         ),
+    ] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="ARM", help="The arm of a log that the others are compared with.")
+    ] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Split a log by this column, such as the model or data set."),
+    ] = None,
+    control: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KIND=ARM", help="Say that an arm of a log is a control, as in filler=padded."),
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw a log's curves as a PNG, SVG or PDF file.")
     ] = None,
     arms: Annotated[
         str | None,
         typer.Option(
-            metavar="BASELINE,OTHER...", help="The arms' columns, by name or number, baseline first."
+            metavar="BASELINE,OTHER...",
+            help="The arms' columns in a table of rates, by name or number, baseline first.",
         ),
     ] = None,
     encoding: Encoding = None,
 ) -> None:
-    """Compute the lift, its intervals and a sign test from any table of per-seed success rates."""
-    from fieldlift.jobs.stats import stats
+    """Compute paired lifts, intervals and exact tests from any tool's per-task log or per-seed results."""
+    from fieldlift.jobs import stats as job
 
     names = [name.strip() for name in (arms or "").split(",") if name.strip()]
-    emit(stats(table, unit, encoding, parse_columns(column or []), names, as_json))
+    options = job.LogOptions(baseline, by or [], control or [], plot)
+    emit(job.stats(table, unit, encoding, parse_columns(column or []), names, options, as_json))

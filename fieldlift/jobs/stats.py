@@ -1,15 +1,36 @@
-"""Compute lifts from a table of per-seed success rates, which may come from any tool."""
+"""Compute lifts from another tool's results: a log, or a table with a column of rates for each arm."""
 
 import json
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from fieldlift.analysis.document import Bullets, ReportTable
+from fieldlift.analysis.document import Bullets
+from fieldlift.analysis.logs.causes import split_control
+from fieldlift.analysis.logs.findings import analyse
+from fieldlift.analysis.logs.plot import MAX_GROUPS, save_curves
+from fieldlift.analysis.logs.text import general_notes, group_blocks, group_title
+from fieldlift.analysis.rate_table import rates_text
 from fieldlift.analysis.render.markdown import as_markdown
-from fieldlift.analysis.stats.lift import FEW_SEEDS, Lift, lift
-from fieldlift.analysis.wording import interval_text, points
-from fieldlift.data.rates import RateTable, Unit, read_table
-from fieldlift.errors import unknown
+from fieldlift.analysis.stats.lift import lift
+from fieldlift.config.loading import parse_pair
+from fieldlift.data.logs.columns import FIELDS
+from fieldlift.data.logs.log import Log, read_log
+from fieldlift.data.logs.names import natural
+from fieldlift.data.rates import Unit, read_table
+from fieldlift.data.tables.cells import errors_from
+from fieldlift.errors import InputError, unknown
+from fieldlift.field.arms.kinds import ALL_CONTROLS
+
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+
+
+@dataclass(frozen=True)
+class LogOptions:
+    baseline: str | None = None
+    by: list[str] = field(default_factory=list)
+    controls: list[str] = field(default_factory=list)
+    plot: Path | None = None
 
 
 def stats(
@@ -18,11 +39,30 @@ def stats(
     encoding: str | None,
     columns: dict[str, str],
     arms: list[str],
+    options: LogOptions,
     as_json: bool,
 ) -> str:
-    given = {field.casefold(): column for field, column in columns.items()}
-    for field in sorted(given.keys() - {"seed", "tasks"}):
-        raise unknown("--column field", field, ["seed", "tasks"])
+    given = {name.casefold(): column for name, column in columns.items()}
+    for name in sorted(given.keys() - {*FIELDS, "tasks"}):
+        raise unknown("--column field", name, [*FIELDS, "tasks"])
+    if given.keys() <= {"seed", "tasks"} and options == LogOptions():
+        return _on_rates(path, unit, encoding, given, arms, as_json)
+    if arms or "tasks" in given:
+        raise InputError(
+            f"{'--arms' if arms else '--column tasks'} is for a table with a column for each arm, and the "
+            "other options are for a log, which takes --column arm=NAME --column task=NAME --baseline ARM."
+        )
+    return _on_log(path, read_log(path, given, options.by, unit, encoding), options, as_json)
+
+
+def _on_rates(
+    path: Path,
+    unit: Unit | None,
+    encoding: str | None,
+    given: dict[str, str],
+    arms: list[str],
+    as_json: bool,
+) -> str:
     table = read_table(path, unit, encoding, given.get("seed"), arms, given.get("tasks"))
     baseline, *others = table.rates
     lifts = [lift(arm, baseline, table.rates) for arm in others]
@@ -35,53 +75,53 @@ def stats(
             "notes": table.notes,
         }
         return json.dumps(data, indent=2)
-    return _as_text(table, lifts)
+    return rates_text(table, lifts)
 
 
-def _as_text(table: RateTable, lifts: list[Lift]) -> str:
-    header = ["seed", *table.rates, *(f"lift of {x.arm}" for x in lifts)]
-    rows = [
-        [
-            seed,
-            *(f"{float(rates[row]):.2%}" for rates in table.rates.values()),
-            *(f"{float(table.rates[x.arm][row] - table.rates[x.baseline][row]) * 100:+.2f}" for x in lifts),
-        ]
-        for row, seed in enumerate(table.seeds)
-    ]
-    means = [f"{float(sum(rates)) / len(rates):.2%}" for rates in table.rates.values()]
-    rows.append(["mean", *means, *(points(x.mean_pp) for x in lifts)])
-    baseline, *others = map(repr, table.rates)
-    used = f"Columns used: {table.seed_column!r} for the seeds, and {baseline} as the baseline"
-    return as_markdown(
-        [
-            ReportTable("", "", header, rows),
-            f"{used} for {', '.join(others)}.",
-            *table.notes,
-            *map(_statistics, lifts),
-        ]
-    )
+def _on_log(path: Path, log: Log, options: LogOptions, as_json: bool) -> str:
+    with errors_from(path):
+        baseline = log.baseline(options.baseline)
+        groups = analyse(log, baseline, _controls(log, options.controls))
+    if options.plot:
+        _check_plot(options.plot, log)
+        save_curves(groups, baseline, options.plot)
+    notes = general_notes(log, groups)
+    if not as_json:
+        used = ", ".join(f"{heading!r} for the {name}" for name, heading in log.columns.items())
+        tables = [block for group in groups for block in group_blocks(group)]
+        return as_markdown([*tables, Bullets("Notes:", [f"Columns used: {used}.", *notes])])
+    seeds = {seed for group in log.groups for runs in group.arms.values() for seed in runs if seed}
+    in_groups = [f"{group_title(g.group)}: {note}" if g.group else note for g in groups for note in g.notes]
+    data = {
+        "lifts": [asdict(lift) for group in groups for lift in group.lifts],
+        "seeds": sorted(seeds, key=natural),
+        "columns": {**log.columns, "by": list(groups[0].group), "baseline": baseline},
+        "groups": [{k: v for k, v in asdict(g).items() if k not in ("lifts", "notes")} for g in groups],
+        "notes": [*in_groups, *notes],
+    }
+    return json.dumps(data, indent=2)
 
 
-def _statistics(lift: Lift) -> Bullets:
-    items, reading = [], "One seed gives no interval, and so no verdict."
-    if lift.t_ci_pp:
-        narrow = f" (too narrow with under {FEW_SEEDS} seeds)" if lift.seeds < FEW_SEEDS else ""
-        items = [
-            f"95% t interval: {interval_text(lift.t_ci_pp)}",
-            f"95% percentile bootstrap: {interval_text(lift.bootstrap_ci_pp)}{narrow}",
-            f"SD over seeds: {lift.sd_pp:.3f} (sample), {lift.sd_population_pp:.3f} (population)",
-        ]
-        reading = _reading(*lift.t_ci_pp)
-    tied = lift.seeds - lift.seeds_up - lift.seeds_down
-    counts = f"{lift.seeds_up} of {lift.seeds} seeds up, {lift.seeds_down} down, {tied} tied"
-    items.append(f"{counts}; exact two-sided sign test p = {lift.sign_p:.3g}")
-    intro = f"Lift of {lift.arm} over {lift.baseline}: {points(lift.mean_pp)} points. {reading}"
-    return Bullets(intro, items)
+def _controls(log: Log, options: Sequence[str]) -> dict[str, str]:
+    controls: dict[str, str] = {}
+    for option in options:
+        name, arm = parse_pair("--control", "KIND=ARM", option)
+        kind, source = split_control(name)
+        if kind not in ALL_CONTROLS:
+            raise unknown("control", kind, ALL_CONTROLS)
+        name = f"{kind}@{log.arm(source)}" if source else kind
+        if name in controls:
+            raise InputError(f"--control sets {name} twice. For one arm's control, write {kind}@ARM=CONTROL.")
+        controls[name] = log.arm(arm)
+    return controls
 
 
-def _reading(low: float, high: float) -> str:
-    if low == high:
-        return "Every seed has this same lift, so there is no spread to judge it by."
-    if low <= 0 <= high:
-        return "The t interval includes zero, so no effect is shown."
-    return f"The t interval is {'above' if low > 0 else 'below'} zero."
+def _check_plot(path: Path, log: Log) -> None:
+    if path.suffix.lower() not in PLOT_SUFFIXES:
+        raise InputError(f"--plot {path}: the name must end in one of {', '.join(PLOT_SUFFIXES)}.")
+    if not path.parent.is_dir():
+        raise InputError(f"--plot {path}: there is no folder {path.parent}.")
+    if "order" not in log.columns:
+        raise InputError("--plot needs the order of the tasks. Name its column with --column order=NAME.")
+    if len(log.groups) > MAX_GROUPS:
+        raise InputError(f"--plot draws at most {MAX_GROUPS} groups, but --by gives {len(log.groups):,}.")

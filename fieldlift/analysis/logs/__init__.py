@@ -1,0 +1,1 @@
+"""Statistics on a log from another tool."""

@@ -1,0 +1,87 @@
+"""Find a log's controls, and give a verdict on the cause of a lift only if they allow one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from fieldlift.analysis.logs.paired import Pairs, corrected
+from fieldlift.analysis.stats.contrast import Contrast
+from fieldlift.analysis.stats.verdict import DECIDING, FIXED, MEANINGS, NEUTRAL, UNSELECTED, Code, decide
+from fieldlift.data.logs.log import Runs
+from fieldlift.field.arms.kinds import ALL_CONTROLS
+
+# The controls that a verdict needs: the kinds that can serve as each, and what it shows in place of memory.
+NEEDED = {
+    "filler": (("filler", "irrelevant"), "uninformative text of the same length"),
+    FIXED: ((FIXED,), "the method's own prompt with nothing learned"),
+    "demos": (("demos",), "past successes picked at random"),
+}
+NO_VERDICT = "There is no verdict on the cause."
+DEFAULT_SOURCE = "growing"  # In fieldlift's own logs, a control with no @ belongs to this arm.
+
+
+@dataclass(frozen=True)
+class Cause:
+    arm: str
+    code: Code
+    text: str
+    missing_controls: list[str]
+    controls: list[Contrast]  # the arm minus each of its controls
+
+
+def controls_by_arm(arms: list[str], baseline: str, given: Mapping[str, str]) -> dict[str, dict[str, str]]:
+    """For each arm that is being tested, map the kind of each of its controls to that control's arm.
+
+    `given` maps a control's name in fieldlift, such as `filler` or `filler@ARM`, to its name in the log.
+    """
+    named = {arm: arm for arm in arms if arm != baseline and arm not in given.values()}
+    found = {
+        (kind, source): arm
+        for name, arm in {**named, **given}.items()
+        for kind, source in [split_control(name)]
+        if kind in ALL_CONTROLS and arm in arms
+    }
+    tested = [arm for arm in arms if arm != baseline and arm not in found.values()]
+    usual = [DEFAULT_SOURCE] if DEFAULT_SOURCE in tested else tested
+    return {
+        arm: {kind: control for (kind, source), control in found.items() if not source and arm in usual}
+        | {kind: control for (kind, source), control in found.items() if source == arm}
+        for arm in tested
+    }
+
+
+def split_control(name: str) -> tuple[str, str]:
+    kind, _, source = name.partition("@")
+    return kind.casefold().replace("_", "-"), source
+
+
+def cause_of(lift: Contrast, controls: Mapping[str, str], arms: Mapping[str, Runs]) -> Cause:
+    pairs = {kind: Pairs.of([arms[lift.arm]], [arms[control]]) for kind, control in controls.items()}
+    present = [kind for kind in pairs if pairs[kind].gaps]
+    missing = [name for name, (kinds, _) in NEEDED.items() if not set(kinds) & set(present)]
+    # A method with no fixed text has the baseline as its `no-experience`.
+    kinds = [kind for kind in present if controls[kind] != lift.other]
+    tests = corrected([(lift.arm, controls[kind], pairs[kind]) for kind in kinds])
+    against = dict(zip(kinds, tests, strict=True))
+    verdict = decide(lift, against, None, unbeaten_with_fixed=_unbeaten_with_fixed(lift, against, arms))
+    by = f" by {abs(lift.mean_pp):.1f} points"
+    code, text = verdict.code, MEANINGS[verdict.reason].format(by=by)
+    if verdict.reason == "inconclusive":
+        text = "The log cannot tell whether memory helped, which is not evidence of no effect."
+    if verdict.lift_shown and missing and (code == "relevant-experience" or not set(kinds) & set(DECIDING)):
+        code, text = "undecided", f"It raised success{by}. {NO_VERDICT}"
+    return Cause(lift.arm, code, text, missing, tests)
+
+
+def _unbeaten_with_fixed(
+    lift: Contrast, against: Mapping[str, Contrast], arms: Mapping[str, Runs]
+) -> list[str]:
+    """Return the controls whose lift, added to that of the fixed text, may equal the arm's."""
+    unbeaten = []
+    for control in [against[kind] for kind in (*NEUTRAL, *UNSELECTED) if {kind, FIXED} <= against.keys()]:
+        ends = against[FIXED].mean_pp, control.mean_pp
+        if lift.mean_pp >= max(ends) + min(ends) / 2:
+            plus, minus = (lift.arm, lift.other), (against[FIXED].other, control.other)
+            rest = Pairs.of([arms[arm] for arm in plus], [arms[arm] for arm in minus])
+            if not (rest.gaps and rest.tested[0].above_zero):
+                unbeaten.append(control.other)
+    return unbeaten

@@ -1,0 +1,164 @@
+"""Compute everything that `stats` says about a log."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from fractions import Fraction
+from statistics import mean
+from typing import Any
+
+from fieldlift.analysis.logs.causes import Cause, cause_of, controls_by_arm
+from fieldlift.analysis.logs.curves import Curve, curves_of
+from fieldlift.analysis.logs.missing import missing_from, missing_notes
+from fieldlift.analysis.logs.paired import Over, Pairs, corrected
+from fieldlift.analysis.stats.contrast import Contrast, Finding
+from fieldlift.analysis.stats.lift import Lift, lift
+from fieldlift.data.logs.log import Group, Key, Log, Runs
+from fieldlift.data.logs.names import some_of, task_label
+from fieldlift.data.tables.cells import TableError
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogLift(Lift):
+    group: dict[str, str]
+    interval_over: Over
+    # These five are None if the log has a row for each run, and not for each task.
+    pairs: int | None
+    tasks: int | None  # that are distinct
+    gained: int | None
+    lost: int | None
+    mcnemar_p: float | None  # It is also None with partial scores.
+    p: float  # of the test that goes with `t_ci_pp`
+    holm_p: float
+    finding: Finding
+
+
+@dataclass(frozen=True)
+class ArmSummary:
+    """All of an arm's outcomes, whether or not another arm has the same tasks."""
+
+    arm: str
+    seeds: int
+    tasks: int | None
+    successes: int | float | None
+    success: float | None  # the mean of the seeds' rates
+    missing: list[dict[str, str]]
+    repeated: list[dict[str, str]]
+
+
+@dataclass(frozen=True)
+class GroupFindings:
+    group: dict[str, str]
+    arms: list[ArmSummary]
+    lifts: list[LogLift]
+    verdicts: list[Cause]
+    curves: list[Curve] | None
+    notes: list[str]
+
+
+def analyse(log: Log, baseline: str, controls: Mapping[str, str]) -> list[GroupFindings]:
+    groups = [
+        replace(group, arms=dict(sorted(group.arms.items(), key=lambda item: item[0] != baseline)))
+        for group in log.groups
+    ]
+    paired = [_paired_arms(group, baseline) for group in groups]
+    if not any(paired):
+        raise TableError(_nothing_to_pair(groups, baseline))
+    controls_of = [controls_by_arm(list(group.arms), baseline, controls) for group in groups]
+    # A family spans the groups, since a paper reports the best of them. Controls have a family of their own,
+    # so that running them does not make a lift harder to show.
+    tests: dict[tuple[int, str], Contrast] = {}
+    for is_tested in (True, False):
+        keys = [
+            (at, arm)
+            for at, arms in enumerate(paired)
+            for arm in arms
+            if (arm in controls_of[at]) == is_tested
+        ]
+        tests |= dict(
+            zip(keys, corrected([(arm, baseline, paired[at][arm]) for at, arm in keys]), strict=True)
+        )
+    results = []
+    for at, (group, found, tested) in enumerate(zip(groups, paired, controls_of, strict=True)):
+        own, missing = {arm: tests[at, arm] for arm in found}, missing_from(group)
+        notes = missing_notes(group, missing, baseline, found)
+        if unpaired := [repr(arm) for arm in group.arms if arm != baseline and arm not in found]:
+            notes.append(f"No lift is given for {some_of(unpaired)}: {baseline!r} has nothing to pair with.")
+        results.append(
+            GroupFindings(
+                group=group.values,
+                arms=[_summary(arm, group, missing.get(arm, []), log.per_task) for arm in group.arms],
+                lifts=[_lift(group, own[arm], pairs) for arm, pairs in found.items()],
+                verdicts=[cause_of(own[arm], tested[arm], group.arms) for arm in tested if arm in own],
+                curves=curves_of(group, baseline) if "order" in log.columns else None,
+                notes=notes,
+            )
+        )
+    return results
+
+
+def _paired_arms(group: Group, baseline: str) -> dict[str, Pairs]:
+    against = [group.arms.get(baseline, {})]
+    found = {arm: Pairs.of([runs], against) for arm, runs in group.arms.items() if arm != baseline}
+    return {arm: pairs for arm, pairs in found.items() if pairs.gaps}
+
+
+def _lift(group: Group, test: Contrast, pairs: Pairs) -> LogLift:
+    # A lift depends only on each seed's gap.
+    over_seeds = lift(
+        test.arm, test.other, {test.arm: pairs.by_seed, test.other: [Fraction()] * len(pairs.gaps)}
+    )
+    counts = (pairs.count, len(pairs.by_task), *pairs.gained_and_lost) if pairs.per_task else (None,) * 4
+    fields: dict[str, Any] = asdict(over_seeds) | {
+        "t_ci_pp": test.ci_pp,
+        "bootstrap_ci_pp": over_seeds.bootstrap_ci_pp if over_seeds.sd_pp else None,
+        "from_tasks": test.from_tasks,
+        "shared_tasks": pairs.shared_tasks,
+        **dict(zip(("pairs", "tasks", "gained", "lost"), counts, strict=True)),
+    }
+    return LogLift(
+        **fields,
+        group=group.values,
+        interval_over=pairs.tested[1],
+        mcnemar_p=pairs.mcnemar_p,
+        p=test.p,
+        holm_p=test.holm_p,
+        finding=test.finding,
+    )
+
+
+def _summary(arm: str, group: Group, missing: list[Key], per_task: bool) -> ArmSummary:
+    scores = [[score for score in run.values() if score is not None] for run in group.arms[arm].values()]
+    rates = [Fraction(sum(run), len(run)) for run in scores if run]
+    total = sum(map(sum, scores))
+
+    def named(keys: list[Key]) -> list[dict[str, str]]:
+        return [{k: v for k, v in zip(("seed", "task"), key, strict=True) if v} for key in keys]
+
+    return ArmSummary(
+        arm=arm,
+        seeds=len(rates),
+        tasks=sum(map(len, scores)) if per_task else None,
+        successes=(total if isinstance(total, int) else float(total)) if per_task else None,
+        success=float(mean(rates)) if rates else None,
+        missing=named(missing),
+        repeated=named(group.repeated.get(arm, [])),
+    )
+
+
+def _nothing_to_pair(groups: list[Group], baseline: str) -> str:
+    arms = next(group.arms for group in groups if baseline in group.arms)
+    if len(arms) == 1:
+        where = " in its group" if len(groups) > 1 else ""
+        return f"there is no other arm{where} to compare with {baseline!r}."
+    other = next(arm for arm in arms if arm != baseline)
+
+    def first(runs: Runs) -> str:
+        return task_label(*next((seed, task) for seed, run in runs.items() for task in run))
+
+    advice = "Give a task the same name in every arm."
+    if not arms[baseline].keys() & arms[other].keys():
+        advice = "Runs are paired by seed, so number them in the same way in every arm."
+    return (
+        f"no arm has a result in common with {baseline!r}, so nothing can be paired. It starts with "
+        f"{first(arms[baseline])}, and {other!r} with {first(arms[other])}. {advice}"
+    )

@@ -1,0 +1,61 @@
+"""Name what a log lacks or repeats."""
+
+from fractions import Fraction
+
+from fieldlift.analysis.logs.paired import Pairs
+from fieldlift.analysis.wording import points
+from fieldlift.data.logs.log import Group, Key, Runs
+from fieldlift.data.logs.names import natural, some_of, task_label
+from fieldlift.data.tables.cells import pluralize
+
+
+def missing_from(group: Group) -> dict[str, list[Key]]:
+    """For each arm, the tasks that are in the group but have no score in that arm."""
+    keys = {(seed, task) for runs in group.arms.values() for seed, run in runs.items() for task in run}
+    absent = {
+        arm: [(seed, task) for seed, task in keys if runs.get(seed, {}).get(task) is None]
+        for arm, runs in group.arms.items()
+    }
+    return {
+        arm: sorted(found, key=lambda key: [*map(natural, key)]) for arm, found in absent.items() if found
+    }
+
+
+def missing_notes(
+    group: Group, missing: dict[str, list[Key]], baseline: str, paired: dict[str, Pairs]
+) -> list[str]:
+    notes = []
+    for arm, keys in missing.items():
+        runs = group.arms[arm]
+        seeds = list(dict.fromkeys(seed for seed, task in keys if seed not in runs or not task))
+        if seeds:
+            notes.append(f"{arm!r} has no result for {pluralize(len(seeds), 'seed')}: {some_of(seeds)}.")
+        if tasks := [task_label(seed, task) for seed, task in keys if task and seed in runs]:
+            notes.append(f"{arm!r} has no outcome for {pluralize(len(tasks), 'task')}: {some_of(tasks)}.")
+    if notes:
+        notes.append(
+            "Each lift uses only what both of its arms have, so it may not equal the gap in success."
+        )
+    for arm, pairs in paired.items():
+        if pairs.per_task and missing.keys() & {arm, baseline}:
+            filled = _with_failures(group.arms[arm], group.arms[baseline], pairs)
+            if filled != pairs.mean_pp:
+                notes.append(f"If missing outcomes are failures, the lift of {arm!r} is {points(filled)}.")
+    for arm, keys in group.repeated.items():
+        named = some_of(task_label(*key) for key in keys)
+        notes.append(
+            f"{arm!r} has repeated rows whose outcomes don't conflict, and each counts once: {named}."
+        )
+    return notes
+
+
+def _with_failures(arm: Runs, baseline: Runs, pairs: Pairs) -> float:
+    """An outcome is often missing because the attempt crashed, and leaving those out flatters an arm."""
+    lifts = [
+        Fraction(
+            sum(filter(None, arm[seed].values())) - sum(filter(None, baseline[seed].values())),
+            len(arm[seed].keys() | baseline[seed].keys()),
+        )
+        for seed in pairs.gaps
+    ]
+    return float(100 * sum(lifts) / len(lifts))

@@ -1,0 +1,91 @@
+import random
+
+import pytest
+
+from tests.helpers import cli
+from tests.log_files import notes, run_of, stats, two_arms
+
+
+def with_lifts(**wins):
+    return [
+        row for arm, n in {"plain": 0, **wins}.items() for row in run_of(arm, [at < n for at in range(200)])
+    ]
+
+
+ALL = {"filler": 0, "no_experience": 0, "demos": 0}
+
+
+@pytest.mark.parametrize(
+    ("controls", "flags", "code", "missing"),
+    [
+        ({}, (), "undecided", ["filler", "no-experience", "demos"]),
+        ({"filler": 0, "demos": 0}, (), "undecided", ["no-experience"]),
+        ({"filler": 0, "demos": 0}, ("--control", "no-experience=plain"), "relevant-experience", []),
+        (ALL, (), "relevant-experience", []),
+        (ALL | {"filler": 100}, (), "extra-tokens", []),
+        (ALL | {"demos": 100}, (), "any-demonstrations", []),
+        (ALL | {"demos": 50, "no_experience": 50}, (), "undecided", []),
+        ({"bare": 100}, ("--control", "no-experience=bare"), "fixed-text", ["filler", "demos"]),
+        ({"filler@other": 0, "demos@memory": 0}, (), "undecided", ["filler", "no-experience"]),
+    ],
+)
+def test_a_cause_is_named_only_with_the_controls_for_it(tmp_path, controls, flags, code, missing):
+    result = stats(tmp_path, with_lifts(memory=100, **controls), *flags, "--json")
+    (verdict,) = result.json()["groups"][0]["verdicts"]
+    assert (verdict["arm"], verdict["code"], verdict["missing_controls"]) == ("memory", code, missing)
+    assert [
+        kind for kind in ("filler", "no-experience", "demos") if f"{kind}, which is" in notes(result)
+    ] == missing
+
+
+def test_a_group_without_the_baseline_is_named(tmp_path):
+    result = stats(
+        tmp_path, two_arms(model="a") + run_of("memory", [1, 0], model="b"), "--by", "model", "--json"
+    )
+    assert [lift["group"] for lift in result.json()["lifts"]] == [{"model": "a"}]
+    assert "model = b: No lift is given for 'memory'" in notes(result)
+
+
+@pytest.mark.parametrize("place", ["{}", "2026-01-{:02d}T09:00:00Z"])
+def test_a_curve_follows_its_own_arms_order_and_pairs_by_task(tmp_path, place):
+    plain = [row | {"when": place.format(row["id"] + 7)} for row in run_of("plain", [1, 0, 0, 0])]
+    memory = [row | {"when": place.format(12 - row["id"])} for row in run_of("memory", [1, 1, "", 0])]
+    result = stats(tmp_path, plain + memory, "--column", "order=when", "--json")
+    assert result.json()["groups"][0]["curves"] == [
+        {"arm": "plain", "success": [1, 0, 0, 0], "lift_pp": None},
+        {"arm": "memory", "success": [0, None, 1, 1], "lift_pp": [0, None, 100, 0]},
+    ]
+
+
+@pytest.mark.parametrize("more", [{}, {"position": "left"}])
+def test_the_order_of_the_rows_is_never_taken_for_the_order_of_the_tasks(tmp_path, more):
+    assert stats(tmp_path, two_arms(**more), "--json").json()["groups"][0]["curves"] is None
+
+
+def test_the_text_and_the_plot_show_the_figures_and_the_names_as_written(tmp_path):
+    rows = [row | {"method": row["method"].replace("memory", "_$m|$")} for row in two_arms()]
+    out = stats(tmp_path, rows, "--column", "order=id", "--plot", tmp_path / "curves.svg").prose
+    assert r"| _$m\|$ | +13.33 | -6.22 to +32.68 | 30 | 5 | 1 | 0.21875 | 0.219 | inconclusive |" in out
+    assert r"| _$m\|$ | 90.0% (+40.0) | 60.0% (+0.0) | 0.0% (+0.0) |" in out
+    assert ">_$m|$<" in (tmp_path / "curves.svg").read_text()
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_dynamic_cheatsheets_logs_give_their_known_figures(real_data, tmp_path, shuffled):
+    header, *lines = (real_data / "cheatsheet_logs/aime_2024.csv").read_text().splitlines()
+    if shuffled:
+        random.Random(0).shuffle(lines)
+    (tmp_path / "log.csv").write_text("\n".join([header, *lines]))
+    flags = [f"--column={field}" for field in ("arm=method", "task=question", "success=correct")]
+    found = cli(
+        "stats", tmp_path / "log.csv", *flags, "--by=model", "--baseline=empty-sheet", "--json"
+    ).json()
+    arms = ("baseline", "empty-sheet", "retrieval", "cumulative", "retrieval-synthesis")
+    assert [{arm["arm"]: arm["successes"] for arm in group["arms"]} for group in found["groups"]] == [
+        dict(zip(arms, counts, strict=True)) for counts in ((7, 11, 13, 15, 14), (6, 11, 8, 11, 12))
+    ]
+    assert [
+        (lift["group"]["model"], lift["gained"], lift["lost"], lift["mcnemar_p"], lift["finding"])
+        for lift in found["lifts"]
+        if lift["arm"] == "cumulative"
+    ] == [("claude-3-5-sonnet", 5, 1, 0.21875, "open"), ("gpt-4o", 2, 2, 1, "open")]
