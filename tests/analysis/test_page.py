@@ -196,3 +196,19 @@ def study(tmp_path_factory):
     flags = ("--model", "scripted:follower", "--seeds", 2, "--tasks", 20)
     assert cli("study", root / "study.toml", *flags, "--out", root / "first").code == 0
     return (root / "first").rename(root / "moved #1")
+
+
+def test_a_task_that_a_control_skipped_is_shown_as_skipped_and_never_as_a_difference(tmp_path, open_page):
+    flags = ("--seeds", 1, "--tasks", 12, "--arms", "filler,empty,growing", "--control-share", 0.25)
+    cli("run", "--model", "scripted:blind", *flags, "--out", tmp_path)
+    played = [line["task"] for line in lines(tmp_path / "episodes/filler/seed-1.jsonl")]
+    page = open_page(tmp_path / "report/report.html")
+    for box in page.locator("#arms input").all():
+        box.check()
+    page.select_option("#filter", "all")
+    for task in range(12):
+        page.select_option("#task", str(task))
+        expect(page.locator("#cards")).to_contain_text(f"task {task}:")
+        expect(page.get_by_text("This arm did not play this task.")).to_have_count(int(task not in played))
+    page.select_option("#filter", "outcomes")
+    expect(page.locator("#count")).to_have_text("0 of 12 tasks")

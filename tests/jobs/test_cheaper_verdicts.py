@@ -2,7 +2,9 @@
 
 import json
 import shutil
+from pathlib import Path
 from statistics import fmean
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -13,7 +15,7 @@ from fieldlift.jobs.driver import RunDriver
 from tests.analysis.known_causes import KNOWN, write_queries
 from tests.helpers import FOLLOWER, cli, lines, logs, rewrite
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = pytest.mark.integration
 
 SAMPLED = ("--control-share", 0.25)
 WAVES = (*FOLLOWER, "--seeds", 10, "--tasks", 60, "--arms", "corrupt,empty,growing,demos,recent", *SAMPLED)
@@ -32,11 +34,16 @@ def seeds_played(folder):
     return {arm.name: len(list(arm.glob("*.jsonl"))) for arm in (folder / "episodes").iterdir()}
 
 
+@pytest.fixture(autouse=True)
+def quick_reports(request):
+    if "figure" not in request.node.name:
+        request.getfixturevalue("no_figures")
+
+
 @pytest.fixture(scope="module")
 def stopped(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stopped")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **__: path.touch())
+    with patch("fieldlift.analysis.files.save_figures", lambda *_: []):
         return folder, cli("run", *WAVES, "--stop-early", "--out", folder, "--json").json()
 
 
@@ -205,7 +212,8 @@ def test_two_runs_that_stopped_apart_are_compared_on_what_both_played(stopped, t
 )
 def test_every_section_and_figure_takes_arms_of_unequal_size(tmp_path, flags):
     flags = (*flags.split(), "--seeds", 5, "--tasks", 40, "--control-share", 0.01, "--stop-early")
-    result = cli("run", "--model", "scripted:follower", *flags, "--out", tmp_path, "--json")
+    with patch("matplotlib.figure.Figure.savefig", lambda _, path, **__: Path(path).touch()):
+        result = cli("run", "--model", "scripted:follower", *flags, "--out", tmp_path, "--json")
     assert "NaN" not in result.out
     assert result.json()["arms"]
     assert "nan" not in (tmp_path / "report/report.md").read_text().split()
