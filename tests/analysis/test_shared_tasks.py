@@ -1,4 +1,5 @@
 import runpy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 from scipy import stats
 
 from fieldlift.analysis.loading import load_results
+from fieldlift.analysis.stats.contrast import contrasts
 from fieldlift.analysis.stats.estimate import estimate
 from fieldlift.analysis.task_identity import coded
 from fieldlift.runs.folder import RunFolder
@@ -114,3 +116,13 @@ def test_a_test_sets_tasks_are_matched_across_epochs_and_whatever_their_keys(tmp
     results = load_results(RunFolder(tmp_path))
     words = coded(map(getattr(known_causes, name)(seed).word, range(30)) for seed in results.seeds)
     assert np.array_equal(results.shared, words)
+
+
+def test_many_seeds_on_thirty_tasks_cannot_show_that_two_arms_are_equivalent():
+    same = np.zeros((10, 30))
+    one_gain = same.copy()
+    one_gain[0, 0] = 1
+    found = replace(results(a=one_gain, b=same), shared=np.tile(np.arange(30), (10, 1)))
+    (contrast,) = contrasts(found, "a", ["b"])
+    assert contrast.ci_pp == pytest.approx((1 / 3 - 10, 1 / 3 + 10))
+    assert contrast.finding == "open"

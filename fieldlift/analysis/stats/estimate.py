@@ -1,5 +1,6 @@
 """The mean of per-task gaps between two arms, with an interval that covers whatever varies in the run."""
 
+import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
@@ -77,7 +78,11 @@ def _estimate(
         if agree and replace(spread, of_seeds=0.0).half_width() <= TIE:
             return _from_tasks(mean, counted, share)
         half = 100 * spread.half_width(share * (1 - CONFIDENCE))
-        return Estimate(mean, None, (mean - half, mean + half), spread.p(mean / 100))
+        # The arms may differ on a kind of task that the set happens to lack, however many seeds repeat it.
+        # That chance gives the rule of three, and `unseen` is the level at which the rule reaches zero.
+        least, unseen = half_width_from_tasks(0 * counted, share), math.exp(-abs(mean) / 100 * counted.size)
+        p = spread.p(mean / 100) if half >= least else max(spread.p(mean / 100), unseen)
+        return Estimate(mean, None, (mean - max(half, least), mean + max(half, least)), p)
     if agree:
         return _from_tasks(mean, counted, share, seeds)
     p = 2 * stats.t.sf(abs(mean) / sd * seeds**0.5, seeds - 1)
