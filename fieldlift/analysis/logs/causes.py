@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from fieldlift.analysis.logs.paired import Pairs, corrected
 from fieldlift.analysis.stats.contrast import Contrast
+from fieldlift.analysis.stats.qualified import both_matter
 from fieldlift.analysis.stats.verdict import DECIDING, FIXED, MEANINGS, NEUTRAL, UNSELECTED, Code, decide
 from fieldlift.data.logs.log import Runs
 from fieldlift.field.arms.kinds import ALL_CONTROLS
@@ -78,8 +79,7 @@ def _unbeaten_with_fixed(
     """Return the controls whose lift, added to that of the fixed text, may equal the arm's."""
     unbeaten = []
     for control in [against[kind] for kind in (*NEUTRAL, *UNSELECTED) if {kind, FIXED} <= against.keys()]:
-        ends = against[FIXED].mean_pp, control.mean_pp
-        if lift.mean_pp >= max(ends) + min(ends) / 2:
+        if both_matter(lift.mean_pp, against[FIXED], control):
             plus, minus = (lift.arm, lift.other), (against[FIXED].other, control.other)
             rest = Pairs.of([arms[arm] for arm in plus], [arms[arm] for arm in minus])
             if not (rest.gaps and rest.tested[0].above_zero):

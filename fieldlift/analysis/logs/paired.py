@@ -12,7 +12,7 @@ import numpy as np
 from scipy import stats
 
 from fieldlift.analysis.logs.exact import exact_interval, exact_p
-from fieldlift.analysis.stats.contrast import ALPHA, MARGIN, Contrast, Finding, holm
+from fieldlift.analysis.stats.contrast import Contrast, finding_of, holm
 from fieldlift.analysis.stats.estimate import Estimate, estimate
 from fieldlift.analysis.stats.lift import sign_test, t_factor
 from fieldlift.data.logs.log import Runs
@@ -132,12 +132,6 @@ def corrected(family: Sequence[tuple[str, str, Pairs]]) -> list[Contrast]:
     """Test each arm against its other arm, with Holm's correction for the whole family."""
     found = [pairs.tested[0] for _, _, pairs in family]
     return [
-        Contrast(arm, other, e.mean, e.interval, e.p, holm_p, _finding(e, holm_p), None, e.from_tasks)
+        Contrast(arm, other, e.mean, e.interval, e.p, holm_p, finding_of(e, holm_p), None, e.from_tasks)
         for (arm, other, _), e, holm_p in zip(family, found, holm([e.p for e in found]), strict=True)
     ]
-
-
-def _finding(found: Estimate, holm_p: float) -> Finding:
-    if found.interval and max(map(abs, found.interval)) < MARGIN:
-        return "level"
-    return "open" if holm_p >= ALPHA else "ahead" if found.mean > 0 else "behind"

@@ -44,7 +44,7 @@ def contrasts(results: Results, arm: str, others: Sequence[str]) -> list[Contras
     estimates = [results.estimate(successes[arm] - successes[other]) for other in others]
     rows = []
     for other, e, holm_p in zip(others, estimates, holm([e.p for e in estimates]), strict=True):
-        finding, needed = _finding(e, holm_p), _seeds_needed(e, len(others))
+        finding, needed = finding_of(e, holm_p), _seeds_needed(e, len(others))
         rows.append(Contrast(arm, other, e.mean, e.interval, e.p, holm_p, finding, needed, e.from_tasks))
     return rows
 
@@ -56,7 +56,7 @@ def holm(ps: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def _finding(estimate: Estimate, corrected_p: float) -> Finding:
+def finding_of(estimate: Estimate, corrected_p: float) -> Finding:
     if estimate.interval and estimate.interval[0] > -MARGIN and estimate.interval[1] < MARGIN:
         return "level"
     if corrected_p < ALPHA:

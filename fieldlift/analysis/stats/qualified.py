@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from fieldlift.analysis.stats.base_rates import LEARNS, majority_reading
 from fieldlift.analysis.stats.contrast import Contrast, contrasts
 from fieldlift.analysis.stats.novelty import Novelty
-from fieldlift.analysis.stats.results import Results
+from fieldlift.analysis.stats.results import Results, played_in
 from fieldlift.analysis.stats.verdict import FIXED, NEUTRAL, UNSELECTED, LiftVerdict, decide, reading_of
 from fieldlift.envs.base import Sharing
 from fieldlift.field import BASELINE
@@ -84,12 +84,18 @@ def unbeaten_with_fixed(results: Results, lift: Contrast, against: Mapping[str, 
         return []
     fixed, wins = against[FIXED], results.successes()
     beyond_fixed = wins[lift.arm] - wins[fixed.other]
-    return [
-        control.other
-        for kind, control in against.items()
-        if kind in (*NEUTRAL, *UNSELECTED)
-        # Each of the two has at least half of the lift that the other leaves.
-        and lift.mean_pp - control.mean_pp >= fixed.mean_pp / 2
-        and lift.mean_pp - fixed.mean_pp >= control.mean_pp / 2
-        and not results.estimate(beyond_fixed - (wins[control.other] - wins[BASELINE])).above_zero
-    ]
+    unbeaten = []
+    for control in (against[kind] for kind in against if kind in (*NEUTRAL, *UNSELECTED)):
+        rest = beyond_fixed - (wins[control.other] - wins[BASELINE])
+        # The lift that the two leave must be measured on the tasks that they played.
+        whole = lift.mean_pp
+        if not (played := played_in(rest)).all():
+            whole = results.estimate(wins[lift.arm] - wins[BASELINE], played).mean
+        if both_matter(whole, fixed, control) and not results.estimate(rest).above_zero:
+            unbeaten.append(control.other)
+    return unbeaten
+
+
+def both_matter(lift_pp: float, one: Contrast, other: Contrast) -> bool:
+    """Whether each of two controls has at least half of the lift that the other leaves."""
+    return lift_pp - one.mean_pp >= other.mean_pp / 2 and lift_pp - other.mean_pp >= one.mean_pp / 2
