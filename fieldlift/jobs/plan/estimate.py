@@ -20,7 +20,9 @@ from fieldlift.runs.starting_fields import Fields
 # Guesses at the tokens in a reply: a worked answer, an action after some reasoning, and a memory.
 ANSWER_TOKENS, REASONED_TOKENS, MEMORY_TOKENS = 200, 40, 80
 UNLIMITED = 10**9
-SOLVED, RARELY = 0.5, 0.2
+# Guesses at the share of tasks that a model solves. One with few parameters does little better than chance.
+SOLVED, SOLVED_IF_TINY, TINY = 0.5, 0.03, 5e8
+RARELY = 0.2  # A model that wins this often has both long games and a full memory.
 UNITS, RANGE_SHARE = 6_000, 0.12  # the work in the main rehearsal, and the share of that in each other one
 REPORT_BYTES = 1_500_000
 MILLION, HOUR = 10**6, 3600
@@ -105,7 +107,7 @@ def _rehearsals(
         extremes += [Behaviour(solved, *longest, hopeless=True) for solved in (0, RARELY)]
     others = [r.rehearse(settled, fields, each, units * RANGE_SHARE) for each in dict.fromkeys(extremes)]
 
-    solved = SOLVED
+    solved = SOLVED_IF_TINY if (settled.parameters or TINY) < TINY else SOLVED
     if known.success is not None and not config.scripted:
         chance = others[0].success
         solved = max(0, known.success - chance) / (1 - chance) if chance < 1 else 0
@@ -171,8 +173,8 @@ def _about_the_model(
         yield "The environment gives no solutions, so the model is taken to act at random."
     elif known.success is None:
         yield (
-            "The model solves half of the tasks, and acts at random on the others (a guess; --success or "
-            "--like replaces it)."
+            f"The model solves {behaviour.solved:.0%} of the tasks, and acts at random on the others (a "
+            "guess; --success or --like replaces it)."
         )
     else:
         yield f"The model succeeds on {known.success:.0%} of the tasks ({source('success')})."
@@ -184,6 +186,8 @@ def _about_the_model(
             f"A memory-writing reply has the form asked for, and about {behaviour.writer_tokens:,} tokens "
             f"({source('writer_reply_tokens')})."
         )
+    if any(map(config.is_semantic, config.arms)):
+        yield "Notes are retrieved by their words, in place of the semantic retriever, which needs weights."
     if not config.scripted:
         yield (
             "The ranges run from a model that always fails to one that always succeeds, and from the "
@@ -229,9 +233,9 @@ def _about_the_lift(
     level = f", divided among {comparisons} comparisons" if comparisons > 1 else ""
     seeds = f"the true lift varies between seeds by {100 * usual.between_seeds:g} points"
     yield (
-        f"The detectable lift has 80% power at the 5% level{level}. It assumes that two arms disagree on "
-        f"{usual.discordant:.0%} of the tasks ({quiet.discordant:.0%} to {noisy.discordant:.0%} for the "
-        f"range), and that {seeds if design.blocks is None else 'trades are independent'}."
+        f"The detectable lift has 80% power at the 5% level{level}. It assumes the noise of two arms that "
+        f"disagree on {usual.discordant:.0%} of the tasks ({quiet.discordant:.0%} to {noisy.discordant:.0%} "
+        f"for the range), and that {seeds if design.blocks is None else 'trades are independent'}."
     )
     if design.meetings > 1.05:
         yield (
@@ -242,8 +246,8 @@ def _about_the_lift(
 
 def _about_the_controls(config: Config, gap: float | None) -> Iterator[str]:
     if gap is not None:
-        share = f", which play {100 * config.control_share:g}% of the tasks," * (config.control_share < 1)
-        yield f"A difference from one of the controls{share} needs about {gap:.1f} points to be detected."
+        share = f", which play {100 * config.control_share:g}% of the tasks" * (config.control_share < 1)
+        yield f"Against one of its controls{share}, an arm's detectable lead is about {gap:.1f} points."
     if config.stop_early:
         yield (
             "--stop-early may play fewer seeds, so calls, tokens, disk, time and cost are for the most that "

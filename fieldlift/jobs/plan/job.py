@@ -1,6 +1,7 @@
 """Plan a run or a study. This loads no language model, contacts no model server and writes nothing."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,7 @@ def plan(
     if isinstance(job, Study):
         found = _plan_study(job, shared, reporter)
     else:
-        (found,) = LOCAL.call(_estimates, [_with_field(job, reporter)], shared, log=None)
+        (found,) = LOCAL.call(_estimates, [_with_field(job, reporter)], [""], shared, log=None)
     used = {each["like"] for each in found.get("cells", [found])}
     for path, runs in named.items():
         if not used & {str(run.path) for run in runs}:
@@ -51,13 +52,10 @@ def _plan_study(study: Study, shared: Shared, reporter: ProgressReporter) -> Pla
     runs, cells = [_with_field(cell.config, reporter) for cell in study.cells], list[Plan]()
     comparisons = sum(comparisons_in(config) for config, _ in runs)
     shared = replace(shared, comparisons=max(1, comparisons), effort=min(1, FULL_EFFORT_CELLS / len(runs)))
-    try:
-        for found in LOCAL.call(_estimates, runs, shared, log=None):
-            cell = study.cells[len(cells)]
-            cells.append({"settings": dict(cell.settings), "name": cell.name, **found})
-            reporter.progress("Cells rehearsed", len(cells), len(runs))
-    except InputError as error:
-        raise InputError(f"In the cell with {study.cells[len(cells)].label}: {error}") from error
+    places = [f"In the cell with {cell.label}: " for cell in study.cells]
+    for cell, found in zip(study.cells, LOCAL.call(_estimates, runs, places, shared, log=None), strict=True):
+        cells.append({"settings": dict(cell.settings), "name": cell.name, **found})
+        reporter.progress("Cells rehearsed", len(cells), len(runs))
 
     total: Plan = {}
     for name in ADDED_UP:
@@ -83,9 +81,23 @@ def _gathered(cells: Sequence[Plan], key: str) -> list[str]:
     ]
 
 
-def _estimates(runs: Sequence[tuple[Config, Fields]], shared: Shared) -> Iterator[Plan]:
+def _estimates(
+    runs: Sequence[tuple[Config, Fields]], places: Sequence[str], shared: Shared
+) -> Iterator[Plan]:
     """This runs in a child process, so that whatever a simulator or a plug-in starts is sure to end."""
-    for config, fields in runs:
-        settled = settle(config)
-        check_fields(settled.config, fields)
-        yield estimate(settled, fields, shared)
+    checked = []
+    for (config, fields), place in zip(runs, places, strict=True):
+        with _naming(place):
+            checked.append((settled := settle(config), fields, place))
+            check_fields(settled.config, fields)
+    for settled, fields, place in checked:
+        with _naming(place):
+            yield estimate(settled, fields, shared)
+
+
+@contextmanager
+def _naming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}{error}") from error

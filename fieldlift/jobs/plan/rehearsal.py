@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -134,14 +135,19 @@ def _play(
     return played
 
 
+class _WithoutEmbedder(Config):
+    def retriever_of(self, arm: Arm) -> str:
+        return super().retriever_of(arm).replace("semantic", "nearest")
+
+
 def _rehearsed(config: Config) -> Config:
     """The stand-in keeps to any form that a method asks for, but it can't follow a user's reply pattern."""
-    changes: dict[str, object] = {"control_share": 1.0}  # The controls' figures are scaled afterwards.
+    changes: dict[str, Any] = {"control_share": 1.0}  # The controls' figures are scaled afterwards.
     if not config.scripted:
         changes["prompt"] = config.prompt.model_copy(update={"reply_pattern": None})
     if not (config.writer or config).scripted:
         changes["writer_constraints"] = ["regex", "json"]
-    return config.model_copy(update=changes)
+    return _WithoutEmbedder.model_construct(config.model_fields_set, **dict(config) | changes)
 
 
 def _measure(result: EpisodeResult, asked: set[tuple[int, str]]) -> _Task:
@@ -177,7 +183,9 @@ def _project(config: Config, arm: Arm, streams: Sequence[Sequence[_Task]]) -> Pr
     later = _later_slot(config, arm, [task.slot for task in streams[0]]) or np.mean(slots)
     usual += per_slot_token * (later - np.mean(slots))
     whole = (
-        config.scripted and not (config.writer or left or config.is_sampled(arm)) and len(streams) == seeds
+        config.scripted
+        and not (config.writer or left or config.is_sampled(arm) or config.is_semantic(arm))
+        and len(streams) == seeds
     )
     error = 0 if whole else STANDARD_ERRORS * usages.std(axis=0) / len(recent) ** 0.5 * seeds * config.tasks
     high = usual + error + per_slot_token * max(0, max(slots) - later)

@@ -8,8 +8,9 @@ from fieldlift.config.model_settings import INPUT_VERSION, ModelSettings
 from fieldlift.errors import InputError
 from fieldlift.field.arms.kinds import FULL_HISTORY
 from fieldlift.models.base import Tokenizer
-from fieldlift.models.checkpoints.shape import read_shape
+from fieldlift.models.checkpoints.shape import Shape, read_shape
 from fieldlift.models.checkpoints.weights import find_tokenizer_revision, located
+from fieldlift.models.hardware import GB
 from fieldlift.models.registry import backend_for, load_tokenizer
 from fieldlift.models.scripted import WordTokenizer
 from fieldlift.resolve import inputs
@@ -34,6 +35,7 @@ class Settled:
     writer_tokenizer: Tokenizer
     open_ended: bool
     notes: list[str]
+    parameters: float | None  # the size of the agent's model, if it is known
 
 
 def settle(asked: Config) -> Settled:
@@ -54,13 +56,16 @@ def settle(asked: Config) -> Settled:
         resolved.notes += [f"Writer: {note}" for note in writer.notes]
     inputs.fit_slots(resolved)
     resolve_limits(resolved)
-    resolve_embedder(resolved)
+    if any(map(resolved.config.embeds, resolved.config.arms)):
+        resolve_embedder(resolved)  # A library's own search can't be replaced.
     if any(arm.kind_name == FULL_HISTORY for arm in asked.arms):
         few = {"seeds": asked.seeds[:1], "tasks": min(resolved.config.tasks, TRIAL_TASKS)}
         trial = Resolved(resolved.config.model_copy(update=few))
         check_context(trial, tokenizer)
         resolved.pick(**trial.picked)
-    return Settled(resolved.config, tokenizer, writer_tokenizer, resolved.open_ended, resolved.notes)
+    config = resolved.config
+    size = None if config.served or isinstance(tokenizer, WordTokenizer) else _shape(config).parameters
+    return Settled(config, tokenizer, writer_tokenizer, resolved.open_ended, resolved.notes, size)
 
 
 def _pick_model(resolved: Resolved) -> None:
@@ -104,6 +109,11 @@ def _tokenizer(settings: str) -> Tokenizer:
     return load_tokenizer(Config.model_validate_json(settings))
 
 
+def _shape(config: Config) -> Shape:
+    model = config.model
+    return Shape(QWEN_GB[model] * GB / 2, None, True) if model in QWEN_GB else read_shape(config)
+
+
 def _pin_local_tokenizer(resolved: Resolved) -> bool:
     """Return whether it is at hand. A local folder's weights are not read, as a run does to hash them."""
     config = resolved.config
@@ -114,7 +124,8 @@ def _pin_local_tokenizer(resolved: Resolved) -> bool:
         if name not in QWEN_GB:  # Any other name may be a typing mistake.
             raise
         return False
-    if name not in QWEN_GB and (most := read_shape(resolved.config).context) and resolved.unset("context"):
+    most = _shape(resolved.config).context
+    if most and resolved.unset("context"):
         resolved.pick(context=min(most, config.context))
     return True
 
@@ -127,6 +138,8 @@ def _guess_api(resolved: Resolved) -> None:
         api = "tokens" if resolved.config.tokenizer else "chat"
         resolved.notes.append(f"The server was not contacted, and this plan assumes --server-api {api}.")
     if api == "chat":
+        if resolved.config.decode == "choose" and not resolved.unset("decode"):
+            raise InputError("--decode choose needs a server that scores token ids, and its --tokenizer.")
         _use_chat(resolved)
     else:
         resolved.pick(server_api=api)

@@ -54,6 +54,7 @@ def test_a_small_scripted_run_is_rehearsed_whole_and_counted_as_its_logs_count_i
     assert found["disk_bytes"] == logs + estimate.REPORT_BYTES
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("env", ["delivery", "trading"])
 def test_an_unknown_model_is_planned_within_a_quarter_from_a_sample(env):
     real = tokens_of(env=env, seeds=2, tasks=300)
@@ -171,6 +172,7 @@ def test_it_needs_no_gpu_engine_weights_or_network_and_writes_nothing(tiny, tmp_
     flags = "--engine", "vllm", "--device", "cuda", "--vllm", "max_num_seqs=8", "--ray", "--out", "run"
     done = cli("plan", "--model", model, "--seeds", 2, "--tasks", 10, *flags)
     assert done.code == 0 and "These are estimates" in done.prose and "not available" not in done.prose
+    assert "solves 3% of the tasks" in done.prose  # since its size is known, and is tiny
     assert not list(tmp_path.iterdir())
 
 
@@ -222,9 +224,22 @@ def test_a_slow_plug_in_plays_only_a_few_tasks():
 
 
 def test_a_control_share_scales_the_controls_alone_and_stopping_early_is_an_upper_bound():
-    flags = *UNKNOWN, "--env", "trading", "--seeds", 6, "--tasks", 40, "--arms", "empty,growing,filler"
+    flags = *UNKNOWN, "--env", "trading", "--seeds", 4, "--tasks", 40, "--arms", "empty,growing,filler"
     full, cheap = plan(*flags), plan(*flags, "--control-share", 0.25, "--stop-early")
-    assert {arm["arm"]: arm["calls"] for arm in cheap["arms"]} == {"empty": 240, "growing": 240, "filler": 60}
+    assert {arm["arm"]: arm["calls"] for arm in cheap["arms"]} == {"empty": 160, "growing": 160, "filler": 40}
     assert cheap["detectable_control_gap_pp"] > 1.8 * full["detectable_control_gap_pp"]
     assert cheap["detectable_lift_pp"] > full["detectable_lift_pp"]
     assert any("the most that it can play" in text for text in cheap["assumptions"])
+
+
+def test_the_semantic_retriever_is_rehearsed_without_its_weights(monkeypatch):
+    monkeypatch.setattr("fieldlift.models.embeddings._load", lambda *_: pytest.fail("it loaded the embedder"))
+    found = plan(*UNKNOWN, "--seeds", 1, "--tasks", 10, "--arms", "empty,growing+retriever=semantic")
+    assert found["arms"][1]["tokens"] > found["arms"][0]["tokens"]
+    assert any("in place of the semantic retriever" in text for text in found["assumptions"])
+
+
+def test_a_bad_cell_is_named_before_any_is_rehearsed(tmp_path):
+    (tmp_path / "study.toml").write_text('[grid]\nmodel = ["scripted:follower", "./nowhere"]\n')
+    done = cli("plan", tmp_path / "study.toml")
+    assert done.code == 2 and "In the cell with model ./nowhere" in done.err and "rehearsed" not in done.err
