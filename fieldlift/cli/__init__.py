@@ -17,17 +17,19 @@ from fieldlift.cli.doctor import doctor
 from fieldlift.cli.export import export
 from fieldlift.cli.output import emit
 from fieldlift.cli.parity import parity
+from fieldlift.cli.plan import plan
 from fieldlift.cli.report import report
 from fieldlift.cli.run import run
 from fieldlift.cli.show import show
 from fieldlift.cli.stats import stats
+from fieldlift.cli.study import study
 from fieldlift.cli.transfer import transfer
 from fieldlift.errors import FieldliftError
 from fieldlift.escaping import printable
 from fieldlift.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (run, parity, report, stats, book, ablate, export, transfer, show, check, doctor):
+for command in (run, study, plan, parity, report, stats, book, ablate, export, transfer, show, check, doctor):
     app.command()(command)
 
 

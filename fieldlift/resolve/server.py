@@ -27,7 +27,7 @@ CHAT_WINDOW = 4  # It is small because the replies for unfinished tasks are paid
 def resolve_server(resolved: Resolved, dry_run: bool) -> Tokenizer:
     resolved.pick(engine="server")
     resolved.machine["server"] = str(resolved.config.base_url)
-    _pin_tokenizer(resolved)
+    pin_tokenizer(resolved)
     tokenizer = load_tokenizer(resolved.config)
     with resolved.tolerating(dry_run):
         try:
@@ -59,7 +59,7 @@ def _probe(resolved: Resolved, tokenizer: Tokenizer) -> None:
         _pick_api(resolved, tokenizer, resolved.config.retries)
 
 
-def _pin_tokenizer(resolved: Resolved) -> None:
+def pin_tokenizer(resolved: Resolved) -> None:
     if resolved.config.weights:
         resolved.update(weights=located(resolved.config.weights))
     config = resolved.config
@@ -102,7 +102,7 @@ def _pick_api(resolved: Resolved, tokenizer: Tokenizer, retries: int) -> None:
             f"{flag} needs a server that scores token ids, but {obstacle}. Without it, a new run uses the "
             "server's chat endpoint."
         )
-    _use_chat(resolved)
+    use_chat(resolved)
     resolved.notes.append(f"Chose the chat endpoint and --decode generate, since {obstacle}.")
     ChatProbe(resolved, retries).run()
     resolved.notes += describe_dropped(resolved.config)
@@ -125,7 +125,7 @@ def _why_no_scores(engine: ServerEngine, tokenizer: Tokenizer, name: str) -> str
     return ""
 
 
-def _use_chat(resolved: Resolved) -> None:
+def use_chat(resolved: Resolved) -> None:
     resolved.pick(server_api="chat", decode="generate")
     resolved.pick_defaults(max_new_tokens=CHAT_TOKENS, window=CHAT_WINDOW)
     template = resolved.config.prompt

@@ -132,7 +132,7 @@ class Stream:
         self.id = id
         self._size = window
         self._window: deque[_PendingTask] = deque()
-        self._context = context
+        self.context = context
         self._tasks, self._admitted = tasks, 0
         self._history, self._written = history, written
         self._leader = leader
@@ -171,8 +171,8 @@ class Stream:
         for index in self._tasks[self._admitted : self._admitted + self._size - len(self._window)]:
             if self._leader is not None and index >= len(self._leader):
                 return
-            task = self._context.env.task_at(index)
-            self._window.append(_PendingTask(self._context.lanes(task), partial(play, task, self._context)))
+            task = self.context.env.task_at(index)
+            self._window.append(_PendingTask(self.context.lanes(task), partial(play, task, self.context)))
             self._admitted += 1
 
     def _start_free_lanes(self) -> None:
@@ -180,7 +180,7 @@ class Stream:
         running = sum(1 for pending in self._window if pending.request or pending.simulation)
         for pending in self._window:
             if not (pending.result or pending.request or pending.simulation or pending.lanes & busy):
-                if running >= self._simulators and holds_simulators(self._context.env):
+                if running >= self._simulators and holds_simulators(self.context.env):
                     return
                 pending.resume(None)
                 running += not pending.result

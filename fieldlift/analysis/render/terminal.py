@@ -18,13 +18,13 @@ def summary_text(document: Document) -> str:
 
 def _block(block: Block) -> str:
     if isinstance(block, ReportTable):
-        return "\n".join(["", *_table(block), _wrap(block.caption), ""])
+        return "\n".join(["", *table_lines(block), _wrap(block.caption), ""])
     if isinstance(block, Verbatim):
         return f"{block.title} {block.text}"
     return _wrap(as_markdown([block]))
 
 
-def _table(table: ReportTable) -> list[str]:
+def table_lines(table: ReportTable) -> list[str]:
     """A name that does not fit beside its numbers gets a line to itself."""
     rows = [table.header, *table.rows]
     full = [row for row in rows if any(row[1:])]  # The other rows are headings.

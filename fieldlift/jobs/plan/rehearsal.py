@@ -119,8 +119,8 @@ def _play(
     config = config.model_copy(update={"window": SLOW_TASKS if slow else 1})
     streams = build_streams(config, settled.tokenizer, list(map(Start, ids)), fields, until)
     for stream in () if config.scripted else streams:
-        director = Director(config, stream._context.env, stream.id.seed, behaviour)
-        stream._context = replace(stream._context, adviser=director)
+        director = Director(config, stream.context.env, stream.id.seed, behaviour)
+        stream.context = replace(stream.context, adviser=director)
 
     played, asked = defaultdict[StreamId, list[_Task]](list), set[tuple[int, str]]()
     deadline = time.monotonic() + LONGEST_SECONDS

@@ -21,7 +21,7 @@ from fieldlift.resolve.embedder import resolve_embedder
 from fieldlift.resolve.local_model import QWEN_GB, THINKING_TOKENS, resolve_local_model
 from fieldlift.resolve.pipeline import with_data
 from fieldlift.resolve.resolved import Resolved
-from fieldlift.resolve.server import _pin_tokenizer, _use_chat
+from fieldlift.resolve.server import pin_tokenizer, use_chat
 from fieldlift.resolve.template import check_template
 
 MODEL_SETTINGS = set(ModelSettings.model_fields)
@@ -132,7 +132,7 @@ def _pin_local_tokenizer(resolved: Resolved) -> bool:
 
 def _guess_api(resolved: Resolved) -> None:
     """A run asks the server whether it scores token ids. Here, it is taken to if its tokenizer is known."""
-    _pin_tokenizer(resolved)
+    pin_tokenizer(resolved)
     api = resolved.config.server_api
     if api == "auto":
         api = "tokens" if resolved.config.tokenizer else "chat"
@@ -140,6 +140,6 @@ def _guess_api(resolved: Resolved) -> None:
     if api == "chat":
         if resolved.config.decode == "choose" and not resolved.unset("decode"):
             raise InputError("--decode choose needs a server that scores token ids, and its --tokenizer.")
-        _use_chat(resolved)
+        use_chat(resolved)
     else:
         resolved.pick(server_api=api)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from textwrap import TextWrapper
 
 from fieldlift.analysis.document import ReportTable
-from fieldlift.analysis.render.terminal import WIDTH, _table
+from fieldlift.analysis.render.terminal import WIDTH, table_lines
 from fieldlift.config.study import label_of
 from fieldlift.jobs.plan.job import Plan
 
@@ -65,9 +65,9 @@ def as_text(plan: Plan) -> str:
         _wrap(f"Plan for {title}"),
         _wrap(f"These are estimates, from a rehearsal of {played:,} tasks with no language model."),
         "",
-        *_table(ReportTable("", "", ["", "estimate", "range"], totals)),
+        *table_lines(ReportTable("", "", ["", "estimate", "range"], totals)),
         "",
-        *_table(ReportTable("", "", header, rows)),
+        *table_lines(ReportTable("", "", header, rows)),
         "",
         "Assumptions:",
         *(_wrap(f"- {text}") for text in plan["assumptions"]),
