@@ -40,13 +40,13 @@ class Cell:
     @property
     def name(self) -> str:
         """Its folder's name. This depends only on its own values, so it stays the same as the grid grows."""
-        words = "-".join(PurePath(shown(self.settings[key])).name for key in sorted(self.settings))
+        words = short_label({key: PurePath(shown(self.settings[key])).name for key in sorted(self.settings)})
         digest = hashlib.sha256(json.dumps(self.settings, sort_keys=True).encode()).hexdigest()[:6]
         return f"{re.sub(r'[^A-Za-z0-9.]+', '-', words)[:NAME_LENGTH]}-{digest}".lstrip("-.")
 
     @property
     def label(self) -> str:
-        return label_of(self.settings)
+        return _full_label(self.settings)
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,12 @@ def shown(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def label_of(settings: Settings) -> str:
+def short_label(values: Mapping[str, str]) -> str:
+    """A model or an environment is known by its name, and any other value needs its key too."""
+    return ", ".join(text if key in ("model", "env") else f"{key} {text}" for key, text in values.items())
+
+
+def _full_label(settings: Settings) -> str:
     return ", ".join(f"{key} {shown(value)}" for key, value in settings.items())
 
 
@@ -129,7 +134,7 @@ def _cell(values: Settings, layers: Sequence[Settings]) -> Cell:
     except InputError as error:
         advice = " To give a setting to some cells only, put it under [[cells]]."
         hint = advice if "not a setting of" in str(error) or "--env-arg for" in str(error) else ""
-        raise InputError(f"In the cell with {label_of(values)}: {error}{hint}") from error
+        raise InputError(f"In the cell with {_full_label(values)}: {error}{hint}") from error
     return Cell(values, config)
 
 

@@ -2,9 +2,10 @@
 
 import logging
 import os
+import signal
 import socket
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from importlib.util import find_spec
 from unittest.mock import patch
 from urllib.parse import urlsplit
@@ -33,12 +34,15 @@ def executor_at(address: str | None, say: Callable[[str], None]) -> Iterator[Exe
 
     from fieldlift.executors.ray_cluster import Cluster
 
+    on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
         try:
             with no_dashboard():
                 ray.init(address, **QUIET)
         except Exception as error:  # Ray raises many kinds of error here.
             raise InputError(f"Can't use Ray at {address}: {' '.join(str(error).split())[:400]}") from error
+        with suppress(ValueError):  # Only the main thread has handlers.
+            signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own would exit with a stack dump.
         yield Cluster.whole(say)
     finally:
         ray.shutdown()

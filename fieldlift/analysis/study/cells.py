@@ -16,7 +16,7 @@ from fieldlift.analysis.stats.contrast import Contrast, contrasts
 from fieldlift.analysis.stats.lift import Lift
 from fieldlift.analysis.stats.verdict import LiftVerdict
 from fieldlift.analysis.study.folder import Status
-from fieldlift.config.study import shown
+from fieldlift.config.study import short_label, shown
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm
 from fieldlift.runs.manifest import Manifest
@@ -97,11 +97,6 @@ def short_values(cells: Sequence[Mapping[str, Any]]) -> list[dict[str, str]]:
     return texts
 
 
-def label_of(values: Mapping[str, str]) -> str:
-    """A model or an environment is known by its name, and any other value needs its key too."""
-    return ", ".join(text if key in ("model", "env") else f"{key} {text}" for key, text in values.items())
-
-
 def listed(items: Iterable[str]) -> str:
     *others, last = dict.fromkeys(items)
     return f"{', '.join(others)} and {last}" if others else last
@@ -122,5 +117,5 @@ def _scope(some: Sequence[int], values: Sequence[Mapping[str, str]]) -> str:
     for key in values[some[0]]:
         own = dict.fromkeys(values[number].get(key) for number in some)
         if None not in own and sum(cell.get(key) in own for cell in values) == len(some):
-            return listed(label_of({key: str(text)}) for text in own)
-    return "; ".join(label_of(values[number]) for number in some)
+            return listed(short_label({key: str(text)}) for text in own)
+    return "; ".join(short_label(values[number]) for number in some)

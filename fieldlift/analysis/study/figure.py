@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from fieldlift.analysis.render.figures import COLOURS, GREY, INK
-from fieldlift.analysis.study.cells import CellResults, label_of
+from fieldlift.analysis.study.cells import CellResults
+from fieldlift.config.study import short_label
 from fieldlift.field import BASELINE
 
 MARKERS = "os^DvP*X<>"
@@ -20,7 +21,7 @@ def draw_lift_by_tokens(
 ) -> None:
     """Each arm has a colour, and each combination of the grid's other values has a marker."""
     shown = [
-        (cell, own.get("env", ""), label_of({key: text for key, text in own.items() if key != "env"}))
+        (cell, own.get("env", ""), short_label({key: text for key, text in own.items() if key != "env"}))
         for cell, own in zip(cells, values, strict=True)
         if cell.comparisons
     ]

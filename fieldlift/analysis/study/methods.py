@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from fieldlift.analysis.caveats import describe_tasks
-from fieldlift.analysis.study.cells import CellResults, label_of, listed, scopes
+from fieldlift.analysis.study.cells import CellResults, listed, scopes
 from fieldlift.config.model_settings import ModelSettings
+from fieldlift.config.study import short_label
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import StreamId
 from fieldlift.models.checkpoints.weights import on_hub
@@ -58,7 +59,7 @@ def methods_paragraph(cells: Sequence[CellResults], values: Sequence[Mapping[str
     ]
     if hardware := _recorded(manifests, "hardware"):
         parts.append(f"The models ran on {hardware}.")
-    if missing := [label_of(own) for cell, own in zip(cells, values, strict=True) if not cell.manifest]:
+    if missing := [short_label(own) for cell, own in zip(cells, values, strict=True) if not cell.manifest]:
         parts.append(f"These planned runs have no result: {'; '.join(missing)}.")
     return " ".join(filter(None, parts))
 

@@ -8,12 +8,12 @@ from fieldlift.analysis.provenance import parity_of_each, setup_of_each
 from fieldlift.analysis.sections.base import Row
 from fieldlift.analysis.stats.contrast import ALPHA, holm
 from fieldlift.analysis.stats.verdict import MEANINGS
-from fieldlift.analysis.study.cells import CellResults, Comparison, label_of, scopes, short_values
+from fieldlift.analysis.study.cells import CellResults, Comparison, scopes, short_values
 from fieldlift.analysis.study.figure import draw_lift_by_tokens
 from fieldlift.analysis.study.folder import CELLS, CellRecord
 from fieldlift.analysis.study.methods import methods_paragraph
 from fieldlift.analysis.wording import interval_of, points, unverified_prefix
-from fieldlift.config.study import shown
+from fieldlift.config.study import short_label, shown
 from fieldlift.field import BASELINE
 
 TABLES, FIGURE = ("main_results", "matrix"), "lift_by_tokens"
@@ -70,7 +70,7 @@ class _Study:
     def __init__(self, cells: Sequence[CellResults]) -> None:
         self.cells = cells
         self.values = short_values([cell.settings for cell in cells])
-        self.labels = list(map(label_of, self.values))
+        self.labels = list(map(short_label, self.values))
         self.keys = list(dict.fromkeys(key for values in self.values for key in values))
         # Every lift in the table belongs to one family. Controls are not in it: they judge a lift's cause.
         ps = {(n, each.arm): each.lift.p for n, cell in enumerate(cells) for each in cell.comparisons}
@@ -224,7 +224,7 @@ def _scoped(found: Mapping[str, str]) -> list[str]:
 
 
 def _notes(left_out: Sequence[CellRecord]) -> Iterator[str]:
-    if names := "; ".join(map(label_of, short_values([cell.settings for cell in left_out]))):
+    if names := "; ".join(map(short_label, short_values([cell.settings for cell in left_out]))):
         yield (
             f"These cells were run, and later left out of the grid: {names}. The correction does not count "
             "them. If their results played a part in that, the p-values are too small."
