@@ -172,15 +172,18 @@ def test_other_seed_reads_a_donor_that_ran_on_another_node(cluster, tmp_path):
     assert logs(tmp_path / "ray") == logs(tmp_path / "single")
 
 
+SHORTER = (*FOLLOWER, "--seeds", 2, "--tasks", 200)
+
+
 def start_study(cluster, root):
     (root / "study.toml").write_text("[grid]\nk = [1, 2, 3]")
-    flags = [*map(str, LONG), "--ray", cluster.address, "--json", "--out", str(root / "out")]
+    flags = [*map(str, SHORTER), "--ray", cluster.address, "--json", "--out", str(root / "out")]
     command = [*COMMAND, "study", str(root / "study.toml"), *flags]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
 @pytest.mark.slow
-def test_a_study_spreads_its_cells_stops_on_an_interrupt_and_resumes(cluster, single, tmp_path):
+def test_a_study_spreads_its_cells_stops_on_an_interrupt_and_resumes(cluster, tmp_path):
     driver = start_study(cluster, tmp_path)
     while len(list(tmp_path.glob("out/cells/*/episodes"))) < 2:
         assert driver.poll() is None, driver.stderr.read()
@@ -194,7 +197,8 @@ def test_a_study_spreads_its_cells_stops_on_an_interrupt_and_resumes(cluster, si
     assert driver.returncode == 0, errors
     cells = json.loads(out)["cells"]
     assert [cell["status"] for cell in cells] == ["finished"] * 3
-    assert logs(Path(cells[1]["folder"])) == single
+    assert cli("run", *SHORTER, "--k", 3, "--out", tmp_path / "alone").code == 0
+    assert logs(Path(cells[2]["folder"])) == logs(tmp_path / "alone")
 
 
 @pytest.mark.slow
