@@ -46,7 +46,7 @@ class Cell:
 
     @property
     def label(self) -> str:
-        return _full_label(self.settings)
+        return label_of(self.settings)
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def short_label(values: Mapping[str, str]) -> str:
     return ", ".join(text if key in ("model", "env") else f"{key} {text}" for key, text in values.items())
 
 
-def _full_label(settings: Settings) -> str:
+def label_of(settings: Settings) -> str:
     return ", ".join(f"{key} {shown(value)}" for key, value in settings.items())
 
 
@@ -134,7 +134,7 @@ def _cell(values: Settings, layers: Sequence[Settings]) -> Cell:
     except InputError as error:
         advice = " To give a setting to some cells only, put it under [[cells]]."
         hint = advice if "not a setting of" in str(error) or "--env-arg for" in str(error) else ""
-        raise InputError(f"In the cell with {_full_label(values)}: {error}{hint}") from error
+        raise InputError(f"In the cell with {label_of(values)}: {error}{hint}") from error
     return Cell(values, config)
 
 
