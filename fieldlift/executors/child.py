@@ -17,6 +17,7 @@ from typing import IO, Any, NamedTuple, TypeVar
 
 import psutil
 
+from fieldlift import plugins
 from fieldlift.envs.simulators.managed import close_environments
 from fieldlift.errors import FieldliftError, WorkerLost, described
 from fieldlift.executors import loaded
@@ -210,6 +211,7 @@ def _do_job(inbox: "Queue[bytes]", outbox: "Queue[bytes]") -> object:
         work, arguments, log, keeping = pickle.loads(inbox.get())
         if loaded.holds_model():
             _switch_log(log)
+            plugins.load.cache_clear()  # A plug-in's file runs again, so its globals start afresh.
         loaded.begin_job(keeping)
         try:
             for message in work(*arguments):

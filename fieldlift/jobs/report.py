@@ -104,6 +104,8 @@ def _load_cell(
         if not (folder.report / files.PAGE).exists():
             write_report(folder, allow_unverified, strictness)
         cell.take_results(run)
+        if record.status == "parity-not-met":  # It has passed since, or this report allows it.
+            cell.error = None
     except NothingDone:
         pass
     except ParityNotMet as error:

@@ -6,6 +6,7 @@ from contextlib import closing
 import psutil
 import pytest
 
+from fieldlift import plugins
 from fieldlift.errors import FieldliftError, InputError
 from fieldlift.executors.child import in_child
 from fieldlift.executors.loaded import before_loading, kept
@@ -106,3 +107,14 @@ def test_only_a_healthy_child_with_a_model_is_kept(executor):
 
 def test_a_later_job_sees_the_machine_as_it_was_before_the_model_was_loaded(executor):
     assert list(executor.call(measures, log=None)) == list(executor.call(measures, log=None))
+
+
+def counts_calls(source):
+    kept("model", list)
+    yield os.getpid(), plugins.load("scorers", "plugin.count", source)[0]()
+
+
+def test_a_plugins_globals_do_not_reach_the_next_job(executor, tmp_path):
+    (tmp_path / "count.py").write_text("calls = []\ndef count():\n    calls.append(1)\n    return len(calls)")
+    first, second = (list(executor.call(counts_calls, f"{tmp_path}/count.py:count", log=None)) for _ in "ab")
+    assert first == second

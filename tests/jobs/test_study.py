@@ -118,6 +118,7 @@ def test_a_cell_that_fails_parity_shows_no_lift_anywhere(square):
     unverified = cli("report", square / "out", "--allow-unverified", "--json").json()
     assert unverified["cells"][0]["lifts"] == before[0]["lifts"]
     assert "unverified" in unverified["methods"]
+    assert (unverified["cells"][0]["status"], unverified["cells"][0]["error"]) == ("finished", None)
     assert all("UNVERIFIED" in path.read_text() for path in square.glob("out/report/tables/*"))
 
 
