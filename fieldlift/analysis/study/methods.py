@@ -57,8 +57,9 @@ def methods_paragraph(cells: Sequence[CellResults], values: Sequence[Mapping[str
         else "",
         *sentences(lambda cell, _: UNVERIFIED if cell.unverified else PARITY.get(cell.parity, UNVERIFIED)),
     ]
-    if hardware := _recorded(manifests, "hardware"):
-        parts.append(f"The models ran on {hardware}.")
+    machines = [launch.machine for each in manifests for launch in each.launches]
+    if hardware := [_hardware(machine) for machine in machines if "hardware" in machine]:
+        parts.append(f"The models ran on {listed(hardware)}.")
     if missing := [short_label(own) for cell, own in zip(cells, values, strict=True) if not cell.manifest]:
         parts.append(f"These planned runs have no result: {'; '.join(missing)}.")
     return " ".join(filter(None, parts))
@@ -74,6 +75,11 @@ def _varied(values: Sequence[Mapping[str, str]]) -> str:
 def _recorded(manifests: Sequence[Manifest], fact: str) -> str:
     found = [launch.machine[fact] for each in manifests for launch in each.launches if fact in launch.machine]
     return listed(found) if found else ""
+
+
+def _hardware(machine: Mapping[str, str]) -> str:
+    on_cpu = machine.get("device") == "cpu"
+    return f"a CPU ({machine.get('processor', machine['hardware'])})" if on_cpu else machine["hardware"]
 
 
 def _model(model: ModelSettings, manifests: Sequence[Manifest]) -> str:
