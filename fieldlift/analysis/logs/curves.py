@@ -27,7 +27,9 @@ def curves_of(group: Group, baseline: str) -> list[Curve]:
     for arm, runs in group.arms.items():
         has_lift = arm != baseline and baseline in group.arms
         gaps = Pairs.of([runs], [group.arms[baseline]]).gaps if has_lift else {}
-        in_order = [list(map(found.get, runs[seed])) for seed, found in gaps.items()]
+        in_order = [
+            list(map(found.get, runs.get(seed) or next(iter(runs.values())))) for seed, found in gaps.items()
+        ]
         success = _by_place([list(run.values()) for run in runs.values()], 1)
         curves.append(Curve(arm, success, _by_place(in_order, 100) or None))
     return curves

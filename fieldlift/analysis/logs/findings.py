@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
-from statistics import mean
 from typing import Any
 
 from fieldlift.analysis.logs.causes import Cause, cause_of, controls_by_arm
@@ -40,7 +39,7 @@ class ArmSummary:
     seeds: int
     tasks: int | None
     successes: int | float | None
-    success: float | None  # the mean of the seeds' rates
+    success: float | None  # over all its rows
     missing: list[dict[str, str]]
     repeated: list[dict[str, str]]
 
@@ -128,7 +127,7 @@ def _lift(group: Group, test: Contrast, pairs: Pairs) -> LogLift:
 
 def _summary(arm: str, group: Group, missing: list[Key], per_task: bool) -> ArmSummary:
     scores = [[score for score in run.values() if score is not None] for run in group.arms[arm].values()]
-    rates = [Fraction(sum(run), len(run)) for run in scores if run]
+    runs = sum(map(bool, scores))
     total = sum(map(sum, scores))
 
     def named(keys: list[Key]) -> list[dict[str, str]]:
@@ -136,10 +135,10 @@ def _summary(arm: str, group: Group, missing: list[Key], per_task: bool) -> ArmS
 
     return ArmSummary(
         arm=arm,
-        seeds=len(rates),
+        seeds=runs,
         tasks=sum(map(len, scores)) if per_task else None,
         successes=(total if isinstance(total, int) else float(total)) if per_task else None,
-        success=float(mean(rates)) if rates else None,
+        success=float(Fraction(total, sum(map(len, scores)))) if runs else None,
         missing=named(missing),
         repeated=named(group.repeated.get(arm, [])),
     )

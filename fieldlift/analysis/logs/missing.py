@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from fieldlift.analysis.logs.paired import Pairs
+from fieldlift.analysis.logs.paired import Pairs, run_for
 from fieldlift.analysis.wording import points
 from fieldlift.data.logs.log import Group, Key, Runs
 from fieldlift.data.logs.names import natural, some_of, task_label
@@ -37,6 +37,16 @@ def missing_notes(
             "Each lift uses only what both of its arms have, so it may not equal the gap in success."
         )
     for arm, pairs in paired.items():
+        for once in (name for name in (arm, baseline) if len(group.arms[name]) == 1 < len(pairs.gaps)):
+            notes.append(
+                f"{once!r} ran once, so that run is paired with each of the other arm's. Its own variation "
+                "between runs is unmeasured."
+            )
+        if pairs.short:
+            notes.append(
+                f"The lift of {arm!r} leaves out {pluralize(len(pairs.short), 'seed')} with under half of "
+                f"the usual number of pairs: {some_of(pairs.short)}."
+            )
         if pairs.per_task and missing.keys() & {arm, baseline}:
             filled = _with_failures(group.arms[arm], group.arms[baseline], pairs)
             if filled != pairs.mean_pp:
@@ -51,11 +61,9 @@ def missing_notes(
 
 def _with_failures(arm: Runs, baseline: Runs, pairs: Pairs) -> float:
     """An outcome is often missing because the attempt crashed, and leaving those out flatters an arm."""
-    lifts = [
-        Fraction(
-            sum(filter(None, arm[seed].values())) - sum(filter(None, baseline[seed].values())),
-            len(arm[seed].keys() | baseline[seed].keys()),
-        )
-        for seed in pairs.gaps
-    ]
+    lifts = []
+    for seed in (*pairs.gaps, *pairs.short):
+        own, other = (run_for(runs, seed, max(arm, baseline, key=len)) for runs in (arm, baseline))
+        gap = sum(filter(None, own.values())) - sum(filter(None, other.values()))
+        lifts.append(Fraction(gap, len(own.keys() | other.keys())))
     return float(100 * sum(lifts) / len(lifts))

@@ -1,11 +1,11 @@
 """Compare arms on the tasks that they share. A pair is one task on one seed."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from statistics import mean
+from statistics import mean, median
 from typing import Literal
 
 import numpy as np
@@ -24,23 +24,35 @@ FEW_TASKS = 10  # on which the arms differ
 ROUNDING = 1e-6  # Rates that differ by less may be one rate in single precision.
 
 
+def run_for(arm: Runs, seed: str, seeds: Collection[str]) -> dict[str, Score | None]:
+    """An arm that ran once, as a greedy baseline often does, is paired by task with each run of the other."""
+    if len(arm) == 1 < len(seeds) and "" not in (only := next(iter(arm.values()))):
+        return only
+    return arm.get(seed, {})
+
+
 @dataclass(frozen=True)
 class Pairs:
     gaps: dict[str, dict[str, Score]]  # by seed, and then by task
     all_or_nothing: bool  # whether every score is 0 or 1
+    short: Sequence[str] = ()  # the seeds that are left out for having too few pairs
 
     @classmethod
     def of(cls, plus: Sequence[Runs], minus: Sequence[Runs]) -> "Pairs":
         """Subtract some arms' scores from others', on the tasks for which all of them have a score."""
         gaps, whole = defaultdict[str, dict[str, Score]](dict), True
-        for seed, run in plus[0].items():
-            runs = [arm.get(seed, {}) for arm in (*plus, *minus)]
-            for task in sorted(run):
+        seeds = max((*plus, *minus), key=len)
+        for seed in seeds:
+            runs = [run_for(arm, seed, seeds) for arm in (*plus, *minus)]
+            for task in sorted(runs[0]):
                 scores = [score for each in runs if (score := each.get(task)) is not None]
                 if len(scores) == len(runs):
                     gaps[seed][task] = sum(scores[: len(plus)]) - sum(scores[len(plus) :])
                     whole = whole and all(score in (0, 1) for score in scores)
-        return cls(dict(gaps), whole)
+        # Seeds count equally, so a run that crashed after two tasks would let those two sway the lift.
+        usual = median([*map(len, gaps.values())] or [0])
+        short = [seed for seed, run in gaps.items() if len(run) < usual / 2]
+        return cls({seed: run for seed, run in gaps.items() if seed not in short}, whole, short)
 
     @property
     def count(self) -> int:

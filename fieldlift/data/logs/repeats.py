@@ -14,6 +14,7 @@ from fieldlift.data.tables.cells import Row, TableError, pluralize, quoted
 from fieldlift.data.tables.table import Table, normalize
 
 GROUPING = re.compile(r"(model|llm|data ?set|benchmark|env|environment|split)( (name|id))?")
+EPOCH = re.compile("epochs?")  # Inspect AI's name for repeats
 ROWS_PER_VALUE = 4  # A column with fewer is a measurement, such as a time, and not a setting.
 SAMPLE = 2_000  # repeated tasks, when looking for the columns that tell them apart
 
@@ -113,7 +114,7 @@ def _options(table: Table, columns: Columns, chosen: list[int]) -> str:
     for at in chosen:
         heading = table.header[at] if table.header else ""
         name = shlex.quote(heading) if heading and not heading.isdecimal() else at + 1
-        is_seed = not has_seed and any(each.fullmatch(normalize(heading)) for each in (SEED, COUNTER))
+        is_seed = not has_seed and any(each.fullmatch(normalize(heading)) for each in (SEED, COUNTER, EPOCH))
         options.append(f"--column seed={name}" if is_seed else f"--by {name}")
         has_seed = has_seed or is_seed
     return " ".join(options)

@@ -77,8 +77,19 @@ def _summary_labels(table: Table, columns: Columns) -> list[tuple[int, set[str]]
         assert at is not None
         rows = [row for row in table.rows if SUMMARY.fullmatch(row.at(at))]
         found = {r.at(at) for r in rows if at == columns.seed or not is_all_or_nothing(r.at(columns.success))}
+        others = (row.at(columns.success) for row in table.rows if row.at(at) not in found and row.at(at))
+        if at == columns.task and any(_is_partial(cell) for cell in others):
+            for row in (row for row in rows if row.at(at) in found and not is_blank(row.at(columns.success))):
+                raise TableError(
+                    f"{table.where(row, at)}: {quoted(row.at(at))} may be a task, or a summary of the other "
+                    "rows. Rename the task, or delete the row."
+                )
         labels.append((at, found))
     return labels
+
+
+def _is_partial(cell: str) -> bool:
+    return parse_number(cell) is not None and not is_all_or_nothing(cell)
 
 
 def _finished(table: Table, columns: Columns) -> list[Row]:

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from tests.helpers import cli
-from tests.log_files import notes, run_of, stats, two_arms
+from tests.log_files import SEEDED, notes, refusal, run_of, stats, two_arms
 
 
 def with_lifts(**wins):
@@ -89,3 +89,27 @@ def test_dynamic_cheatsheets_logs_give_their_known_figures(real_data, tmp_path, 
         for lift in found["lifts"]
         if lift["arm"] == "cumulative"
     ] == [("claude-3-5-sonnet", 5, 1, 0.21875, "open"), ("gpt-4o", 2, 2, 1, "open")]
+
+
+def test_a_baseline_that_ran_once_is_paired_with_every_run_of_the_memory(tmp_path):
+    rows = run_of("plain", [0] * 40, seed=0)
+    for seed, wins in enumerate((20, 6, 4)):
+        rows += run_of("memory", [at < wins for at in range(40)], seed=seed)
+    result = stats(tmp_path, rows, *SEEDED, "--column", "order=id", "--json")
+    (lift,) = result.json()["lifts"]
+    assert (lift["mean_pp"], lift["seeds"], lift["finding"]) == (25, 3, "open")
+    assert "'plain' ran once" in str(result.json())
+
+
+def test_a_run_that_crashed_after_two_tasks_does_not_sway_the_lift(tmp_path):
+    rows = [row for seed in (1, 2, 3) for row in run_of("plain", [0] * 50, seed=seed)]
+    rows += run_of("memory", [1] + [0] * 49, seed=1) + run_of("memory", [0] * 50, seed=2)
+    found = stats(tmp_path, rows + run_of("memory", [1, 1], seed=3), *SEEDED, "--json").json()
+    assert (found["lifts"][0]["mean_pp"], found["lifts"][0]["seeds"]) == (1, 2)
+    assert found["groups"][0]["arms"][1]["success"] == 3 / 102
+    assert "leaves out 1 seed with under half of the usual number of pairs: 3" in str(found)
+
+
+def test_a_task_called_sum_among_partial_scores_is_not_dropped_as_a_summary(tmp_path):
+    rows = [{"method": arm, "id": id, "ok": 0.4} for arm in ("plain", "memory") for id in ("gcd", "sum")]
+    assert "'sum' may be a task, or a summary" in refusal(stats(tmp_path, rows))
