@@ -16,6 +16,7 @@ from verdict_calibration import CASES, SOURCE, judge, simulate, verdict_of
 
 from fieldlift.analysis.stats.contrast import contrasts
 from fieldlift.analysis.stats.looks import looks_for
+from fieldlift.analysis.stats.results import InWaves
 from fieldlift.analysis.stats.stopping import follow_waves
 from fieldlift.config.saving_settings import control_sample
 
@@ -28,7 +29,9 @@ def cheaper(full, share):
 
     def results_at(reach):
         arms = {
-            arm: full[arm].only((np.arange(seeds) < count)[:, None] & (sampled | (arm.source is None)))
+            arm: full[arm].only(
+                (np.arange(seeds) < count)[:, None] & (sampled | (arm.source is None)), InWaves
+            )
             for arm, count in reach.items()
         }
         return replace(full, arms=arms, looks=looks_for(seeds))

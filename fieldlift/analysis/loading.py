@@ -10,11 +10,12 @@ import numpy as np
 from fieldlift.analysis.measures import measures_of
 from fieldlift.analysis.stats.looks import looks_for
 from fieldlift.analysis.stats.model_free import MAJORITY, TALLY, model_free
-from fieldlift.analysis.stats.results import ArmResults, Results
+from fieldlift.analysis.stats.results import ArmResults, InWaves, Results
 from fieldlift.analysis.stats.stopping import Reach, follow_waves
 from fieldlift.analysis.stats.time_blocks import Counts
 from fieldlift.analysis.task_identity import coded, shared_tasks
 from fieldlift.errors import InputError
+from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm, StreamId, with_leaders
 from fieldlift.parity.gate import ParityStatus
 from fieldlift.records import Episode
@@ -49,7 +50,7 @@ def load_results(folder: RunFolder) -> Results:
     if logs.looks and (arms := logs.past_first_wave()):
         results, waiting = logs.follow_waves(arms)
         if results:
-            return replace(results, stopped=waiting is None)
+            return results if waiting else replace(logs.with_spare_seeds(results), stopped=True)
     arms, seeds, tasks = _reportable(logs.manifest, logs.done)
     if not tasks:
         raise NothingDone(f"No task in {folder.path} is finished in every arm. Run the same command again.")
@@ -100,11 +101,20 @@ class _Logs:
         return arms if {*self.manifest.planned_arms} <= {*arms} else []
 
     def follow_waves(self, arms: Sequence[Arm]) -> tuple[Results | None, Reach | None]:
-        def results_at(reach: Reach) -> Results | None:
-            seeds = {arm: self.config.seeds[:count] for arm, count in reach.items()}
-            return self.results(seeds, self.config.tasks) if self._finished(reach) else None
+        return follow_waves(arms, self.looks, self._results_at, self.manifest.on_all_seeds)
 
-        return follow_waves(arms, self.looks, results_at, self.manifest.on_all_seeds)
+    def with_spare_seeds(self, results: Results) -> Results:
+        """After --redo, an arm may have played more waves than are now needed. They are reported too."""
+        reach = {}
+        for arm in results.arms:
+            needed = [*with_leaders([arm]), *(other for other in results.arms if other == BASELINE)]
+            reach[arm] = max(size for size in self.looks if self._finished(dict.fromkeys(needed, size)))
+        spare = any(size > len(results.seeds_of(arm)) for arm, size in reach.items())
+        return (spare and self._results_at(reach)) or results
+
+    def _results_at(self, reach: Reach) -> Results | None:
+        seeds = {arm: self.config.seeds[:count] for arm, count in reach.items()}
+        return self.results(seeds, self.config.tasks) if self._finished(reach) else None
 
     def _finished(self, reach: Reach) -> bool:
         config = self.config
@@ -134,8 +144,9 @@ class _Logs:
                 played[row, list(self.config.tasks_of(id, tasks))] = True
                 values[row, played[row]] = self._rows[id][: played[row].sum()]
         measured = ArmResults(**{name: values[:, :, n] for n, name in enumerate(MEASURES)})
-        in_waves = self.looks and arm not in self.manifest.on_all_seeds
-        return measured.only(played) if in_waves or self.config.is_sampled(arm) else measured
+        if self.looks and arm not in self.manifest.on_all_seeds:
+            return measured.only(played, InWaves)
+        return measured.only(played) if self.config.is_sampled(arm) else measured
 
 
 def _reportable(manifest: Manifest, done: Done) -> tuple[list[Arm], list[int], int]:

@@ -16,7 +16,7 @@ def saving_stamps(manifest: Manifest, results: Results) -> Iterator[str]:
             "those alone."
         )
     if _has_waves(manifest, results):
-        yield "Seeds were added until each comparison was decided. The intervals allow for repeated looks."
+        yield "This run uses --stop-early, and only its own report's intervals allow for the repeated looks."
 
 
 def saving_notes(manifest: Manifest, results: Results) -> Iterator[str]:
@@ -27,9 +27,9 @@ def saving_notes(manifest: Manifest, results: Results) -> Iterator[str]:
         arms_by_seeds.setdefault(len(results.seeds_of(arm)), []).append(arm)
     played = "; ".join(f"{count} for {', '.join(arms)}" for count, arms in sorted(arms_by_seeds.items()))
     yield (
-        f"--stop-early could look after {', '.join(map(str, results.looks))} seeds. Seeds played: {played}. "
-        "The looks share the 5% error rate, so each interval and p-value of a difference between arms is "
-        "valid wherever it stopped. A difference that stopped early tends to be somewhat overstated."
+        f"--stop-early could look after {', '.join(map(str, results.looks))} seeds. Seeds reported: "
+        f"{played}. The looks share the 5% error rate, so each interval and p-value of a difference between "
+        "arms allows for stopping. A difference that stopped early tends to be somewhat overstated."
     )
     if manifest.config.change is not None:
         yield "The intervals for dips, recovery and retention do not allow for repeated looks."

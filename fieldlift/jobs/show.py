@@ -36,6 +36,8 @@ def show(
         raise unknown("arm in this run", arm, config.arms)
     id = StreamId(arm, _seed(seed, config.seeds, "run"))
     episodes = list(folder.episodes(id))
+    if config.stop_early and not episodes:
+        raise InputError(f"{arm} has not played seed {id.seed}. With --stop-early, it may never need to.")
     by_task = {episode.task: episode for episode in episodes}
     if task is not None and task not in by_task:
         held = f"tasks 0 to {len(episodes) - 1}" if episodes else "no task yet"

@@ -141,7 +141,7 @@ def test_each_arm_stops_at_a_look_with_an_interval_that_allows_for_the_others(st
     for row in report["ablations"][0]["controls"]:
         assert row["drop"]["finding"] != "open" or played[row["arm"]] == 10
     assert not any("Unfinished" in stamp for stamp in report["stamps"])
-    assert any("allow for repeated looks" in stamp for stamp in report["stamps"])
+    assert any("allow for the repeated looks" in stamp for stamp in report["stamps"])
     assert not any("replayed" in note for note in report["notes"])
 
 
@@ -168,11 +168,13 @@ def test_the_stopping_point_does_not_depend_on_interruptions_or_the_window(stopp
     assert result.json()["ablations"] == stopped[1]["ablations"]
 
 
-def test_an_agent_that_ignores_memory_stops_after_the_first_wave(tmp_path):
-    flags = ("--model", "scripted:blind", "--tasks", 70, "--stop-early", "--out", tmp_path / "run")
+def test_an_agent_that_ignores_memory_stops_after_seven_seeds(tmp_path):
+    flags = ("--model", "scripted:blind", "--tasks", 30, "--stop-early", "--out", tmp_path / "run")
     assert cli("run", *flags, "--json").json()["ablations"][0]["verdict"]["code"] == "no-lift"
-    assert seeds_played(tmp_path / "run") == {"empty": 3, "growing": 3}
-    assert "on seed 3." in cli("export", tmp_path / "run", "--out", tmp_path / "field.toml").out
+    assert seeds_played(tmp_path / "run") == {"empty": 7, "growing": 7}
+    assert "on seed 7." in cli("export", tmp_path / "run", "--out", tmp_path / "field.toml").out
+
+    assert "has not played seed 8" in cli("show", tmp_path / "run", "--seed", 8).err
 
     refused = cli("run", *flags, "--seeds", 12)
     assert (refused.code, "no seed can be added" in refused.err) == (2, True)
@@ -182,11 +184,20 @@ def test_an_agent_that_ignores_memory_stops_after_the_first_wave(tmp_path):
 
 
 def test_controls_added_with_stop_early_leave_the_finished_lift_as_it_was(tmp_path):
-    before = cli("run", *FOLLOWER, "--tasks", 60, "--out", tmp_path, "--json").json()
+    flags = ("--tasks", 60, "--arms", "empty,growing,uniform", "--control-share", 0.7)
+    before = cli("run", *FOLLOWER, *flags, "--out", tmp_path, "--json").json()
     after = cli("ablate", tmp_path, "--arms", "corrupt", "--stop-early", "--json").json()
-    assert after["lifts"][0] == before["lifts"][0]
+    assert after["lifts"][:2] == before["lifts"]
     assert seeds_played(tmp_path)["corrupt"] < 10
     assert after["per_seed"][-1]["success"]["corrupt"] is None
+
+
+def test_redoing_the_controls_drops_no_seed_of_the_lift(stopped, tmp_path):
+    folder = shutil.copytree(stopped[0], tmp_path / "copy")
+    flags = ("--arms", "", "--redo", "corrupt,demos", "--control-share", 1, "--json")
+    lifts = {lift["arm"]: lift for lift in cli("ablate", folder, *flags).json()["lifts"]}
+    assert lifts["growing"] == next(lift for lift in stopped[1]["lifts"] if lift["arm"] == "growing")
+    assert max(lifts[arm]["seeds"] for arm in ("corrupt", "demos")) < lifts["growing"]["seeds"]
 
 
 def test_two_runs_that_stopped_apart_are_compared_on_what_both_played(stopped, tmp_path):

@@ -44,6 +44,7 @@ class Drift(Section[list[Row]]):
     def cells(self, row: Row) -> dict[str, str]:
         return {
             "arm": row["arm"].label,
+            **({"seeds": str(len(self.results.seeds_of(row["arm"])))} if self.results.uneven else {}),
             "before": f"{row['before']:.1%}",
             "after": f"{row['after']:.1%}",
             "dip": points(row["dip"].mean_pp),

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from fieldlift.analysis.caveats import describe_size
@@ -105,6 +106,11 @@ class MainResults(Section[list[Row]]):
         axes, arms, rates = figure.subplots(), self.results.arms, self.results.rates()
         for x, arm in enumerate(arms):
             seed_bar(axes, x, rates[arm], colour_of(arm, self.results), 0.6)
+        if self.results.uneven and self.results.lifts:
+            rows = {row["arm"]: 100 * row["baseline_success"] for row in self.data}
+            places, label = np.arange(len(arms)), f"{BASELINE} on the same tasks"
+            axes.hlines([rows[arm] for arm in arms], places - 0.4, places + 0.4, INK, lw=1.5, label=label)
+            axes.legend(loc="upper left")
         for (name, success), dashes in zip(self.results.model_free.items(), ("--", ":"), strict=False):
             axes.axhline(100 * success.mean(), color=INK, ls=dashes, lw=1, label=f"{name} (no model)")
             axes.legend(loc="upper left")

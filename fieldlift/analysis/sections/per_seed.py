@@ -63,7 +63,9 @@ class PerSeed(Section[list[Row]]):
         panels = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
         for arm in drawn:
             median = np.ma.median(curves[arm], axis=0)
-            panels[0].plot(done, median, marker=marker, color=colour_of(arm, results), label=arm.label)
+            seeds = len(results.seeds_of(arm))
+            label = arm.label if seeds == len(results.seeds) else f"{arm.label} ({seeds} seeds)"
+            panels[0].plot(done, median, marker=marker, color=colour_of(arm, results), label=label)
         success_axis(panels[0])
         panels[0].set_title(f"Success over the last {window} tasks, median over seeds")
         panels[0].legend(loc="best")

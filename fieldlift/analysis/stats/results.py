@@ -20,6 +20,10 @@ WINDOW = 30  # tasks in a rolling mean
 FULL_SCORE = 10**9
 
 
+class InWaves(np.ma.MaskedArray):
+    """The results of an arm that could stop early. Anything computed from them has this class too."""
+
+
 def played_in(values: NDArray[Any]) -> Mask:
     skipped: Mask = np.ma.getmaskarray(values)
     return ~skipped
@@ -101,8 +105,8 @@ class ArmResults:
         means: NDArray[np.float64] = np.ma.masked_array(wins / np.maximum(played, 1), played == 0)
         return means
 
-    def only(self, played: Mask) -> "ArmResults":
-        return ArmResults(**{name: np.ma.masked_array(each, ~played) for name, each in vars(self).items()})
+    def only(self, played: Mask, kind: type[Any] = np.ma.MaskedArray) -> "ArmResults":
+        return ArmResults(**{name: kind(each, ~played) for name, each in vars(self).items()})
 
 
 @dataclass(frozen=True)
@@ -185,8 +189,8 @@ class Results:
         return estimate(np.asarray(gaps), among, self.time_blocks, self.shared, self.error_share(gaps))
 
     def error_share(self, gaps: NDArray[Any]) -> float:
-        """Two arms that could skip nothing are compared once, so they have the whole error rate."""
-        if not (self.looks and np.ma.isMaskedArray(gaps)):
+        """Two arms that could not stop early are compared once, so they have the whole error rate."""
+        if not isinstance(gaps, InWaves):
             return 1.0
         return share_of_look(self.looks, int(played_in(gaps).any(axis=1).sum()))
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from fieldlift.analysis.stats.base_rates import majority_reading
-from fieldlift.analysis.stats.contrast import contrasts
+from fieldlift.analysis.stats.contrast import Contrast, contrasts
 from fieldlift.analysis.stats.qualified import unbeaten_with_fixed
 from fieldlift.analysis.stats.results import Results
 from fieldlift.analysis.stats.verdict import FIXED, reading_of
@@ -11,6 +11,9 @@ from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm, with_leaders
 
 Reach = dict[Arm, int]  # how many of the run's seeds each arm plays
+# Seeds that agree say little about a world in which the arms would differ. After this many, such worlds are
+# under 35% of all, with 95% confidence.
+SEEDS_TO_AGREE = 7
 
 
 def follow_waves(
@@ -42,6 +45,12 @@ def _needing(chosen: Sequence[Arm], seeds: int, arms: Sequence[Arm]) -> Reach:
     return dict.fromkeys([*baseline, *with_leaders(chosen)], seeds)
 
 
+def _decided(contrast: Contrast, results: Results) -> bool:
+    seeds = min(len(results.seeds_of(arm)) for arm in (contrast.arm, contrast.other))
+    rests_on_agreement = contrast.finding == "level" or contrast.from_tasks
+    return contrast.finding != "open" and (seeds >= SEEDS_TO_AGREE or not rests_on_agreement)
+
+
 def _undecided(results: Results) -> Iterator[Arm]:
     """Yield each memory whose lift is undecided, and each control whose comparison with its source is."""
     if BASELINE not in results.arms or not results.main_arms:  # There is no lift to decide.
@@ -49,13 +58,13 @@ def _undecided(results: Results) -> Iterator[Arm]:
         return
     for source in results.main_arms:
         (lift,) = contrasts(results, source, [BASELINE])
-        if lift.finding == "open" or majority_reading(results, source) == "undecided":
+        if not _decided(lift, results) or majority_reading(results, source) == "undecided":
             yield source
         controls = [arm for arm in results.arms if arm.source == source]
         drops = dict(zip(controls, contrasts(results, source, controls), strict=True))
         against = {arm.kind_name: drop for arm, drop in drops.items()}
+        yield from (arm for arm in controls if not _decided(drops[arm], results))
         if lift.finding != "ahead":
-            yield from (arm for arm in controls if drops[arm].finding == "open")
             continue
         # Beating each of two controls settles nothing while the two together may explain the lift.
         together = unbeaten_with_fixed(results, lift, against)
