@@ -211,7 +211,7 @@ def _do_job(inbox: "Queue[bytes]", outbox: "Queue[bytes]") -> object:
         work, arguments, log, keeping = pickle.loads(inbox.get())
         if loaded.holds_model():
             _switch_log(log)
-            plugins.load.cache_clear()  # A plug-in's file runs again, so its globals start afresh.
+            plugins.forget()
         loaded.begin_job(keeping)
         try:
             for message in work(*arguments):

@@ -40,13 +40,13 @@ class Options:
 
 
 def run(asked: Config, out: Path | None, reporter: ProgressReporter, options: Options) -> Report:
-    asked, fields = _with_field(asked, reporter)
+    asked, fields = with_field(asked, reporter)
     return _finish(asked, fields, RunFolder(out or default_out(asked, fields)), reporter, options)
 
 
 def dry_run(asked: Config, out: Path | None, reporter: ProgressReporter, options: Options) -> str:
     """Return the resolved config and the first prompt. The prompt is in comments, so this is valid TOML."""
-    asked, fields = _with_field(asked, reporter)
+    asked, fields = with_field(asked, reporter)
     folder = RunFolder(out or default_out(asked, fields))
     asked, redo = _with_redo(asked, folder, options)
     with executor_at(options.ray, reporter.say) as executor:
@@ -107,7 +107,10 @@ def _finished(folder: RunFolder, manifest: Manifest, asked: Config, arms: Sequen
         arm
         for arm in arms
         if arm.own_state
-        and all(folder.episode_log(StreamId(arm, seed)).count() >= asked.tasks for seed in asked.seeds)
+        and all(
+            folder.episode_log(id).count() >= len(asked.tasks_of(id))
+            for id in (StreamId(arm, seed) for seed in asked.seeds)
+        )
     ]
     if not done:
         return []
@@ -157,7 +160,7 @@ def default_out(asked: Config, fields: Fields) -> Path:
     return Path("runs", f"{asked.env}-{model}-{digest}")
 
 
-def _with_field(asked: Config, reporter: ProgressReporter) -> tuple[Config, Fields]:
+def with_field(asked: Config, reporter: ProgressReporter) -> tuple[Config, Fields]:
     """Unset options default to the field file's world and seeds, on the held-out split."""
     if asked.field is None:
         return asked, {}

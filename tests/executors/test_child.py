@@ -118,3 +118,14 @@ def test_a_plugins_globals_do_not_reach_the_next_job(executor, tmp_path):
     (tmp_path / "count.py").write_text("calls = []\ndef count():\n    calls.append(1)\n    return len(calls)")
     first, second = (list(executor.call(counts_calls, f"{tmp_path}/count.py:count", log=None)) for _ in "ab")
     assert first == second
+
+
+def test_a_module_beside_one_plugin_does_not_reach_the_next_jobs_plugin(executor, tmp_path):
+    found = []
+    for version in ("one", "two"):
+        (tmp_path / version).mkdir()
+        (tmp_path / version / "params.py").write_text(f"VALUE = {version!r}")
+        (tmp_path / version / "count.py").write_text("import params\ndef count():\n    return params.VALUE")
+        found += executor.call(counts_calls, f"{tmp_path}/{version}/count.py:count", log=None)
+    pids, values = zip(*found, strict=True)
+    assert (len(set(pids)), values) == (1, ("one", "two"))

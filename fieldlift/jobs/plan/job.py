@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from fieldlift import plugins
 from fieldlift.config.config import Config
 from fieldlift.config.study import Study
 from fieldlift.errors import InputError
@@ -14,7 +15,7 @@ from fieldlift.jobs.plan.estimate import Shared, comparisons_in, estimate
 from fieldlift.jobs.plan.known import Known, earlier_runs, run_folders
 from fieldlift.jobs.plan.settings import settle
 from fieldlift.jobs.progress import ProgressReporter
-from fieldlift.jobs.run import _with_field
+from fieldlift.jobs.run import with_field
 from fieldlift.runs.starting_fields import Fields, check_fields
 
 ADDED_UP = ("calls", "writer_calls", "tokens", "generated_tokens", "disk_bytes", "seconds", "cost")
@@ -35,7 +36,7 @@ def plan(
     if isinstance(job, Study):
         found = _plan_study(job, shared, reporter)
     else:
-        (found,) = LOCAL.call(_estimates, [_with_field(job, reporter)], [""], shared, log=None)
+        (found,) = LOCAL.call(_estimates, [with_field(job, reporter)], [""], shared, log=None)
     used = {each["like"] for each in found.get("cells", [found])}
     for path, runs in named.items():
         if not used & {str(run.path) for run in runs}:
@@ -49,7 +50,7 @@ def plan(
 
 
 def _plan_study(study: Study, shared: Shared, reporter: ProgressReporter) -> Plan:
-    runs, cells = [_with_field(cell.config, reporter) for cell in study.cells], list[Plan]()
+    runs, cells = [with_field(cell.config, reporter) for cell in study.cells], list[Plan]()
     comparisons = sum(comparisons_in(config) for config, _ in runs)
     shared = replace(shared, comparisons=max(1, comparisons), effort=min(1, FULL_EFFORT_CELLS / len(runs)))
     places = [f"In the cell with {cell.label}: " for cell in study.cells]
@@ -87,16 +88,17 @@ def _estimates(
     """This runs in a child process, so that whatever a simulator or a plug-in starts is sure to end."""
     checked = []
     for (config, fields), place in zip(runs, places, strict=True):
-        with _naming(place):
+        with _in_cell(place):
             checked.append((settled := settle(config), fields, place))
             check_fields(settled.config, fields)
     for settled, fields, place in checked:
-        with _naming(place):
+        with _in_cell(place):
             yield estimate(settled, fields, shared)
 
 
 @contextmanager
-def _naming(place: str) -> Iterator[None]:
+def _in_cell(place: str) -> Iterator[None]:
+    plugins.forget()
     try:
         yield
     except InputError as error:

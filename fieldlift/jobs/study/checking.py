@@ -1,6 +1,7 @@
 """Check every cell of a study before any runs, and give each its folder."""
 
 import hashlib
+import shlex
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from fieldlift.errors import FieldliftError, InputError
 from fieldlift.executors.local import Executor
 from fieldlift.jobs.complete import plan
 from fieldlift.jobs.progress import ProgressReporter
-from fieldlift.jobs.run import _with_field
+from fieldlift.jobs.run import with_field
 from fieldlift.models.registry import backend_for
 from fieldlift.parity.gate import parity_status
 from fieldlift.runs.folder import RunFolder
@@ -94,13 +95,19 @@ def check_cells(
         reporter.progress("Cells checked", number - 1, len(study.cells))
         run = folder.cell(own.name)
         try:
-            asked, fields = _with_field(cell.config, quiet)
-            config = plan(asked, fields, run, quiet, executor)[1].config
+            asked, fields = with_field(cell.config, quiet)
+            resolved, manifest = plan(asked, fields, run, quiet, executor)
         except InputError as error:
-            problems.setdefault(str(error), []).append(cell.label)
+            where = f" That flag is for: fieldlift ablate {shlex.quote(str(run.path))} --plugin FILE.py:Name"
+            problems.setdefault(f"{error}{where if '--redo' in str(error) else ''}", []).append(cell.label)
             continue
         except FieldliftError as error:
             raise FieldliftError(f"No cell was run. In the cell with {cell.label}: {error}") from error
+        config = manifest.config
+        if len(config.streams) > len(resolved.config.streams):
+            quiet.say(
+                "Warning: Some cells have seeds or arms that the study no longer names. They keep them."
+            )
         backend, digest = backend_for(config), hashlib.sha256(config.model_dump_json().encode()).hexdigest()
         keys = backend.weights_key(), backend.engine_key()
         checked.append(CheckedCell(number, cell.label, own, run, asked, fields, digest, *keys))
