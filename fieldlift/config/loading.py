@@ -29,7 +29,8 @@ def read_settings(source: str) -> dict[str, Any]:
     path = (STUDIES | PRESETS).get(source, Path(source))
     if not path.exists():
         raise InputError(
-            f"There is no config file {source}. Give a TOML file, or one of: {', '.join(PRESETS)}."
+            f"There is no config file {source}. Give a TOML file, or one of: {', '.join(PRESETS)}. The "
+            f"built-in studies are {', '.join(STUDIES)}."
         )
     settings = read_toml(path)
     if not settings:

@@ -59,7 +59,7 @@ class _Rule:
     """An entry of [[cells]]."""
 
     where: Mapping[str, Sequence[Any]]
-    skip: bool
+    skip: bool | None
     settings: Settings
 
     def covers(self, values: Settings) -> bool:
@@ -108,19 +108,31 @@ def read_study(source: str, given: Settings) -> Study:
         raise InputError(f"In {path}, begin each entry for some cells with [[cells]], in double brackets.")
     rules = [_read_rule(entry, grid, path) for entry in entries]
     for settings in (shared, *(rule.settings for rule in rules)):
-        if repeated := [key for key in grid if key in settings]:
+        if repeated := [key for key in grid if key in _with_env_args(settings)]:
             raise InputError(f"{path} sets {repeated[0]} both in [grid] and outside it. Keep one.")
-    grid |= {key: [_grid_value(key, given[key])] for key in grid if key in given}
+    grid |= {key: [_grid_value(key, value)] for key, value in _with_env_args(given).items() if key in grid}
 
     cells = []
     for combination in product(*grid.values()):
         values = dict(zip(grid, combination, strict=True))
         own = [rule for rule in rules if rule.covers(values)]
-        if not any(rule.skip for rule in own):
+        if not next((rule.skip for rule in reversed(own) if rule.skip is not None), False):
             cells.append(_cell(values, [shared, values, *(rule.settings for rule in own), given]))
     if not cells:
         raise InputError(f"{path} skips every cell, so there is nothing to run.")
+    first_with: dict[str, Cell] = {}
+    for cell in cells:
+        if (first := first_with.setdefault(cell.config.model_dump_json(), cell)) is not cell:
+            raise InputError(
+                f"In {path}, the cells with {first.label} and with {cell.label} are the same run."
+            )
     return Study(cells)
+
+
+def _with_env_args(settings: Settings) -> Settings:
+    """An environment's setting can also be given as one of its arguments."""
+    arguments = settings.get("env_args")
+    return {**settings, **arguments} if isinstance(arguments, dict) else settings
 
 
 def _cell(values: Settings, layers: Sequence[Settings]) -> Cell:
@@ -158,6 +170,10 @@ def _read_grid(table: Any, path: Path) -> dict[str, list[Any]]:
             raise unknown("key in [grid]", key, Config.model_fields)
         if key == "seeds":
             raise InputError(f"In {path}, move seeds above [grid]. Every cell runs on all of its seeds.")
+        if isinstance(listed, dict):
+            raise InputError(
+                f"In {path}, {key} in [grid] must list whole tables: {key} = [{{a = 1}}, {{a = 2}}]."
+            )
         if not (isinstance(listed, list) and listed):
             raise InputError(
                 f"In {path}, {key} in [grid] must be a list of one or more values, in square brackets. A "
@@ -182,12 +198,12 @@ def _grid_value(key: str, value: Any) -> Any:
 
 def _read_rule(entry: Settings, grid: Mapping[str, Sequence[Any]], path: Path) -> _Rule:
     settings = _named(entry, path)
-    table, skip = settings.pop("where", None), settings.pop("skip", False)
+    table, skip = settings.pop("where", None), settings.pop("skip", None)
     if not (isinstance(table, dict) and table):
         raise InputError(
             f'In {path}, each [[cells]] must choose its cells, as in where = {{ env = "trading" }}.'
         )
-    if not isinstance(skip, bool):
+    if not isinstance(skip, bool | None):
         raise InputError(f"In {path}, skip must be true or false, without quotes.")
     where = {}
     for key, wanted in _named(table, path).items():

@@ -144,7 +144,7 @@ class RunDriver:
             )
         elif not config.scripted:
             self._watcher.say(
-                f"Loading {config.full_name} on {config.engine} ({config.device}, {config.dtype}); weights "
+                f"Using {config.full_name} on {config.engine} ({config.device}, {config.dtype}); weights "
                 f"are downloaded if needed. The engine's log is {self._folder.engine_log}"
             )
 

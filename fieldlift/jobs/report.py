@@ -104,8 +104,7 @@ def _load_cell(
         if not (folder.report / files.PAGE).exists():
             write_report(folder, allow_unverified, strictness)
         cell.take_results(run)
-        if record.status == "parity-not-met":  # It has passed since, or this report allows it.
-            cell.error = None
+        cell.error = None  # It was finished or checked by another command since, or this report allows it.
     except NothingDone:
         pass
     except ParityNotMet as error:

@@ -13,6 +13,7 @@ from fieldlift.jobs import driver
 from fieldlift.parity.check import replay_streams
 from fieldlift.runner.worker import work
 from scripts.kill_runs import kill_study
+from tests.analysis.known_causes import KNOWN
 from tests.helpers import cli, logs, parity_json, real_cli, rewrite
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -262,3 +263,37 @@ def test_one_early_parity_check_stands_for_an_engines_other_cells(tiny, tmp_path
     assert [len(launches(folder)) for folder in folders(result)] == [2, 2, 1, 1]
     steps = re.findall(r"Cell (\d) of 4 .*: (playing|checking)", result.err)
     assert " ".join(number + doing[0] for number, doing in steps) == "1p 3p 1c 3c 2p 4p 2c 4c"
+
+
+def test_an_environment_argument_cannot_override_the_grid_unseen(tmp_path):
+    grid = '[grid]\ndifficulty = ["easy", "hard"]'
+    cells = study(tmp_path, SMALL + grid, "--env-arg", "difficulty=hard").json()["cells"]
+    assert [cell["settings"] for cell in cells] == [{"difficulty": "hard"}]
+    refused = study(tmp_path, f'{SMALL}env_args = {{ difficulty = "easy" }}\n{grid}')
+    assert (refused.code, "both in [grid] and outside it" in refused.err) == (2, True)
+    twice = study(tmp_path, SMALL + '[grid]\narms = ["empty,growing", "empty,GROWING"]')
+    assert (twice.code, "are the same run" in twice.err) == (2, True)
+
+
+@pytest.mark.integration
+def test_the_methods_name_what_was_skipped_or_given_and_no_writer_that_was_never_called(tmp_path):
+    cli("run", "--model", "scripted:follower", "--seeds", 2, "--tasks", 10, "--out", tmp_path / "first")
+    cli("export", tmp_path / "first", "--out", tmp_path / "field.toml")
+    text = f"""{SMALL}arms = "empty,growing,{KNOWN}:Tip,filler"
+field = "{tmp_path}/field.toml"
+[grid]
+k = [1, 2]
+gate = ["clean", "off"]
+[[cells]]
+where = {{ k = 2 }}
+skip = true
+[[cells]]
+where = {{ gate = "off" }}
+skip = false
+"""
+    report = study(tmp_path, text).json()
+    assert "We left out these combinations: k 2, gate clean." in report["methods"]
+    assert "began with one from an earlier run" in report["methods"]
+    assert "filler replaced the notes of growing" in report["methods"]
+    assert "written by" not in report["methods"]
+    assert any("start from a field" in note for note in report["notes"])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any
 
-from fieldlift.analysis.caveats import stamps_for
+from fieldlift.analysis.caveats import notes_on, stamps_for
 from fieldlift.analysis.loading import Run
 from fieldlift.analysis.report import warnings_on
 from fieldlift.analysis.reworded import plainly
@@ -52,6 +52,8 @@ class CellResults:
     comparisons: list[Comparison] = field(default_factory=list)
     stamps: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    has_written_memories: bool = False
 
     def take_results(self, run: Run) -> None:
         """Keep only the numbers, so that a study never has more than one run's episodes in memory."""
@@ -62,6 +64,8 @@ class CellResults:
         self.looks = results.looks if in_waves else ()
         self.stamps = list(map(plainly, stamps_for(run.manifest, results, run.status)))
         self.warnings = list(map(plainly, warnings_on(run)))
+        self.notes = list(map(plainly, notes_on(run)))
+        self.has_written_memories = any(arm.writer_calls.any() for arm in results.arms.values())
         self.lifts = list(results.lifts.values())
         rows: dict[str, Any] = {row["arm"]: row for row in MainResults.of(run).data}
         verdicts = {each.source: each.verdict for each in Ablations.of(run).data if each.controls}

@@ -1,6 +1,7 @@
 """A paragraph for a paper's methods section. It is written from the run folders, and not the study file."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import product
 
 from fieldlift.analysis.caveats import describe_tasks
 from fieldlift.analysis.study.cells import CellResults, listed, scopes
@@ -19,6 +20,7 @@ PARITY = {
     "not needed": "a sequential replay of the logs matched, and there was no model to check",
     "not checkable": "the server's answers could not be checked against a reference implementation",
 }
+STARTING_FIELD = "the memories that can be given a field began with one from an earlier run"
 UNVERIFIED = "the results are unverified, because the check against a sequential replay was not passed"
 
 
@@ -42,13 +44,14 @@ def methods_paragraph(cells: Sequence[CellResults], values: Sequence[Mapping[str
     parts = [
         f"We used fieldlift{versions and ' ' + versions} to evaluate {models} on {tasks}.",
         _varied([own for *_, own in shown]),
+        _left_out(values),
         *sentences(lambda _, manifest: _arms(manifest)),
-        *sentences(lambda _, manifest: _writer(manifest)),
+        *sentences(lambda _, manifest: STARTING_FIELD if manifest.fields else ""),
+        *sentences(lambda cell, manifest: _writer(manifest) if cell.has_written_memories else ""),
         *sentences(lambda _, manifest: _decoding(manifest)),
         *sentences(_size),
         *sentences(lambda cell, _: _stopping(cell)),
-        "Within a seed, all arms had the same tasks and the same random draws, and differed only in the "
-        "prompt's memory slot.",
+        *sentences(lambda _, manifest: _pairing(manifest)),
         *sentences(lambda _, manifest: _controls(manifest)),
         "Lift is an arm's success rate minus the baseline's, in percentage points.",
         *sentences(lambda cell, _: _intervals(cell)),
@@ -70,6 +73,23 @@ def _varied(values: Sequence[Mapping[str, str]]) -> str:
     lists = {key: list(dict.fromkeys(own[key] for own in values if key in own)) for key in keys}
     varied = [f"{key} ({'; '.join(texts)})" for key, texts in lists.items() if len(texts) > 1]
     return f"We varied {listed(varied)}." if varied else ""
+
+
+def _left_out(values: Sequence[Mapping[str, str]]) -> str:
+    lists = {key: dict.fromkeys(own[key] for own in values if key in own) for key in values[0]}
+    every = (dict(zip(lists, each, strict=True)) for each in product(*lists.values()))
+    absent = [short_label(own) for own in every if own not in values]
+    return f"We left out these combinations: {'; '.join(absent)}." if absent else ""
+
+
+def _pairing(manifest: Manifest) -> str:
+    config = manifest.config
+    text = "within a seed, all arms had the same tasks and differed only in the prompt's memory slot"
+    if "seed" in [*config.request, *(config.dropped_fields or ())]:
+        return f"{text}, but the server was not sent the run's seeds, so the arms shared no random draws"
+    return (
+        f"{text}, and {'each step had the same seed' if config.served else 'they shared their random draws'}"
+    )
 
 
 def _recorded(manifests: Sequence[Manifest], fact: str) -> str:
@@ -115,8 +135,6 @@ def _arms(manifest: Manifest) -> str:
 
 def _writer(manifest: Manifest) -> str:
     config = manifest.config
-    if not config.writes:
-        return ""
     writer = _model(config.writer, []) if config.writer else "the agent's own model"
     return f"the memories were written by {writer}"
 
@@ -155,7 +173,10 @@ def _controls(manifest: Manifest) -> str:
     if not (controls := [arm for arm in config.arms if arm.source]):
         return "no controls were run, so the cause of any lift was not tested"
     kinds = list(dict.fromkeys(arm.kind_name for arm in controls))
-    text = f"the {'controls' if kinds[1:] else 'control'} {listed(kinds)} put other text in that slot"
+    sources = listed(str(arm.source) for arm in controls)
+    text = f"the {'controls' if kinds[1:] else 'control'} {listed(kinds)} replaced the notes of {sources}"
+    if len(controls) < len(kinds) * len({arm.source for arm in controls}):
+        text = f"the controls {listed(controls)} replaced the notes of their source arms"
     if config.is_sampled(controls[0]):
         sample = len(config.tasks_of(StreamId(controls[0], config.seeds[0])))
         text += f" on a random {sample:,} of each seed's tasks, and the comparisons were paired on those"

@@ -35,7 +35,7 @@ def study_report(cells: Sequence[CellResults], left_out: Sequence[CellRecord]) -
     data = {
         "title": f"Study of {' x '.join(study.keys)}: {len(cells)} {'cells' if cells[1:] else 'cell'}",
         "stamps": study.stamps(),
-        "notes": list(_notes(left_out)),
+        "notes": [*_notes(left_out), *_scoped(scopes([c.notes for c in cells], study.values))],
         "warnings": study.warnings(),
         "unverified": any(cell.unverified for cell in cells),
         "comparisons": study.count,
