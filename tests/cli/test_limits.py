@@ -14,7 +14,7 @@ from fieldlift.data.books.book import read_book
 from fieldlift.data.rates import read_table
 from fieldlift.data.tickets import read_tickets
 from fieldlift.errors import InputError
-from fieldlift.field.arms.arm import StreamId
+from fieldlift.field.arms.arm import StreamId, parse_arm
 from fieldlift.field.portable import FieldFile, Note, Origin, SeedField, read_field_file, render
 from fieldlift.runs.folder import RunFolder
 from tests.helpers import FOLLOWER, cli
@@ -41,7 +41,7 @@ READERS = {
     ),
     "episodes/growing/seed-1.jsonl": (
         (FORMAT_1 / "scripted/episodes/growing/seed-1.jsonl").read_text(),
-        lambda path: list(RunFolder(path.parents[2]).episodes(StreamId("growing", 1))),
+        lambda path: list(RunFolder(path.parents[2]).episodes(StreamId(parse_arm("growing"), 1))),
     ),
 }
 SPLICES = st.binary(max_size=4) | st.sampled_from(
