@@ -78,9 +78,14 @@ def test_a_deposit_drops_wasted_actions_and_still_wins(real_data, index):
     assert len(assert_deposit_wins(env, win)) <= (11 if win.task.key["task_type"] == "pick two" else 8)
 
 
-def test_the_deposit_of_a_purely_random_win_still_wins(small):
+def test_the_deposit_of_a_win_by_random_search_still_wins(small):
+    def search(_, seen, step):
+        """A wholly random walk seldom holds the right thing for long enough to win."""
+        moves = [action for action in seen.actions if action.startswith(("go to", "open", "take cd", "use"))]
+        return Draws(step).pick(moves)
+
     env = alfworld(next(small.glob("look*")), max_steps=1000)
-    win = play(env, 0, lambda _, seen, step: Draws(step).pick(seen.actions))
+    win = play(env, 0, search)
     assert win.success
     assert len(assert_deposit_wins(env, win)) <= 5 < len(win.steps)
 

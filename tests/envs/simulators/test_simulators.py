@@ -147,7 +147,8 @@ def test_a_fault_in_a_simulators_process_is_named(name, message):
 
 
 PARENT = """
-import json, sys
+import json, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts by ignoring it.
 from fieldlift.config.loading import build_config
 from fieldlift.executors.child import in_child
 from fieldlift.runner.worker import Start, work
