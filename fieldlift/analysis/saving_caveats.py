@@ -15,12 +15,12 @@ def saving_stamps(manifest: Manifest, results: Results) -> Iterator[str]:
             f"Controls play a random {size:,} of each seed's {config.tasks:,} tasks, and are compared on "
             "those alone."
         )
-    if _has_waves(manifest, results):
+    if has_waves(manifest, results):
         yield "This run uses --stop-early, and only its own report's intervals allow for the repeated looks."
 
 
 def saving_notes(manifest: Manifest, results: Results) -> Iterator[str]:
-    if not _has_waves(manifest, results):
+    if not has_waves(manifest, results):
         return
     arms_by_seeds: dict[int, list[str]] = {}
     for arm in results.arms:
@@ -35,5 +35,5 @@ def saving_notes(manifest: Manifest, results: Results) -> Iterator[str]:
         yield "The intervals for dips, recovery and retention do not allow for repeated looks."
 
 
-def _has_waves(manifest: Manifest, results: Results) -> bool:
+def has_waves(manifest: Manifest, results: Results) -> bool:
     return len(results.looks) > 1 and any(arm not in manifest.on_all_seeds for arm in results.arms)

@@ -208,9 +208,6 @@ class Config(
         sample = control_sample(id.seed, self.tasks, self.control_share)
         return sample[: bisect_left(sample, until)]
 
-    def plays(self, id: StreamId, task: int) -> bool:
-        return task in self.tasks_of(id, task + 1)[-1:]
-
     def is_sampled(self, arm: Arm) -> bool:
         return arm.source is not None and self.control_share < 1
 

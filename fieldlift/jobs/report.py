@@ -97,9 +97,10 @@ def _load_cell(
             return cell
         run = _load_run(folder, True, strictness)
         cell.parity = run.status.verdict_name(run.manifest.config)
-        if run.status.unmet and not allow_unverified and (is_finished(run) or cell.parity == "failed"):
+        finished = is_finished(run)
+        if run.status.unmet and not allow_unverified and (finished or cell.parity == "failed"):
             _pass_gate(folder, False, strictness, list(run.results.arms), run.results.seeds)
-        if not is_finished(run):
+        if not finished:
             return cell
         if not (folder.report / files.PAGE).exists():
             write_report(folder, allow_unverified, strictness)

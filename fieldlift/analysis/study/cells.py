@@ -9,6 +9,7 @@ from fieldlift.analysis.caveats import notes_on, stamps_for
 from fieldlift.analysis.loading import Run
 from fieldlift.analysis.report import warnings_on
 from fieldlift.analysis.reworded import plainly
+from fieldlift.analysis.saving_caveats import has_waves
 from fieldlift.analysis.sections.ablations import Ablations
 from fieldlift.analysis.sections.lifts import Intervals
 from fieldlift.analysis.sections.main_results import MainResults
@@ -60,8 +61,7 @@ class CellResults:
         results = run.results
         self.status, self.manifest, self.unverified = "finished", run.manifest, bool(run.status.unmet)
         self.intervals_over = Intervals.of(run).data["over"]
-        in_waves = len(results.looks) > 1 and results.arms.keys() - run.manifest.on_all_seeds
-        self.looks = results.looks if in_waves else ()
+        self.looks = results.looks if has_waves(run.manifest, results) else ()
         self.stamps = list(map(plainly, stamps_for(run.manifest, results, run.status)))
         self.warnings = list(map(plainly, warnings_on(run)))
         self.notes = list(map(plainly, notes_on(run)))
