@@ -6,6 +6,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fieldlift import plugins
 from fieldlift.cli.output import Console
 from fieldlift.deposits.synthesis import transcript
 from fieldlift.envs.base import Attempt, Environment
@@ -64,11 +65,11 @@ def run(
     plain = {
         name: fspath(value) if isinstance(value, PathLike) else value for name, value in settings.items()
     }
-    asked = build_config(merge_settings(fspath(config) if config else None, plain))
     given = [repr(fspath(config))] if config else []
     named = {"out": fspath(out), **plain, **({"redo": redo} if redo else {})}
     call = ", ".join([*given, *(f"{name}={value!r}" for name, value in named.items())])
-    with Console(f"fieldlift.run({call})") as console:
+    with plugins.scope(), Console(f"fieldlift.run({call})") as console:
+        asked = build_config(merge_settings(fspath(config) if config else None, plain))
         return _as_data(job.run(asked, Path(out), console, job.Options(allow_unverified, redo=[redo])))
 
 
@@ -103,14 +104,16 @@ def check_method(arm: str, *, writer: "Writer | None" = None) -> None:
     """
     from fieldlift.jobs import conformance
 
-    conformance.check_methods(arm, writer, warnings.warn)
+    with plugins.scope():
+        conformance.check_methods(arm, writer, warnings.warn)
 
 
 def check_environment(env: str, **settings: Any) -> None:
     """Raise FieldliftError unless the environment is deterministic, resumes, and doesn't peek ahead."""
     from fieldlift.jobs import conformance
 
-    conformance.check_environment(env, **settings)
+    with plugins.scope():
+        conformance.check_environment(env, **settings)
 
 
 def _as_data(result: Any) -> dict[str, Any]:

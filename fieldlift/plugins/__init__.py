@@ -8,13 +8,15 @@ import hashlib
 import importlib.util
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, Literal
 
 from fieldlift.errors import InputError
+from fieldlift.plugins import neighbours
 
 PREFIX = "plugin."
 NAME = re.compile(r"plugin\.[a-z0-9_][a-z0-9_-]{0,79}")
@@ -22,9 +24,6 @@ IN_A_FILE = re.compile(r"\s*([^,@]+?\.py):(\w+)", re.IGNORECASE)
 
 Group = Literal["methods", "environments", "scorers"]
 REQUIRED_METHODS = {"methods": ("recall", "settle"), "environments": ("task", "start"), "scorers": ()}
-
-_folders: dict[Path, set[str]] = {}  # of the loaded files, each with the modules that were there before it
-_added_to_path: list[str] = []
 
 
 def named(text: str) -> tuple[str, dict[str, str]]:
@@ -85,25 +84,16 @@ def load(group: Group, name: str, source: str | None, revision: str | None = Non
 def forget() -> None:
     """Unload the plug-in files and the modules beside them, so that nothing reaches the next run."""
     load.cache_clear()
-    for folder in _folders:
-        for name in _imported_from(folder):
-            del sys.modules[name]
-    sys.path[:] = [entry for entry in sys.path if entry not in _added_to_path]
-    _folders.clear()
-    _added_to_path.clear()
+    neighbours.unload()
 
 
-def _imported_from(folder: Path) -> list[str]:
-    """Return the modules and packages directly in a plug-in's folder that were imported since its loading."""
-    new = sys.modules.keys() - _folders[folder]
-    tops = {name for name in new if "." not in name and _is_in(folder, name)}
-    return [name for name in new if name.partition(".")[0] in tops]
-
-
-def _is_in(folder: Path, module: str) -> bool:
-    spec = getattr(sys.modules[module], "__spec__", None)
-    places = (spec.submodule_search_locations or [spec.origin]) if spec else []
-    return any(place and Path(place).parent == folder for place in places)
+@contextmanager
+def scope() -> Iterator[None]:
+    """Forget the plug-ins afterwards, since a notebook may go on to edit them or to run others."""
+    try:
+        yield
+    finally:
+        forget()
 
 
 def _from_file(source: str) -> tuple[Any, list[Path]]:
@@ -114,10 +104,8 @@ def _from_file(source: str) -> tuple[Any, list[Path]]:
     spec = importlib.util.spec_from_file_location(f"fieldlift_plugin_{_digest([path])[-12:]}", path)
     assert spec
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    _folders.setdefault(path.parent, set(sys.modules))
-    if str(path.parent) not in sys.path:
-        _added_to_path.append(str(path.parent))
-        sys.path.append(str(path.parent))  # Like a script, it may import the modules beside it.
+    neighbours.make_importable(path)
+    neighbours.check_names(path)
     # Compile the source, because cached bytecode may miss an edit made within the same second.
     exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
     if not hasattr(module, attribute):
