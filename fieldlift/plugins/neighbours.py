@@ -67,7 +67,7 @@ def _spec_of(name: str) -> ModuleSpec | None:
 
 def _places(spec: ModuleSpec | None) -> list[Path]:
     """Return a module's file, or a package's folders."""
-    places = (spec.submodule_search_locations or [spec.origin]) if spec else []
+    places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
     return [Path(place) for place in places if place]
 
 
