@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from fieldlift.field.nearest import NearestRetriever
 from fieldlift.records import MemoryEvent
 
-values = st.sampled_from(["red", "red box", "box red", "blue box", "jar"])
+values = st.sampled_from(["red", "red box", "box red", "blue box", "jar", "a red jar box", "?", ""])
 keys = st.fixed_dictionaries({"thing": values, "place": values})
 
 
@@ -25,11 +25,19 @@ def ids(deposits):
 @given(st.lists(keys, max_size=20), keys, st.integers(1, 4))
 def test_retrieval_agrees_with_a_scan_in_exact_fractions(stored, key, k):
     def rank(number):
-        pairs = [(set(key[axis].split()), set(stored[number][axis].split())) for axis in key]
+        pairs = [(set(key[axis].split(" ")), set(stored[number][axis].split(" "))) for axis in key]
         return sum(Fraction(len(a & b), len(a | b)) for a, b in pairs), stored[number] == key, number
 
     best = sorted(range(len(stored)), key=rank, reverse=True)[:k]
     assert ids(holding(*stored).retrieve(key, k)) == [f"d{number}" for number in best]
+
+
+def test_keys_that_cannot_rank_are_not_compared(monkeypatch):
+    retriever = holding(*({"q": f"question {number}"} for number in range(1_000)))
+    compared, similarity = [], retriever.similarity
+    monkeypatch.setattr(retriever, "similarity", lambda *keys: compared.append(keys) or similarity(*keys))
+    assert ids(retriever.retrieve({"q": "question 7"}, 1)) == ["d7"]
+    assert len(compared) == 1
 
 
 def test_a_task_that_shares_no_word_gets_the_newest_deposits():
