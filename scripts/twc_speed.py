@@ -2,10 +2,12 @@
 
     python scripts/twc_speed.py [TASKS ...]
 
-For each size, `fieldlift run` plays `empty` and `growing` on one seed with each scripted agent. The
-package then replays the logged actions alone. Both times include starting Java and making each game.
-"Playing" lasts from the worker's start to the last episode's write. "Whole command" adds start-up, the replay
-and the report. CPU time and memory cover every process, including Java.
+For each size and scripted agent, `fieldlift run` plays `empty` and `growing` on one seed. The package then
+replays the logged actions alone. The two take turns, and each figure is the median of the turns.
+
+Both times include starting Java and making each game, and neither includes starting Python or its imports.
+fieldlift's is the time that the run records, from the worker's first task to its last. "Whole command" adds
+start-up, the replay and the report. Memory is the peak of the sum over every process, including Java.
 """
 
 import json
@@ -14,90 +16,76 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import median
 
 import psutil
+from textworld_express import TextWorldExpressEnv
 
 PARAMETERS = "numLocations=1,numItemsToPutAway=2,includeDoors=0,limitInventorySize=0"
+AGENTS = ("scripted:expert", "scripted:random", "scripted:follower")
+TURNS = 3
 
 
-@dataclass
-class Usage:
-    """Samples a process and its descendants. Each keeps its last CPU time after it has ended."""
-
-    root: psutil.Process
-    cpu: dict[int, float] = field(default_factory=dict)
-    peak: int = 0
-
-    def sample(self):
-        memory = 0
-        with suppress(psutil.NoSuchProcess):
-            for process in [self.root, *self.root.children(recursive=True)]:
-                self.cpu[process.pid] = sum(process.cpu_times()[:2])
-                memory += process.memory_info().rss
-        self.peak = max(self.peak, memory)
-        return time.perf_counter(), sum(self.cpu.values())
-
-
-def between(start, end):
-    return end[0] - start[0], end[1] - start[1]
+def memory_of(root):
+    total = 0
+    with suppress(psutil.NoSuchProcess):
+        for process in [root, *root.children(recursive=True)]:
+            total += process.memory_info().rss
+    return total
 
 
 def through_fieldlift(agent, tasks, folder):
     command = [sys.executable, "-m", "fieldlift", "run", "--env", "twc", "--model", agent]
     command += ["--seeds", "1", "--tasks", str(tasks), "--out", str(folder)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        usage = Usage(psutil.Process(process.pid))
-        first, began, ended, size, peak = usage.sample(), None, None, 0, 0
+    began, peak = time.perf_counter(), 0
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
-            time.sleep(0.05)
-            now = usage.sample()
-            began = began or (now if (folder / "run.json").exists() else None)
-            if (written := sum(log.stat().st_size for log in folder.glob("episodes/*/*.jsonl"))) > size:
-                ended, size, peak = now, written, usage.peak
+            peak = max(peak, memory_of(process))
+            time.sleep(0.2)
     assert process.returncode == 0
-    return between(began, ended), between(first, now), peak, usage.peak
+    (launch,) = json.loads((folder / "run.json").read_text())["launches"]
+    return launch["speed"]["seconds"], time.perf_counter() - began, peak
 
 
 def bare(episodes):
-    from textworld_express import TextWorldExpressEnv
-
-    usage = Usage(psutil.Process())
-    began, env = usage.sample(), TextWorldExpressEnv()
+    began, env = time.perf_counter(), TextWorldExpressEnv()
     env.load("twc", PARAMETERS)
     for episode in episodes:
         env.reset(int(episode["task_id"].rpartition("-")[2]), "train")
         for step in episode["steps"]:
             info = env.step(step["action"])[3]
         assert info["tasksuccess"] == episode["success"]
-    spent = between(began, usage.sample())
+    seconds = time.perf_counter() - began
     java = env._gateway.java_process
     del env
     java.kill()
     java.wait()
-    return spent
+    return seconds
 
 
-def measure(agent, tasks):
+def turn(agent, tasks):
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "run")
-        playing, whole, playing_peak, peak = through_fieldlift(agent, tasks, folder)
+        playing, whole, peak = through_fieldlift(agent, tasks, folder)
         logs = folder.glob("episodes/*/*.jsonl")
         episodes = [json.loads(line) for log in logs for line in log.read_text().splitlines()]
     steps, alone = sum(len(episode["steps"]) for episode in episodes), bare(episodes)
-    print(f"{agent}, {tasks:,} tasks an arm, {steps:,} steps")
-    for name, (wall, cpu) in {"bare package": alone, "playing": playing, "whole command": whole}.items():
-        print(
-            f"  {name:14} {steps / wall:6,.0f} steps a second ({alone[0] / wall:.2f} of bare); "
-            f"{steps / cpu:6,.0f} a CPU second ({alone[1] / cpu:.2f})"
-        )
+    return steps / alone, steps / playing, alone / playing, alone / whole, peak / 1e6
+
+
+def measure(agent, tasks):
+    columns = list(zip(*(turn(agent, tasks) for _ in range(TURNS)), strict=True))
+    alone, playing, ratio, whole, peak = map(median, columns)
     print(
-        f"  peak memory: {playing_peak / 1e6:,.0f} MB while playing, {peak / 1e6:,.0f} MB in all", flush=True
+        f"| `{agent}` | {tasks:,} | {alone:,.0f} | {playing:,.0f} | {ratio:.2f} ({min(columns[2]):.2f} to "
+        f"{max(columns[2]):.2f}) | {whole:.2f} | {peak:,.0f} MB |",
+        flush=True,
     )
 
 
 if __name__ == "__main__":
-    for size in sys.argv[1:] or (100, 1_000):
-        for agent in ("scripted:expert", "scripted:random"):
+    print("| agent | tasks an arm | bare steps a second | fieldlift's | ratio | whole command | memory |")
+    for agent in AGENTS:
+        for size in sys.argv[1:] or (100, 1_000):
             measure(agent, int(size))

@@ -13,6 +13,7 @@ from fieldlift.records import Call, Prompt, Request, Tokens
 
 # Text is split at this marker, and the pieces are encoded separately. No valid text has a lone surrogate.
 CUT = "\ud800"
+NO_CHOICES = ActionTrie({})
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Encoder:
 
     def encode(self, request: Request) -> Encoded:
         text = self._render(request.prompt)
-        ids, trie = self._ids(text), ActionTrie({})
+        ids, trie = self._ids(text), NO_CHOICES
         if request.choices:
             ids, trie = self._with_choices(text, ids, request.choices)
         encoded = Encoded(request, text.replace(CUT, ""), ids, trie)

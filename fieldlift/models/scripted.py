@@ -3,8 +3,8 @@
 import json
 import re
 from collections.abc import Sequence
-from functools import lru_cache
-from itertools import chain
+from functools import lru_cache, reduce
+from operator import iadd
 
 from fieldlift.config.model_settings import SCRIPTED
 from fieldlift.errors import InputError, unknown
@@ -35,7 +35,7 @@ class WordTokenizer:
     template = None
 
     def __init__(self) -> None:
-        self._token = re.compile("|".join([*map(re.escape, self.control_tokens), r" ?\w+", "."]), re.DOTALL)
+        self._token = re.compile("|".join([r" ?\w+", *map(re.escape, self.control_tokens), "."]), re.DOTALL)
         self._line = lru_cache(maxsize=8192)(self._encode_line)  # No token spans two lines.
         self.stop_ids = self.action_ends = self.encode(END)
 
@@ -44,10 +44,10 @@ class WordTokenizer:
         return f"<|system|>\n{system}{END}\n{earlier}<|user|>\n{user}{END}\n<|reply|>\n"
 
     def encode(self, text: str) -> Tokens:
-        return tuple(chain.from_iterable(map(self._line, text.splitlines(keepends=True))))
+        return tuple(reduce(iadd, map(self._line, text.splitlines(keepends=True)), list[int]()))
 
     def _encode_line(self, text: str) -> Tokens:
-        return tuple(int.from_bytes(token.encode()) for token in self._token.findall(text))
+        return tuple(map(int.from_bytes, map(str.encode, self._token.findall(text))))
 
     def decode(self, ids: Tokens) -> str:
         return b"".join(map(_bytes_of, ids)).decode()
@@ -131,8 +131,7 @@ class ScriptedEngine(Engine):
             prompt = self._decode_chat(query.ids[:reply]) + self._tokenizer.decode(query.ids[reply:])
             stem = prompt.rpartition("<|reply|>\n")[2].partition(":")[2]
             choices = [(stem + self._tokenizer.decode((token,))).strip() for token in query.candidates]
-            advice = _advice(prompt) if self._takes_advice else None
-            preferred = self._agent(prompt, choices) if advice is None else _leading_to(advice, choices)
+            preferred = self._agent(prompt, choices)
             answers.append([0.0 if choice in preferred else RULED_OUT for choice in choices])
         return answers
 

@@ -14,6 +14,8 @@ def gumbel(seed: int, action: str) -> float:
 
 def draw(scores: Mapping[str, float], seed: int, temperature: float) -> str:
     """Sample from softmax(scores / temperature) by Gumbel-max. At 0, the noise only breaks exact ties."""
+    if len(scores) == 1:
+        return next(iter(scores))
     noise = {action: gumbel(seed, action) for action in scores}
     return max(scores, key=lambda action: (scores[action] + temperature * noise[action], noise[action]))
 

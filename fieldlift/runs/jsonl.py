@@ -4,6 +4,8 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import fields
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -18,11 +20,16 @@ MAX_LINE = 50_000_000
 
 
 def _fields(record: Any) -> dict[str, Any]:
-    return {
-        name: getattr(record, name)
-        for name, field in record.__dataclass_fields__.items()
-        if not (field.metadata == SPARSE and getattr(record, name) == field.default)
-    }
+    values = {name: getattr(record, name) for name in record.__dataclass_fields__}
+    for name, default in _sparse_defaults(record.__class__):
+        if values[name] == default:
+            del values[name]
+    return values
+
+
+@cache
+def _sparse_defaults(kind: type) -> list[tuple[str, Any]]:
+    return [(field.name, field.default) for field in fields(kind) if field.metadata == SPARSE]
 
 
 _ENCODER = json.JSONEncoder(default=_fields, separators=(",", ":"), allow_nan=False, check_circular=False)

@@ -1,7 +1,7 @@
 """Tell `scripted:expert` and `scripted:random` what to do. No other agent is ever advised.
 
-The advice is a line of the prompt, so it passes through the same tokenizing, scoring and parsing as a
-model's own choice. No memory sees it.
+The advice is a line of the prompt, so a written reply passes through the same parsing as a model's. Where the
+agent chooses, the advice is also its only choice. No memory sees it.
 """
 
 from dataclasses import dataclass

@@ -1,9 +1,9 @@
 """The agent turns each decision into a request, and reads an action from the answer."""
 
-from dataclasses import replace
 from functools import cache
 
 from fieldlift.config.config import Config
+from fieldlift.config.model_settings import EXPERT, RANDOM
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.scripted import with_advice
 from fieldlift.records import (
@@ -12,6 +12,7 @@ from fieldlift.records import (
     Call,
     Measure,
     Observation,
+    Prompt,
     Recall,
     Request,
     Step,
@@ -43,15 +44,19 @@ class Agent:
         advice: str | None = None,
     ) -> Request:
         prompt = self._prompter.prompt(task, recall, observation, history)
-        choose = self._chooses(observation)
+        choices = observation.actions if self._chooses(observation) else ()
+        if advice is not None:
+            prompt = Prompt(prompt.system, with_advice(prompt.user, advice), prompt.reply_start, prompt.turns)
+            if advice in choices and self._config.model in (EXPERT, RANDOM):
+                choices = (advice,)  # These two always follow the advice, so there is nothing to score.
         return Request(
-            prompt if advice is None else replace(prompt, user=with_advice(prompt.user, advice)),
+            prompt,
             stable_seed(self._seed, task.index, step, "act"),
             task.index,
             step,
-            choices=observation.actions if choose else (),
+            choices=choices,
             temperature=self._config.temperature,
-            max_new_tokens=0 if choose else self._config.max_new_tokens,
+            max_new_tokens=0 if choices else self._config.max_new_tokens,
         )
 
     def read(self, call: Call, observation: Observation, reply_start: str = "") -> Reading:

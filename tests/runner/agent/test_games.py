@@ -57,6 +57,15 @@ def test_the_random_agent_is_uniform_and_has_no_lift(tmp_path, agent):
     assert [counts[lever] / counts.total() for lever in LEVERS] == pytest.approx([1 / 6] * 6, abs=0.07)
 
 
+def test_the_follower_finds_a_long_action_among_all_that_are_scored_and_the_expert_scores_none(tmp_path):
+    for model, scored in [("follower", len(LEVERS)), ("expert", 1)]:
+        run(tmp_path / model, f"scripted:{model}", seeds=1, tasks=40)
+        logged = lines(tmp_path / model / "calls/growing/seed-1.jsonl")
+        assert {len(call["scores"]) for task in logged for call in task["calls"]} == {scored}
+    noted = [episode for episode in episodes(tmp_path / "follower", "growing") if episode["retrieved"]]
+    assert {episode["steps"][0]["result"] for episode in noted} == {"worked"}
+
+
 def test_react_sends_earlier_steps_as_turns_with_the_users_prompt_and_examples(tmp_path, server):
     (tmp_path / "shots.txt").write_bytes("Example {1}: caf\u00e9\r\nAction: wait\r\n".encode("utf-8-sig"))
     (tmp_path / "run.toml").write_text('[prompt]\nnext_user = "Seen: {observation}\\nDo: {actions}"')

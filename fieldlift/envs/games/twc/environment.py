@@ -85,7 +85,7 @@ def _draw(shape: Shape, fold: str, seed: int, index: int) -> tuple[int, str, Sta
     for draw in range(DRAWS):
         number = stable_seed(seed, "twc", fold, index, draw) % 2**31
         with suppress(NoSuchGame):
-            first, goal = simulator.reset(number, fold), simulator.goal()
+            first, goal = simulator.reset(number, fold), simulator.goal
             simulator.give_back()
             return number, goal, first
     raise FieldliftError(f"TextWorldExpress made no game with {shape.parameters} in {DRAWS} tries.")

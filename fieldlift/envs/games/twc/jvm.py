@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from fractions import Fraction
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,6 +37,7 @@ class Simulator:
 
     def __init__(self, shape: Shape) -> None:
         self._shape = shape
+        self._unplayed: dict[tuple[int, str], State] = {}  # its game, until the first command
         self._java = _call(_interface_class())
         if problem := _call(self._java.load, "twc", shape.parameters):
             raise FieldliftError(f"TextWorldExpress refused {shape.parameters}: {problem}")
@@ -50,12 +51,20 @@ class Simulator:
         _idle[self._shape].append(self)
 
     def reset(self, number: int, fold: str) -> State:
-        return self._state(_call(self._java.generateNewGameJSON, number, fold, False))
+        """A game is made once to read its key, and is often played next. It need not be made again."""
+        if (first := self._unplayed.get((number, fold))) is None:
+            self._unplayed.clear()
+            first = self._state(_call(self._java.generateNewGameJSON, number, fold, False))
+            self._unplayed[number, fold] = first
+        return first
 
     def step(self, command: str) -> State:
+        self._unplayed.clear()
         return self._state(_call(self._java.stepJSON, command))
 
+    @cached_property
     def goal(self) -> str:
+        """Every game has the same goal, which can be read once one has been made."""
         return str(_call(self._java.getTaskDescription))
 
     def _state(self, reply: str) -> State:
