@@ -88,8 +88,10 @@ def timed_run(config):
     """Return the CPU seconds of both processes, the launch's record, and the worker's own figures."""
     manifest = Manifest.new(config, [], {})
     with tempfile.TemporaryDirectory() as scratch, Console() as console:
+        folder = RunFolder(Path(scratch))
+        folder.save(manifest)
         began = process_time()
-        RunDriver(RunFolder(Path(scratch)), manifest, {}, console, InstantExecutor()).run_until(config.tasks)
+        RunDriver(folder, manifest, {}, console, InstantExecutor()).run_until(config.tasks)
         writing = process_time() - began
     (launch,) = manifest.launches
     worker = {name: float(value) for name, value in launch.engine.items()}

@@ -72,14 +72,8 @@ def title_of(config: Config, results: Results) -> str:
     return f"{describe_model(config)}; {describe_tasks(config)}; {size}"
 
 
-def stamps_for(manifest: Manifest, results: Results, status: ParityStatus) -> list[str]:
-    config, stamps = manifest.config, []
-    if status.unmet:
-        stamps.append(f"UNVERIFIED: {status.reason()}.")
-    if config.scripted:
-        stamps.append(NOT_A_MODEL)
-    if config.served and not (status.parity or status.unmet):
-        stamps.append(NOT_CHECKABLE)
+def unfinished_stamps(config: Config, results: Results) -> list[str]:
+    stamps = []
     if results.looks and not results.stopped and results.tasks == config.tasks:
         stamps.append(
             f"Unfinished run: --stop-early has more waves to play after {len(results.seeds)} seeds."
@@ -91,6 +85,18 @@ def stamps_for(manifest: Manifest, results: Results, status: ParityStatus) -> li
         )
     if waiting := ", ".join(arm for arm in config.arms if arm not in results.arms):
         stamps.append(f"Unfinished run: these arms are left out until they have caught up: {waiting}.")
+    return stamps
+
+
+def stamps_for(manifest: Manifest, results: Results, status: ParityStatus) -> list[str]:
+    config, stamps = manifest.config, []
+    if status.unmet:
+        stamps.append(f"UNVERIFIED: {status.reason()}.")
+    if config.scripted:
+        stamps.append(NOT_A_MODEL)
+    if config.served and not (status.parity or status.unmet):
+        stamps.append(NOT_CHECKABLE)
+    stamps += unfinished_stamps(config, results)
     if cut := {name: count for name, arm in results.arms.items() if (count := int(arm.cut_off.sum()))}:
         stamps.append(
             "Replies that --max-new-tokens cut off count as invalid steps, and may bias the lift: "

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from fieldlift.analysis import files
+from fieldlift.analysis.caveats import unfinished_stamps
 from fieldlift.analysis.document import Report
 from fieldlift.analysis.loading import NothingDone, Run, load_results
 from fieldlift.analysis.render.browser import browser_of
@@ -12,7 +13,7 @@ from fieldlift.analysis.render.markdown import document_markdown
 from fieldlift.analysis.render.terminal import summary_text
 from fieldlift.analysis.report import run_report
 from fieldlift.analysis.stats.results import Results
-from fieldlift.analysis.study.cells import CellResults, is_finished
+from fieldlift.analysis.study.cells import CellResults
 from fieldlift.analysis.study.folder import CellRecord, StudyFolder
 from fieldlift.analysis.study.report import study_report
 from fieldlift.analysis.transfer.plan import read_plan, reader_run, writer_run
@@ -97,7 +98,7 @@ def _load_cell(
             return cell
         run = _load_run(folder, True, strictness)
         cell.parity = run.status.verdict_name(run.manifest.config)
-        finished = is_finished(run)
+        finished = not unfinished_stamps(run.manifest.config, run.results)
         if run.status.unmet and not allow_unverified and (finished or cell.parity == "failed"):
             _pass_gate(folder, False, strictness, list(run.results.arms), run.results.seeds)
         if not finished:

@@ -86,11 +86,6 @@ class CellResults:
         ]
 
 
-def is_finished(run: Run) -> bool:
-    stamps = stamps_for(run.manifest, run.results, run.status)
-    return not any(stamp.startswith("Unfinished run") for stamp in stamps)
-
-
 def short_values(cells: Sequence[Mapping[str, Any]]) -> list[dict[str, str]]:
     """Return each cell's values as text. A path or a hub name is cut to its last part if that is unique."""
     texts = [{key: shown(value) for key, value in cell.items()} for cell in cells]
