@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from statistics import mean, median
+from statistics import mean, median_low
 from typing import Literal
 
 import numpy as np
@@ -50,7 +50,8 @@ class Pairs:
                     gaps[seed][task] = sum(scores[: len(plus)]) - sum(scores[len(plus) :])
                     whole = whole and all(score in (0, 1) for score in scores)
         # Seeds count equally, so a run that crashed after two tasks would let those two sway the lift.
-        usual = median([*map(len, gaps.values())] or [0])
+        # The median is over pairs, since most of the runs may have crashed.
+        usual = median_low([len(run) for run in gaps.values() for _ in run] or [0])
         short = [seed for seed, run in gaps.items() if len(run) < usual / 2]
         return cls({seed: run for seed, run in gaps.items() if seed not in short}, whole, short)
 

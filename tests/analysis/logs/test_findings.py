@@ -110,6 +110,15 @@ def test_a_run_that_crashed_after_two_tasks_does_not_sway_the_lift(tmp_path):
     assert "leaves out 1 seed with under half of the usual number of pairs: 3" in str(found)
 
 
+def test_crashed_runs_are_left_out_even_if_they_are_most_of_the_runs(tmp_path):
+    rows = [row for seed in (1, 2, 3) for row in run_of("plain", [0] * 50, seed=seed)]
+    for seed, outcomes in enumerate([[1] + [0] * 49, [1, 1], [1, 1]], 1):
+        rows += run_of("memory", outcomes, seed=seed)
+    found = stats(tmp_path, rows, *SEEDED, "--json").json()
+    assert (found["lifts"][0]["mean_pp"], found["lifts"][0]["seeds"]) == (2, 1)
+    assert "leaves out 2 seeds" in str(found)
+
+
 def test_a_task_called_sum_among_partial_scores_is_not_dropped_as_a_summary(tmp_path):
     rows = [{"method": arm, "id": id, "ok": 0.4} for arm in ("plain", "memory") for id in ("gcd", "sum")]
     assert "'sum' may be a task, or a summary" in refusal(stats(tmp_path, rows))
