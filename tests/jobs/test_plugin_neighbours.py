@@ -22,7 +22,11 @@ WAYS = {
     "in a function": {"top": "", "inside": "from wording import NOTE", "note": "NOTE"},
     "through another module": {"top": "import shared", "inside": "", "note": "shared.NOTE"},
     "from a package": {"top": "from texts.wording import NOTE", "inside": "", "note": "NOTE"},
-    "never": {"top": "", "inside": "", "note": "'no import'"},
+    "only as a script": {
+        "top": 'if __name__ == "__main__":\n    import wording',
+        "inside": "",
+        "note": "'no import'",
+    },
 }
 
 
@@ -52,9 +56,35 @@ def test_two_plugins_that_need_different_modules_of_one_name_are_refused(tmp_pat
 
 
 def test_equal_modules_and_unused_ones_are_no_obstacle(tmp_path):
-    arms = [plugin(tmp_path, *each) for each in [("One", "a"), ("Two", "a"), ("Three", "b", "never")]]
+    arms = [
+        plugin(tmp_path, *each) for each in [("One", "a"), ("Two", "a"), ("Three", "b", "only as a script")]
+    ]
     run(tmp_path / "run", *arms)
     assert notes(tmp_path / "run") == {"plugin.one": "a", "plugin.two": "a", "plugin.three": "no import"}
+
+
+def test_equal_modules_that_read_files_beside_themselves_are_refused(tmp_path):
+    arms = [plugin(tmp_path, name, "") for name in ("One", "Two")]
+    for name in ("One", "Two"):
+        (tmp_path / name / "wording.py").write_text("NOTE = __file__")
+    with pytest.raises(fieldlift.InputError, match="needs its own module `wording`"):
+        run(tmp_path / "run", *arms)
+
+
+def test_folders_of_one_name_are_no_obstacle_if_their_files_have_different_names(tmp_path):
+    arms = [plugin(tmp_path, name, name, "from a package") for name in ("One", "Two")]
+    (tmp_path / "Two/texts/wording.py").rename(tmp_path / "Two/texts/other.py")
+    (code := tmp_path / "Two/memory.py").write_text(code.read_text().replace("wording", "other"))
+    run(tmp_path / "run", *arms)
+    assert notes(tmp_path / "run") == {"plugin.one": "One", "plugin.two": "Two"}
+
+
+def test_a_module_beside_the_notebook_does_not_stand_in_for_a_plugins_own(tmp_path, monkeypatch):
+    near, far = (plugin(tmp_path, name, name) for name in ("One", "Two"))
+    monkeypatch.syspath_prepend(tmp_path / "One")
+    run(tmp_path / "near", near)
+    with pytest.raises(fieldlift.InputError, match="needs its own module `wording`"):
+        run(tmp_path / "far", far)
 
 
 def test_each_run_from_one_python_process_gets_its_own_modules(tmp_path):
