@@ -9,12 +9,15 @@ from fieldlift.data.logs.names import natural, some_of, task_label
 from fieldlift.data.tables.cells import pluralize
 
 
-def missing_from(group: Group) -> dict[str, list[Key]]:
+def missing_from(group: Group, baseline: str, paired: dict[str, Pairs]) -> dict[str, list[Key]]:
     """For each arm, the tasks that are in the group but have no score in that arm."""
-    keys = {(seed, task) for runs in group.arms.values() for seed, run in runs.items() for task in run}
+    reused = _reused(group, baseline, paired)
+    seeds = {seed for arm, runs in group.arms.items() if arm not in reused for seed in runs}
+    arms = group.arms | {arm: dict.fromkeys(seeds, group.arms[arm][own]) for arm, own in reused.items()}
+    keys = {(seed, task) for runs in arms.values() for seed, run in runs.items() for task in run}
     absent = {
-        arm: [(seed, task) for seed, task in keys if runs.get(seed, {}).get(task) is None]
-        for arm, runs in group.arms.items()
+        arm: {(reused.get(arm, seed), task) for seed, task in keys if runs.get(seed, {}).get(task) is None}
+        for arm, runs in arms.items()
     }
     return {
         arm: sorted(found, key=lambda key: [*map(natural, key)]) for arm, found in absent.items() if found
@@ -36,12 +39,13 @@ def missing_notes(
         notes.append(
             "Each lift uses only what both of its arms have, so it may not equal the gap in success."
         )
+    notes += [
+        f"{arm!r} ran once, so that run is paired with each of the other arm's. Its own variation between "
+        "runs is unmeasured. The lift is valid only if a task's name means the same task on every seed, "
+        "which a position in a shuffled stream does not."
+        for arm in _reused(group, baseline, paired)
+    ]
     for arm, pairs in paired.items():
-        for once in (name for name in (arm, baseline) if len(group.arms[name]) == 1 < len(pairs.gaps)):
-            notes.append(
-                f"{once!r} ran once, so that run is paired with each of the other arm's. Its own variation "
-                "between runs is unmeasured."
-            )
         if pairs.short:
             notes.append(
                 f"The lift of {arm!r} leaves out {pluralize(len(pairs.short), 'seed')} with under half of "
@@ -57,6 +61,16 @@ def missing_notes(
             f"{arm!r} has repeated rows whose outcomes don't conflict, and each counts once: {named}."
         )
     return notes
+
+
+def _reused(group: Group, baseline: str, paired: dict[str, Pairs]) -> dict[str, str]:
+    """Return the arms whose only run is paired with runs on other seeds, each with the seed of that run."""
+    return {
+        name: next(iter(group.arms[name]))
+        for arm, pairs in paired.items()
+        for name in (arm, baseline)
+        if {*pairs.gaps, *pairs.short} - group.arms[name].keys()
+    }
 
 
 def _with_failures(arm: Runs, baseline: Runs, pairs: Pairs) -> float:

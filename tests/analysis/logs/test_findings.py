@@ -98,7 +98,20 @@ def test_a_baseline_that_ran_once_is_paired_with_every_run_of_the_memory(tmp_pat
     result = stats(tmp_path, rows, *SEEDED, "--column", "order=id", "--json")
     (lift,) = result.json()["lifts"]
     assert (lift["mean_pp"], lift["seeds"], lift["finding"]) == (25, 3, "open")
-    assert "'plain' ran once" in str(result.json())
+    (note,) = [note for note in result.json()["notes"] if "'plain'" in note]
+    assert "'plain' ran once" in note
+    assert "means the same task on every seed" in note
+    assert [arm["missing"] for arm in result.json()["groups"][0]["arms"]] == [[], []]
+
+
+def test_a_task_that_a_single_run_lacks_is_named_although_its_seed_is_not_the_other_arms(tmp_path):
+    rows = run_of("plain", [0] * 9, seed=0)
+    for seed in (1, 2):
+        rows += run_of("memory", [1] * 10, seed=seed)
+    found = stats(tmp_path, rows, *SEEDED, "--json").json()
+    assert [arm["missing"] for arm in found["groups"][0]["arms"]] == [[{"seed": "0", "task": "10"}], []]
+    assert any("'plain' has no outcome for 1 task" in note for note in found["notes"])
+    assert not any("has no result for" in note for note in found["notes"])
 
 
 def test_a_run_that_crashed_after_two_tasks_does_not_sway_the_lift(tmp_path):
