@@ -15,24 +15,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
 import psutil
 from textworld_express import TextWorldExpressEnv
 
+from fieldlift.resolve.simulators import memory_of
+
 PARAMETERS = "numLocations=1,numItemsToPutAway=2,includeDoors=0,limitInventorySize=0"
 AGENTS = ("scripted:expert", "scripted:random", "scripted:follower")
 TURNS = 3
-
-
-def memory_of(root):
-    total = 0
-    with suppress(psutil.NoSuchProcess):
-        for process in [root, *root.children(recursive=True)]:
-            total += process.memory_info().rss
-    return total
 
 
 def through_fieldlift(agent, tasks, folder):

@@ -6,14 +6,13 @@ It needs no model, and it has no threshold: a task gets notes whenever the field
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
 from operator import itemgetter
 
-from fieldlift.field.memory import SINGLE_LANE
-from fieldlift.field.retriever import StrictRetriever
-from fieldlift.records import Deposit, Key, MemoryEvent
+from fieldlift.field.ranked import RankedRetriever
+from fieldlift.records import Deposit, Key
 
 # Thai, Japanese and Chinese put no spaces between words, so each of their characters counts as a word.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
@@ -21,35 +20,22 @@ WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 ROUNDING_ERROR = 1e-9
 
 
-class NearestRetriever(StrictRetriever):
+class NearestRetriever(RankedRetriever):
     def __init__(self, ignored_axis: str | None = None) -> None:
         super().__init__(ignored_axis)
-        self._positions: dict[str, int] = {}  # the order in which deposits were added, by id
-        self._added = 0
-        self._rows: list[tuple[Hashable, Key]] = []  # a bucket's id and key; it may since have been emptied
-        self._listed: set[Hashable] = set()
+        self._keys: list[Key] = []  # by row
         self._rows_with = defaultdict[tuple[str, str], list[int]](list)  # by axis and word
-
-    def lane(self, key: Key) -> Hashable:
-        return SINGLE_LANE
 
     def similarity(self, one: Key, other: Key) -> float:
         """Return the mean over the axes of the share of their words that two values have in common."""
         overlaps = [_overlap(one[axis], other.get(axis, "")) for axis in one if axis != self._ignored_axis]
         return math.fsum(overlaps) / len(overlaps) if overlaps else 1.0
 
-    def apply(self, event: MemoryEvent) -> None:
-        super().apply(event)
-        if event.op != "add":
-            return
-        self._added += 1
-        self._positions[event.id] = self._added
-        if (bucket_id := self.bucket_id(event.key)) not in self._listed:
-            for axis, value in bucket_id:
-                for word in words_of(value):
-                    self._rows_with[axis, word].append(len(self._rows))
-            self._listed.add(bucket_id)
-            self._rows.append((bucket_id, event.key))
+    def _index_key(self, key: Key, row: int) -> None:
+        self._keys.append(key)
+        for axis, value in self.bucket_id(key):
+            for word in words_of(value):
+                self._rows_with[axis, word].append(row)
 
     def retrieve(self, key: Key, k: int) -> list[Deposit]:
         """Return the k deposits with the most similar keys. An equal key wins a tie, and then the newer."""
@@ -57,8 +43,7 @@ class NearestRetriever(StrictRetriever):
         for ceiling, row in self._by_ceiling(own):
             if ranked and len(ranked) == k and ceiling + ROUNDING_ERROR < ranked[-1][0][0]:
                 break
-            bucket_id, other = self._rows[row]
-            score = self.similarity(key, other)
+            bucket_id, score = self._rows[row], self.similarity(key, self._keys[row])
             ranked += [
                 ((score, bucket_id == own, self._positions[d.id]), d) for d in self._newest_in(bucket_id, k)
             ]

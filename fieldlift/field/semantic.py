@@ -1,13 +1,12 @@
 """The semantic retriever. An exact search finds the deposits whose keys are closest in meaning."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from fieldlift.field.memory import SINGLE_LANE
-from fieldlift.field.retriever import StrictRetriever
-from fieldlift.records import Deposit, Key, MemoryEvent
+from fieldlift.field.ranked import RankedRetriever
+from fieldlift.records import Deposit, Key
 
 if TYPE_CHECKING:
     import numpy as np
@@ -20,36 +19,23 @@ ROUNDING_ERROR = 1e-4
 MAX_GPU_ROWS = 2048  # the most results that a GPU index can return
 
 
-class SemanticRetriever(StrictRetriever):
-    """The index has one row for each distinct key, so that deposits with one key can't swamp a search."""
-
+class SemanticRetriever(RankedRetriever):
     def __init__(self, embed: Embed, ignored_axis: str | None = None, min_score: float = -math.inf) -> None:
         super().__init__(ignored_axis)
         self._embed = embed
         self._min_score = min_score  # Scores are cosine similarities.
         self._index: Any = None
-        self._indexed: set[Hashable] = set()
-        self._rows: list[tuple[Hashable, NDArray[np.float32]]] = []  # each row's bucket id and vector
-        self._positions: dict[str, int] = {}  # the order in which deposits were added, by id
-
-    def lane(self, key: Key) -> Hashable:
-        return SINGLE_LANE
+        self._vectors: list[NDArray[np.float32]] = []  # by row
 
     def similarity(self, one: Key, other: Key) -> float:
         return float((self._vector(one).astype("float64") * self._vector(other)).sum())
 
-    def apply(self, event: MemoryEvent) -> None:
-        super().apply(event)
-        if event.op != "add":
-            return
-        self._positions[event.id] = len(self._positions)
-        if (bucket_id := self.bucket_id(event.key)) not in self._indexed:
-            vector = self._vector(event.key)
-            if self._index is None:
-                self._index = _new_index(len(vector))
-            self._index.add(vector[None])
-            self._indexed.add(bucket_id)
-            self._rows.append((bucket_id, vector))
+    def _index_key(self, key: Key, row: int) -> None:
+        vector = self._vector(key)
+        if self._index is None:
+            self._index = _new_index(len(vector))
+        self._index.add(vector[None])
+        self._vectors.append(vector)
 
     def retrieve(self, key: Key, k: int) -> list[Deposit]:
         if not self._rows:
@@ -66,10 +52,10 @@ class SemanticRetriever(StrictRetriever):
     def _best(self, query: "NDArray[np.float32]", rows: list[int], k: int) -> list[tuple[float, Deposit]]:
         """Score the rows again in a reproducible way, and return the top k. Ties go to the newer deposit."""
         scored = []
-        for bucket_id, vector in (self._rows[row] for row in rows):
-            score = float((vector.astype("float64") * query).sum())
+        for row in rows:
+            score = float((self._vectors[row].astype("float64") * query).sum())
             if score >= self._min_score:
-                scored += [(score, deposit) for deposit in self._newest_in(bucket_id, k)]
+                scored += [(score, deposit) for deposit in self._newest_in(self._rows[row], k)]
         return sorted(scored, key=lambda item: (item[0], self._positions[item[1].id]), reverse=True)[:k]
 
     def _vector(self, key: Key) -> "NDArray[np.float32]":

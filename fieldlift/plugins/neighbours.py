@@ -32,15 +32,20 @@ def check_names(plugin: Path) -> None:
     for file in files:
         for name in sorted(set(_imports_of(file)) - seen):
             seen.add(name)
-            for own in _places(PathFinder.find_spec(name, [str(plugin.parent)])):
-                used = _places(_spec_of(name) if name in sys.modules else find_spec(name))
-                for rival in takewhile(own.__ne__, used):
-                    if rival.parent in folders and _differ(own, rival, merged=own in used):
-                        raise InputError(
-                            f"{plugin} needs its own module `{name}`, but would get {rival}. Rename one."
-                        )
-                if any(place.parent in folders for place in used):
-                    files += _files(own).values()
+            files += _checked_files(plugin, name, folders)
+
+
+def _checked_files(plugin: Path, name: str, folders: set[Path]) -> Iterator[Path]:
+    """Yield the files of the neighbour with this name, if there is one that the plug-in will import."""
+    for own in _places(PathFinder.find_spec(name, [str(plugin.parent)])):
+        used = _places(_spec_of(name) if name in sys.modules else find_spec(name))
+        for rival in takewhile(own.__ne__, used):
+            if rival.parent in folders and _differ(own, rival, merged=own in used):
+                raise InputError(
+                    f"{plugin} needs its own module `{name}`, but would get {rival}. Rename one."
+                )
+        if any(place.parent in folders for place in used):
+            yield from _files(own).values()
 
 
 def _differ(own: Path, rival: Path, merged: bool) -> bool:

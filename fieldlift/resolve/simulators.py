@@ -18,9 +18,9 @@ def fit_window(resolved: Resolved) -> None:
     with closing(config.model_copy(update={"env_workers": 0}).environment(config.seeds[0])) as env:
         first = env.start(0)  # This one also loads the libraries that every instance shares.
         first.observe()
-        before, second = _memory(), env.start(0)
+        before, second = memory_of(psutil.Process()), env.start(0)
         second.observe()
-        size = _memory() - before
+        size = memory_of(psutil.Process()) - before
     if size * SIMULATORS > POOL_BYTES:
         window = max(1, min(LARGEST_WINDOW, POOL_BYTES // (size * len(config.streams))))
         resolved.pick(window=window)
@@ -30,9 +30,10 @@ def fit_window(resolved: Resolved) -> None:
         )
 
 
-def _memory() -> int:
+def memory_of(root: psutil.Process) -> int:
+    """Return the bytes in use by a process and all its descendants."""
     total = 0
-    for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
+    for process in [root, *root.children(recursive=True)]:
         with suppress(psutil.Error):
             total += process.memory_info().rss
     return total

@@ -37,7 +37,7 @@ class Simulator:
 
     def __init__(self, shape: Shape) -> None:
         self._shape = shape
-        self._unplayed: dict[tuple[int, str], State] = {}  # its game, until the first command
+        self._unplayed: tuple[int, str, State] | None = None  # its game, until the first command
         self._java = _call(_interface_class())
         if problem := _call(self._java.load, "twc", shape.parameters):
             raise FieldliftError(f"TextWorldExpress refused {shape.parameters}: {problem}")
@@ -52,14 +52,14 @@ class Simulator:
 
     def reset(self, number: int, fold: str) -> State:
         """A game is made once to read its key, and is often played next. It need not be made again."""
-        if (first := self._unplayed.get((number, fold))) is None:
-            self._unplayed.clear()
+        if self._unplayed is None or self._unplayed[:2] != (number, fold):
+            self._unplayed = None  # The old game is gone even if the new one can't be made.
             first = self._state(_call(self._java.generateNewGameJSON, number, fold, False))
-            self._unplayed[number, fold] = first
-        return first
+            self._unplayed = number, fold, first
+        return self._unplayed[2]
 
     def step(self, command: str) -> State:
-        self._unplayed.clear()
+        self._unplayed = None
         return self._state(_call(self._java.stepJSON, command))
 
     @cached_property
