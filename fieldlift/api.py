@@ -117,7 +117,7 @@ def check_environment(env: str, **settings: Any) -> None:
 
 
 def _as_data(result: Any) -> dict[str, Any]:
-    from fieldlift.jobs.report import for_terminal
+    from fieldlift.jobs.report.terminal import for_terminal
 
     data: dict[str, Any] = json.loads(for_terminal(result, as_json=True))
     return data

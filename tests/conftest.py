@@ -47,7 +47,7 @@ def finished(_finished, tmp_path):
 @pytest.fixture
 def no_figures(monkeypatch):
     """Skip the figures and the page, which take most of a small run's time."""
-    monkeypatch.setattr("fieldlift.jobs.report.browser_of", lambda *_: None)
+    monkeypatch.setattr("fieldlift.jobs.report.run.browser_of", lambda *_: None)
     monkeypatch.setattr("fieldlift.analysis.files.as_html", lambda *_: "")
     monkeypatch.setattr("fieldlift.analysis.files.save_figures", lambda *_: [])
 

@@ -24,7 +24,8 @@ def ablate(
     **flags: Any,
 ) -> None:
     """Add controls or other arms to a run without repeating its finished arms, and report again."""
-    from fieldlift.jobs import report, run
+    from fieldlift.jobs import run
+    from fieldlift.jobs.report.terminal import for_terminal
 
     options = run.Options(allow_unverified, ray, wandb, redo or ())
     if add is None:
@@ -33,4 +34,4 @@ def ablate(
         result = run.ablate(
             folder, add, settings_from(None, flags | {"model": model, "adapter": adapter}), console, options
         )
-    emit(report.for_terminal(result, as_json, summary=True))
+    emit(for_terminal(result, as_json, summary=True))

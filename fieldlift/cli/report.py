@@ -28,7 +28,9 @@ def report(
     if other and wandb:
         raise InputError("--wandb sends a single run, not a comparison.")
     from fieldlift.jobs.compare import compare_runs
-    from fieldlift.jobs.report import for_terminal, report, require_parity
+    from fieldlift.jobs.report import report
+    from fieldlift.jobs.report.study import require_parity
+    from fieldlift.jobs.report.terminal import for_terminal
 
     if other:
         result = compare_runs((folder, other), out, not unpaired, allow_unverified, strictness)

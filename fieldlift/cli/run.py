@@ -26,11 +26,12 @@ def run(
     """Run every arm on every seed, check parity, and report the lift. Repeat the command to resume."""
     requested = build_config(settings_from(config, flags))
     with Console() as console:
-        from fieldlift.jobs import report, run
+        from fieldlift.jobs import run
+        from fieldlift.jobs.report.terminal import for_terminal
 
         options = run.Options(allow_unverified, ray, wandb, redo or ())
         if dry_run:
             emit(run.dry_run(requested, out, console, options))
             return
         result = run.run(requested, out, console, options)
-    emit(report.for_terminal(result, as_json, summary=True))
+    emit(for_terminal(result, as_json, summary=True))

@@ -26,7 +26,7 @@ def study(
     """Run every cell of a grid, such as models x environments, and report them in one table."""
     asked = read_study(source, given_settings(flags))
     with Console() as console:
-        from fieldlift.jobs.report import for_terminal
+        from fieldlift.jobs.report.terminal import for_terminal
         from fieldlift.jobs.study.job import require_success, run_study
 
         result = run_study(asked, out, console, allow_unverified, ray)

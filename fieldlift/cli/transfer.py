@@ -32,8 +32,9 @@ def transfer(
 
     settings = settings_from(config, flags)
     with Console() as console, executor_at(ray, console.say) as executor:
-        from fieldlift.jobs import report, transfer
+        from fieldlift.jobs import transfer
+        from fieldlift.jobs.report.terminal import for_terminal
 
         request = transfer.TransferRequest(writers, readers, reader_tasks, sizes, draws, arm)
         result = transfer.transfer(settings, request, out, console, allow_unverified, executor)
-    emit(report.for_terminal(result, as_json))
+    emit(for_terminal(result, as_json))

@@ -22,7 +22,7 @@ from fieldlift.jobs.complete import complete, plan
 from fieldlift.jobs.progress import ProgressReporter
 from fieldlift.jobs.publish import published
 from fieldlift.jobs.redo import arms_to_redo
-from fieldlift.jobs.report import write_report
+from fieldlift.jobs.report.run import write_report
 from fieldlift.parity.gate import parity_status
 from fieldlift.runs.folder import RunFolder
 from fieldlift.runs.manifest import CAPACITY, Manifest, binding_settings

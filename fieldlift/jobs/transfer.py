@@ -20,7 +20,7 @@ from fieldlift.field.arms.arm import CURATED, GIVEN, parse_arm
 from fieldlift.jobs.complete import complete, plan
 from fieldlift.jobs.export import fields_of
 from fieldlift.jobs.progress import ProgressReporter
-from fieldlift.jobs.report import write_transfer_report
+from fieldlift.jobs.report.transfer import write_transfer_report
 from fieldlift.jobs.transfer_fields import SCRIPTED_WRITER, lay_out
 from fieldlift.parity.gate import pass_gate
 from fieldlift.runs.folder import RunFolder

@@ -3,7 +3,7 @@ from dataclasses import fields
 import numpy as np
 import pytest
 
-from fieldlift.analysis.reply_caveats import reply_stamps
+from fieldlift.analysis.caveats.replies import reply_stamps
 from fieldlift.analysis.stats.lost_replies import bounds
 from fieldlift.analysis.stats.results import ArmResults, Results
 from fieldlift.config.config import Config

@@ -4,7 +4,7 @@ from statistics import mean
 import pytest
 from matplotlib.figure import Figure
 
-from fieldlift.jobs.report import write_report
+from fieldlift.jobs.report.run import write_report
 from fieldlift.runs.folder import RunFolder
 from tests.helpers import FOLLOWER, cli, lines, rewrite
 

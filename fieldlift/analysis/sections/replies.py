@@ -1,7 +1,7 @@
 """The replies that gave no action, by arm and cause, and how far they could have moved each comparison."""
 
+from fieldlift.analysis.caveats.replies import list_causes, withheld_is_recorded
 from fieldlift.analysis.document import Block
-from fieldlift.analysis.reply_caveats import list_causes, withheld_is_recorded
 from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.stats.lost_replies import MATERIAL_POINTS, MATERIAL_SHARE, Bounds, bounds, lost_tasks
 from fieldlift.analysis.wording import interval_text, points

@@ -6,10 +6,10 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from fieldlift.analysis.caveats import notes_on, stamps_for
+from fieldlift.analysis.caveats.savings import has_waves
 from fieldlift.analysis.loading import Run
 from fieldlift.analysis.report import warnings_on
 from fieldlift.analysis.reworded import plainly
-from fieldlift.analysis.saving_caveats import has_waves
 from fieldlift.analysis.sections.ablations import Ablations
 from fieldlift.analysis.sections.lifts import Intervals
 from fieldlift.analysis.sections.main_results import MainResults

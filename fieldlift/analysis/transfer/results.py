@@ -6,8 +6,8 @@ from statistics import fmean, mean
 import numpy as np
 
 from fieldlift.analysis import caveats
+from fieldlift.analysis.caveats.replies import reply_notes, reply_stamps
 from fieldlift.analysis.loading import load_results
-from fieldlift.analysis.reply_caveats import reply_notes, reply_stamps
 from fieldlift.analysis.sections.base import Row
 from fieldlift.analysis.stats.lift import Lift, lift
 from fieldlift.analysis.stats.results import Results

@@ -16,7 +16,8 @@ from fieldlift.executors.local import Executor
 from fieldlift.executors.ray_setup import executor_at
 from fieldlift.jobs.complete import complete
 from fieldlift.jobs.progress import ProgressReporter
-from fieldlift.jobs.report import require_parity, write_report, write_study_report
+from fieldlift.jobs.report.run import write_report
+from fieldlift.jobs.report.study import require_parity, write_study_report
 from fieldlift.jobs.study.checking import CheckedCell, check_cells, in_loading_order, record_of
 from fieldlift.jobs.study.progress import StudyProgress
 from fieldlift.runs.locking import locked

@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from fieldlift.analysis.caveats.replies import reply_notes, reply_stamps
+from fieldlift.analysis.caveats.savings import saving_notes, saving_stamps
 from fieldlift.analysis.loading import Run
-from fieldlift.analysis.reply_caveats import reply_notes, reply_stamps
 from fieldlift.analysis.reworded import Reworded
-from fieldlift.analysis.saving_caveats import saving_notes, saving_stamps
 from fieldlift.analysis.stats.results import Results
 from fieldlift.config.config import Config
 from fieldlift.config.model_settings import ModelSettings

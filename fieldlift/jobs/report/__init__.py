@@ -1,0 +1,26 @@
+"""Report the run, transfer or study that a folder holds."""
+
+from pathlib import Path
+
+from fieldlift.analysis.document import Report
+from fieldlift.analysis.study.folder import StudyFolder
+from fieldlift.config.model_settings import Strictness
+from fieldlift.errors import InputError
+from fieldlift.jobs.progress import ProgressReporter
+from fieldlift.jobs.publish import published
+from fieldlift.jobs.report.run import write_report
+from fieldlift.jobs.report.study import write_study_report
+from fieldlift.jobs.report.transfer import write_transfer_report
+from fieldlift.runs.folder import RunFolder
+
+
+def report(
+    path: Path, allow_unverified: bool, strictness: Strictness | None, wandb: bool, reporter: ProgressReporter
+) -> Report:
+    folder, study = RunFolder(path), StudyFolder(path)
+    if study.record.exists():
+        if wandb:
+            raise InputError("--wandb sends a run, not a study. Give one of the runs in its cells/.")
+        return write_study_report(study, allow_unverified, strictness)
+    write = write_transfer_report if folder.transfer.exists() else write_report
+    return published(lambda: write(folder, allow_unverified, strictness), folder, wandb, reporter)

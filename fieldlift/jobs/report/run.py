@@ -1,0 +1,63 @@
+"""Report one run, if its parity check allows it."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from fieldlift.analysis import files
+from fieldlift.analysis.document import Report
+from fieldlift.analysis.loading import NothingDone, Run, load_results
+from fieldlift.analysis.render.browser import browser_of
+from fieldlift.analysis.report import run_report
+from fieldlift.analysis.stats.results import Results
+from fieldlift.config.model_settings import Strictness
+from fieldlift.errors import ParityNotMet
+from fieldlift.field.arms.arm import Arm
+from fieldlift.parity.gate import ParityStatus, parity_status, pass_gate
+from fieldlift.runs.folder import RunFolder
+
+
+def write_report(
+    folder: RunFolder, allow_unverified: bool = False, strictness: Strictness | None = None
+) -> Report:
+    run = load_run(folder, allow_unverified, strictness)
+    report, browser = run_report(run), browser_of(folder, run.results)
+    files.clear_report(folder)
+    return files.write_files(folder.report, report, browser)
+
+
+def load_run(folder: RunFolder, allow_unverified: bool, strictness: Strictness | None) -> Run:
+    manifest = folder.manifest()
+    results = load_results(folder)
+    status = gate_report(folder, allow_unverified, strictness, list(results.arms), results.seeds)
+    lookup = _nested(folder.lookup, results, results.seeds, allow_unverified)
+    floor = _nested(folder.floor, results, None, allow_unverified)
+    return Run(folder, manifest, results, status, folder.fields(manifest), lookup, floor)
+
+
+def gate_report(
+    folder: RunFolder,
+    allow_unverified: bool,
+    strictness: Strictness | None,
+    arms: Iterable[Arm] = (),
+    seeds: Iterable[int] = (),
+) -> ParityStatus:
+    """Also remove an earlier report, if the run's own parity setting no longer allows it."""
+    try:
+        return pass_gate(folder, allow_unverified, strictness, arms, seeds)
+    except ParityNotMet:
+        if parity_status(folder, folder.manifest(), None, arms, seeds).unmet:
+            files.clear_report(folder)
+        raise
+
+
+def _nested(path: Path, results: Results, seeds: list[int] | None, allow_unverified: bool) -> Results | None:
+    """Return a scripted agent's results, if they cover the reported tasks, and any seeds that are given."""
+    nested = RunFolder(path)
+    try:
+        found = load_results(nested) if nested.existing_manifest() else None
+    except NothingDone:
+        return None
+    if not found or found.tasks != results.tasks or seeds not in (None, found.seeds):
+        return None
+    pass_gate(nested, allow_unverified, None, found.arms, found.seeds)
+    return found

@@ -1,0 +1,61 @@
+"""Report a study. Each cell's parity check decides whether its lifts are shown."""
+
+from fieldlift.analysis import files
+from fieldlift.analysis.caveats import unfinished_stamps
+from fieldlift.analysis.document import Report
+from fieldlift.analysis.loading import NothingDone
+from fieldlift.analysis.study.cells import CellResults
+from fieldlift.analysis.study.folder import CellRecord, StudyFolder
+from fieldlift.analysis.study.report import study_report
+from fieldlift.config.model_settings import Strictness
+from fieldlift.errors import InputError, ParityNotMet
+from fieldlift.jobs.report.run import gate_report, load_run, write_report
+from fieldlift.runs.folder import RunFolder
+
+
+def write_study_report(
+    folder: StudyFolder, allow_unverified: bool = False, strictness: Strictness | None = None
+) -> Report:
+    """A cell that can't be reported has a row that says why, and the other cells are still reported."""
+    record = folder.read()
+    files.clear_report(folder)
+    cells = [_load_cell(cell, folder.cell(cell.name), allow_unverified, strictness) for cell in record.cells]
+    return files.write_files(folder.report, study_report(cells, record.left_out))
+
+
+def _load_cell(
+    record: CellRecord, folder: RunFolder, allow_unverified: bool, strictness: Strictness | None
+) -> CellResults:
+    cell = CellResults(record.settings, folder.path, record.status, record.error)
+    if record.status == "finished":
+        cell.status = "unfinished"  # until its folder shows otherwise
+    try:
+        if not folder.existing_manifest():
+            return cell
+        run = load_run(folder, True, strictness)
+        cell.parity = run.status.verdict_name(run.manifest.config)
+        finished = not unfinished_stamps(run.manifest.config, run.results)
+        if run.status.unmet and not allow_unverified and (finished or cell.parity == "failed"):
+            gate_report(folder, False, strictness, list(run.results.arms), run.results.seeds)
+        if not finished:
+            return cell
+        if not (folder.report / files.PAGE).exists():
+            write_report(folder, allow_unverified, strictness)
+        cell.take_results(run)
+        cell.error = None  # It was finished or checked by another command since, or this report allows it.
+    except NothingDone:
+        pass
+    except ParityNotMet as error:
+        cell.status, cell.error = "parity-not-met", str(error)
+    except InputError as error:
+        cell.status, cell.error = "failed", str(error)
+    return cell
+
+
+def require_parity(report: Report) -> None:
+    """Raise ParityNotMet if this is a study's report, and it withholds a cell's lifts for that reason."""
+    cells = report.data.get("cells", ())
+    if withheld := sum(cell.get("status") == "parity-not-met" for cell in cells):
+        raise ParityNotMet(
+            f"Parity is not met in {withheld} of {len(cells)} cells, so their lifts are left out."
+        )
