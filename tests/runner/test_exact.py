@@ -8,11 +8,11 @@ from random import Random
 import pytest
 
 from fieldlift.models.hf.engine import HFEngine
-from fieldlift.models.hf.reference import HFReference
 from fieldlift.parity.tolerance import TOLERANCES, Tolerance
 from fieldlift.runner.draw import draw, lead
 from fieldlift.runner.exact import Decider
 from tests.helpers import FOLLOWER, cli, lines, logs, parity_json, rewrite
+from tests.reference_engine import reference_as_engine
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -53,21 +53,10 @@ def run(tiny):
 def sequential(tiny, tmp_path_factory):
     """The episodes that the reference gives alone, one task and one prompt at a time."""
     folder = tmp_path_factory.mktemp("sequential")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("fieldlift.models.hf.engine.HFEngine", _ReferenceAsEngine)
+    with reference_as_engine():
         flags = ("--window", 1, "--arms", "empty,growing,blank")
         assert cli("run", "--model", tiny("qwen3"), *SHAPE, *flags, "--out", folder).code == 0
     return episodes(folder)
-
-
-class _ReferenceAsEngine(HFReference):
-    tokens_reused, facts = 0, {}
-
-    def __init__(self, config, stop_ids):
-        super().__init__(config)
-
-    def score(self, queries):
-        return list(map(self.score_one, queries))
 
 
 @pytest.fixture(scope="module")
@@ -279,7 +268,6 @@ def test_an_environment_that_asks_for_free_text_is_refused(tmp_path):
 def test_other_seed_reads_the_donor_that_the_reference_decided(run, tiny, tmp_path):
     arms = ("--arms", "empty,recent+tokens=60,other-seed@recent+tokens=60", "--tasks", 4)
     assert run(tmp_path / "exact", *arms, *EXACT).code == 0
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("fieldlift.models.hf.engine.HFEngine", _ReferenceAsEngine)
+    with reference_as_engine():
         assert cli("run", "--model", tiny("qwen3"), *SHAPE, *arms, "--out", tmp_path / "alone").code == 0
     assert episodes(tmp_path / "exact") == episodes(tmp_path / "alone")
