@@ -114,6 +114,33 @@ def test_a_task_that_a_single_run_lacks_is_named_although_its_seed_is_not_the_ot
     assert not any("has no result for" in note for note in found["notes"])
 
 
+def test_nothing_is_missing_from_a_log_whose_controls_ran_once(tmp_path):
+    rows = [row for arm in ("plain", "filler") for row in run_of(arm, [0] * 10, seed=0)]
+    rows += run_of("memory", [1] * 10, seed=1) + run_of("memory", [0, 1] * 5, seed=2)
+    found = stats(tmp_path, rows, *SEEDED, "--json").json()
+    assert [arm["missing"] for arm in found["groups"][0]["arms"]] == [[], [], []]
+    assert any("'filler'" in note and "ran once" in note for note in found["notes"])
+
+
+def test_seeds_that_divide_a_single_runs_tasks_between_them_lack_nothing(tmp_path):
+    rows = run_of("plain", [1, 0] * 10, seed=0)
+    rows += run_of("memory", [1] * 10, seed=1) + run_of("memory", [1] * 10, first=11, seed=2)
+    found = stats(tmp_path, rows, *SEEDED, "--json").json()
+    assert found["lifts"][0]["mean_pp"] == 50
+    assert [arm["missing"] for arm in found["groups"][0]["arms"]] == [[], []]
+    assert "are failures" not in str(found)
+
+
+@pytest.mark.parametrize("seeds", [[0], [1, 2, 3]])
+def test_a_run_with_only_blanks_counts_in_the_lift_with_missing_outcomes_as_failures(tmp_path, seeds):
+    rows = [row for seed in seeds for row in run_of("plain", [1, 0] * 5, seed=seed)]
+    for seed, outcomes in enumerate([[1] * 8 + [0] * 2, [1] * 7 + [0] * 3, [""] * 10], 1):
+        rows += run_of("memory", outcomes, seed=seed)
+    found = stats(tmp_path, rows, *SEEDED, "--json").json()
+    assert found["lifts"][0]["mean_pp"] == 25
+    assert "If missing outcomes are failures, the lift of 'memory' is +0.00." in found["notes"]
+
+
 def test_a_run_that_crashed_after_two_tasks_does_not_sway_the_lift(tmp_path):
     rows = [row for seed in (1, 2, 3) for row in run_of("plain", [0] * 50, seed=seed)]
     rows += run_of("memory", [1] + [0] * 49, seed=1) + run_of("memory", [0] * 50, seed=2)
