@@ -6,6 +6,7 @@ The script needs vLLM. It runs one command with and without --exact, on one thre
 the same tasks by itself, one at a time.
 """
 
+import argparse
 import os
 import runpy
 import subprocess
@@ -72,9 +73,12 @@ def figures(folder, seconds, reference):
     }
 
 
-def main(tasks="120"):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("tasks", nargs="?", type=int, default=120)
+    settings = WORKLOAD | vars(parser.parse_args())
     os.environ.update(OMP_NUM_THREADS="1", VLLM_CPU_OMP_THREADS_BIND="nobind")
-    settings, scratch = WORKLOAD | {"tasks": int(tasks)}, Path(tempfile.mkdtemp(prefix="fieldlift-exact-"))
+    scratch = Path(tempfile.mkdtemp(prefix="fieldlift-exact-"))
     plain, exact, reference = (RunFolder(scratch / name) for name in ("plain", "exact", "reference"))
     seconds = timed_run(settings, plain), timed_run(settings, exact, "--exact")
     run_reference(settings, reference)
@@ -84,4 +88,4 @@ def main(tasks="120"):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
