@@ -40,7 +40,7 @@ def timed_run(settings, folder, *flags):
 
 
 def run_reference(settings, folder):
-    helpers = runpy.run_path(Path(__file__).parents[1] / "tests" / "reference_engine.py")
+    helpers = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "reference_engine.py"))
     with (
         helpers["reference_as_engine"](),
         patch("fieldlift.executors.local.in_child", lambda work, *arguments, **_: work(*arguments)),
