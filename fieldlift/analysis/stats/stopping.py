@@ -26,20 +26,20 @@ def follow_waves(
 
     `results_at` returns None for a wave that is unfinished.
     """
-    reach = dict.fromkeys(arms, 0) | _needing([arm for arm in arms if arm in on_all_seeds], looks[-1], arms)
+    reach = dict.fromkeys(arms, 0) | needing([arm for arm in arms if arm in on_all_seeds], looks[-1], arms)
     results = None
     for seeds in looks:
         going_on = list(_undecided(results)) if results else arms
         if not going_on:
             break
-        reach = reach | {arm: max(reach[arm], seeds) for arm in _needing(going_on, seeds, arms)}
+        reach = reach | {arm: max(reach[arm], seeds) for arm in needing(going_on, seeds, arms)}
         if (found := results_at(reach)) is None:
             return results, reach
         results = found
     return results, None
 
 
-def _needing(chosen: Sequence[Arm], seeds: int, arms: Sequence[Arm]) -> Reach:
+def needing(chosen: Sequence[Arm], seeds: int, arms: Sequence[Arm]) -> Reach:
     """An arm needs the arms that it reads, and the baseline, so that its lift is on all of its own tasks."""
     baseline = [arm for arm in arms if chosen and arm == BASELINE]
     return dict.fromkeys([*baseline, *with_leaders(chosen)], seeds)
