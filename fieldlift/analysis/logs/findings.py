@@ -78,12 +78,12 @@ def analyse(log: Log, baseline: str, controls: Mapping[str, str]) -> list[GroupF
         )
     results = []
     for at, (group, found, tested) in enumerate(zip(groups, paired, controls_of, strict=True)):
-        own, missing = {arm: tests[at, arm] for arm in found}, missing_from(group)
+        own, missing = {arm: tests[at, arm] for arm in found}, missing_from(group.arms)
         notes = missing_notes(group, missing, baseline, found)
         if unpaired := [repr(arm) for arm in group.arms if arm != baseline and arm not in found]:
             notes.append(
-                f"No lift is given for {some_of(unpaired)}: {baseline!r} has nothing to pair with. "
-                "A pair needs the same seed and task."
+                f"No lift is given for {some_of(unpaired)}: a pair needs an outcome in that arm and in "
+                f"{baseline!r}, on the same seed and task."
             )
         results.append(
             GroupFindings(

@@ -1,9 +1,11 @@
 """Name what a log lacks or repeats."""
 
-from collections import Counter
+from collections.abc import Iterator
 from fractions import Fraction
+from itertools import product
+from statistics import mean
 
-from fieldlift.analysis.logs.paired import Pairs
+from fieldlift.analysis.logs.paired import Pairs, run_for
 from fieldlift.analysis.wording import points
 from fieldlift.data.logs.log import Group, Key, Runs
 from fieldlift.data.logs.names import natural, some_of, task_label
@@ -11,17 +13,23 @@ from fieldlift.data.logs.outcomes import Score
 from fieldlift.data.tables.cells import pluralize
 
 
-def missing_from(group: Group) -> dict[str, list[Key]]:
-    """For each arm, the tasks that are in the group but have no score in that arm."""
-    reused, arms = _reused(group.arms), _as_paired(group.arms)
-    keys = {(seed, task) for runs in arms.values() for seed, run in runs.items() for task in run}
-    absent = {
-        arm: {(reused.get(arm, seed), task) for seed, task in keys if runs.get(seed, {}).get(task) is None}
-        for arm, runs in arms.items()
-    }
-    return {
-        arm: sorted(found, key=lambda key: [*map(natural, key)]) for arm, found in absent.items() if found
-    }
+def missing_from(arms: dict[str, Runs]) -> dict[str, list[Key]]:
+    """For each arm, the tasks that some arm has, but that have no score in this one."""
+    reused, missing = _reused(arms), {}
+    # What the arms with several runs hold, and what those with a single run hold for any seed.
+    by_seed = {key for arm in arms.keys() - reused for key in _keys(arms[arm])}
+    any_seed = {task for arm in reused for task in _merged(arms[arm])}
+    for arm, runs in arms.items():
+        if arm in reused:
+            expected = set(product(runs, any_seed | {task for _, task in by_seed}))
+        elif _has_separate_tasks(runs):
+            unplaced = any_seed - {task for _, task in by_seed}
+            expected = by_seed | {("", task) for task in unplaced}
+        else:
+            expected = by_seed | set(product(runs, any_seed))
+        if absent := [(seed, task) for seed, task in expected if runs.get(seed, {}).get(task) is None]:
+            missing[arm] = sorted(absent, key=lambda key: [*map(natural, key)])
+    return missing
 
 
 def missing_notes(
@@ -29,11 +37,11 @@ def missing_notes(
 ) -> list[str]:
     notes = []
     for arm, keys in missing.items():
-        runs = group.arms[arm]
-        seeds = list(dict.fromkeys(seed for seed, task in keys if seed not in runs or not task))
+        known = {*group.arms[arm], ""}  # A task that belongs to no seed has an empty one.
+        seeds = list(dict.fromkeys(seed for seed, task in keys if seed not in known or not task))
         if seeds:
             notes.append(f"{arm!r} has no result for {pluralize(len(seeds), 'seed')}: {some_of(seeds)}.")
-        if tasks := [task_label(seed, task) for seed, task in keys if task and seed in runs]:
+        if tasks := [task_label(seed, task) for seed, task in keys if task and seed in known]:
             notes.append(f"{arm!r} has no outcome for {pluralize(len(tasks), 'task')}: {some_of(tasks)}.")
     if notes:
         notes.append(
@@ -52,12 +60,8 @@ def missing_notes(
                 f"The lift of {arm!r} leaves out {pluralize(len(pairs.short), 'seed')} with under half of "
                 f"the usual number of pairs: {some_of(pairs.short)}."
             )
-        if pairs.per_task and missing.keys() & {arm, baseline}:
-            filled = _with_failures(
-                *_as_paired({name: group.arms[name] for name in (arm, baseline)}).values()
-            )
-            if filled != pairs.mean_pp:
-                notes.append(f"If missing outcomes are failures, the lift of {arm!r} is {points(filled)}.")
+        if pairs.per_task:
+            notes += _failures_note(arm, baseline, group, pairs.mean_pp)
     for arm, keys in group.repeated.items():
         named = some_of(task_label(*key) for key in keys)
         notes.append(
@@ -66,32 +70,40 @@ def missing_notes(
     return notes
 
 
-def _reused(arms: dict[str, Runs]) -> dict[str, str]:
-    """Return the arms whose only run stands for every seed of the others, each with the seed of that run."""
+def _reused(arms: dict[str, Runs]) -> list[str]:
+    """Return the arms whose only run stands for every seed of the others."""
     if all(len(runs) == 1 for runs in arms.values()):
-        return {}
-    once = {arm: runs for arm, runs in arms.items() if len(runs) == 1}
-    return {arm: seed for arm, runs in once.items() for seed, run in runs.items() if "" not in run}
+        return []
+    return [arm for arm, runs in arms.items() if len(runs) == 1 and "" not in _merged(runs)]
 
 
-def _as_paired(arms: dict[str, Runs]) -> dict[str, Runs]:
-    """Repeat each single run on every seed. If the seeds have separate tasks, each gets only its own part."""
-    reused = _reused(arms)
-    keys = {(seed, task) for arm in arms.keys() - reused for seed, run in arms[arm].items() for task in run}
-    owners = Counter(task for _, task in keys)
-    separate = len(owners) == len(keys)
-
-    def part(run: dict[str, Score | None], seed: str) -> dict[str, Score | None]:
-        return {task: run[task] for task in run if not (separate and owners[task]) or (seed, task) in keys}
-
-    seeds = {seed for seed, _ in keys}
-    return arms | {arm: {seed: part(arms[arm][own], seed) for seed in seeds} for arm, own in reused.items()}
+def _keys(runs: Runs) -> list[Key]:
+    return [(seed, task) for seed, run in runs.items() for task in run]
 
 
-def _with_failures(arm: Runs, baseline: Runs) -> float:
+def _merged(runs: Runs) -> dict[str, Score | None]:
+    return {task: score for run in runs.values() for task, score in run.items()}
+
+
+def _has_separate_tasks(runs: Runs) -> bool:
+    return len(_merged(runs)) == len(_keys(runs))
+
+
+def _failures_note(arm: str, baseline: str, group: Group, lift_pp: float) -> Iterator[str]:
     """An outcome is often missing because the attempt crashed, and leaving those out flatters an arm."""
-    lifts = []
-    for own, other in ((arm[seed], baseline[seed]) for seed in arm.keys() & baseline.keys()):
-        gap = sum(filter(None, own.values())) - sum(filter(None, other.values()))
-        lifts.append(Fraction(gap, len(own.keys() | other.keys())))
-    return float(100 * sum(lifts) / len(lifts))
+    both = {name: group.arms[name] for name in (arm, baseline)}
+    if not missing_from(both):
+        return
+    seeds = max(both.values(), key=len)
+    if _reused(both) and _has_separate_tasks(seeds):  # Together, the seeds make one run.
+        runs = [[_merged(each) for each in both.values()]]
+    else:
+        every = {*seeds} if _reused(both) else {*both[arm], *both[baseline]}
+        runs = [[run_for(each, seed, seeds) for each in both.values()] for seed in every]
+    lifts = [
+        Fraction(sum(filter(None, own.values())) - sum(filter(None, other.values())), len(own | other))
+        for own, other in filter(all, runs)
+    ]
+    if (filled := float(100 * mean(lifts))) != lift_pp:
+        absent = "" if len(lifts) == len(runs) else " That leaves out the seeds for which an arm has no rows."
+        yield f"If missing outcomes are failures, the lift of {arm!r} is {points(filled)}.{absent}"

@@ -73,7 +73,7 @@ def _about_intervals(lifts: Sequence[LogLift], per_task: bool) -> Iterator[str]:
 
     tasks_only = " The interval covers only the choice of tasks, and treats them as independent."
     cases = {
-        "With one run of each arm, the variation between runs is unmeasured."
+        "Only one run of each arm is paired, so the variation between runs is unmeasured."
         + (f"{tasks_only} A memory that learns can differ far more from run to run." if per_task else ""): [
             x for x in lifts if x.seeds == 1
         ],

@@ -131,6 +131,23 @@ def test_seeds_that_divide_a_single_runs_tasks_between_them_lack_nothing(tmp_pat
     assert "are failures" not in str(found)
 
 
+@pytest.mark.parametrize("rest", [[], [""] * 10], ids=["absent", "blank"])
+def test_a_task_that_separate_seeds_all_lack_is_missing_only_once(tmp_path, rest):
+    rows = run_of("plain", [1, 0] * 15, seed=0) + run_of("memory", rest, first=21, seed=3)
+    for seed, first in ((1, 1), (2, 11)):
+        rows += run_of("memory", [1] * 8 + [0] * 2, first=first, seed=seed)
+    found = stats(tmp_path, rows, *SEEDED, "--json").json()
+    assert [int(each["task"]) for each in found["groups"][0]["arms"][1]["missing"]] == [*range(21, 31)]
+    assert "If missing outcomes are failures, the lift of 'memory' is +3.33." in found["notes"]
+    assert not any("has no result for" in note for note in found["notes"])
+
+
+def test_the_lift_with_failures_says_when_it_leaves_out_a_seed_with_no_rows(tmp_path):
+    rows = [row for seed in (1, 2, 3) for row in run_of("plain", [1, 0] * 5, seed=seed)]
+    rows += run_of("memory", [1] * 8 + [0] * 2, seed=1) + run_of("memory", [1] * 7 + ["", 0, 0], seed=2)
+    assert "is +25.00. That leaves out the seeds for which" in notes(stats(tmp_path, rows, *SEEDED, "--json"))
+
+
 @pytest.mark.parametrize("seeds", [[0], [1, 2, 3]])
 def test_a_run_with_only_blanks_counts_in_the_lift_with_missing_outcomes_as_failures(tmp_path, seeds):
     rows = [row for seed in seeds for row in run_of("plain", [1, 0] * 5, seed=seed)]
