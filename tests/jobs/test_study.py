@@ -15,6 +15,7 @@ from fieldlift.runner.worker import work
 from scripts.kill_runs import kill_study
 from tests.analysis.known_causes import KNOWN
 from tests.helpers import cli, logs, parity_json, real_cli, rewrite
+from tests.jobs.test_plugins import LAST_WIN
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -297,3 +298,17 @@ skip = false
     assert "filler replaced the notes of growing" in report["methods"]
     assert "written by" not in report["methods"]
     assert any("start from a field" in note for note in report["notes"])
+
+
+@pytest.mark.integration
+def test_a_method_that_was_edited_and_run_again_in_only_some_cells_is_stamped(tmp_path):
+    file = tmp_path / "memory.py"
+    file.write_text(LAST_WIN)
+    cells = folders(study(tmp_path, f'{SMALL}arms = "empty,{file}:LastWin"\n[grid]\nk = [1, 2]\n'))
+    file.write_text(f"{LAST_WIN}\nEDITED = True\n")
+    stamped = []
+    for folder in cells:
+        assert real_cli("ablate", folder, "--redo", f"{file}:LastWin").code == 0
+        assert cli("report", tmp_path / "out").code == 0
+        stamped.append("Mixed versions" in (tmp_path / "out/report/tables/main_results.tex").read_text())
+    assert stamped == [True, False]

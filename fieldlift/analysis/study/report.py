@@ -1,5 +1,6 @@
 """One report on all of a study's cells."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
@@ -86,7 +87,20 @@ class _Study:
             )
         done = [number for number, cell in enumerate(self.cells) if cell.manifest]
         found = scopes([self.cells[n].stamps for n in done], [self.values[n] for n in done])
-        return [*stamps, *_scoped(found)]
+        return [*stamps, *self._mixed_versions(), *_scoped(found)]
+
+    def _mixed_versions(self) -> Iterator[str]:
+        """An edited method can be run again in one cell and not in the others."""
+        revisions = defaultdict(set)
+        for config in (cell.manifest.config for cell in self.cells if cell.manifest):
+            for name in {arm.kind_name for arm in config.arms} & config.plugin_revisions.keys():
+                revisions[name].add(config.plugin_revisions[name])
+        for name, found in sorted(revisions.items()):
+            if len(found) > 1:
+                yield (
+                    f"Mixed versions: the cells ran {len(found)} versions of the code of {name}, so its rows "
+                    "are not of one method. To use one version, give each cell to ablate with --redo."
+                )
 
     def warnings(self) -> list[str]:
         # A parity error ends with its reason, after the details of each difference.
