@@ -5,7 +5,7 @@ from fractions import Fraction
 from itertools import product
 from statistics import mean
 
-from fieldlift.analysis.logs.paired import Pairs, run_for
+from fieldlift.analysis.logs.paired import Pairs, ran_once, run_for
 from fieldlift.analysis.wording import points
 from fieldlift.data.logs.log import Group, Key, Runs
 from fieldlift.data.logs.names import natural, some_of, task_label
@@ -19,12 +19,12 @@ def missing_from(arms: dict[str, Runs]) -> dict[str, list[Key]]:
     # What the arms with several runs hold, and what those with a single run hold for any seed.
     by_seed = {key for arm in arms.keys() - reused for key in _keys(arms[arm])}
     any_seed = {task for arm in reused for task in _merged(arms[arm])}
+    placed = {task for _, task in by_seed}
     for arm, runs in arms.items():
         if arm in reused:
-            expected = set(product(runs, any_seed | {task for _, task in by_seed}))
+            expected = set(product(runs, any_seed | placed))
         elif _has_separate_tasks(runs):
-            unplaced = any_seed - {task for _, task in by_seed}
-            expected = by_seed | {("", task) for task in unplaced}
+            expected = by_seed | {("", task) for task in any_seed - placed}
         else:
             expected = by_seed | set(product(runs, any_seed))
         if absent := [(seed, task) for seed, task in expected if runs.get(seed, {}).get(task) is None]:
@@ -60,7 +60,7 @@ def missing_notes(
                 f"The lift of {arm!r} leaves out {pluralize(len(pairs.short), 'seed')} with under half of "
                 f"the usual number of pairs: {some_of(pairs.short)}."
             )
-        if pairs.per_task:
+        if pairs.per_task and missing.keys() & {arm, baseline}:
             notes += _failures_note(arm, baseline, group, pairs.mean_pp)
     for arm, keys in group.repeated.items():
         named = some_of(task_label(*key) for key in keys)
@@ -74,7 +74,7 @@ def _reused(arms: dict[str, Runs]) -> list[str]:
     """Return the arms whose only run stands for every seed of the others."""
     if all(len(runs) == 1 for runs in arms.values()):
         return []
-    return [arm for arm, runs in arms.items() if len(runs) == 1 and "" not in _merged(runs)]
+    return [arm for arm, runs in arms.items() if ran_once(runs)]
 
 
 def _keys(runs: Runs) -> list[Key]:
@@ -94,11 +94,11 @@ def _failures_note(arm: str, baseline: str, group: Group, lift_pp: float) -> Ite
     both = {name: group.arms[name] for name in (arm, baseline)}
     if not missing_from(both):
         return
-    seeds = max(both.values(), key=len)
-    if _reused(both) and _has_separate_tasks(seeds):  # Together, the seeds make one run.
+    seeds, reused = max(both.values(), key=len), _reused(both)
+    if reused and _has_separate_tasks(seeds):  # Together, the seeds make one run.
         runs = [[_merged(each) for each in both.values()]]
     else:
-        every = {*seeds} if _reused(both) else {*both[arm], *both[baseline]}
+        every = {*seeds} if reused else {*both[arm], *both[baseline]}
         runs = [[run_for(each, seed, seeds) for each in both.values()] for seed in every]
     lifts = [
         Fraction(sum(filter(None, own.values())) - sum(filter(None, other.values())), len(own | other))

@@ -24,10 +24,15 @@ FEW_TASKS = 10  # on which the arms differ
 ROUNDING = 1e-6  # Rates that differ by less may be one rate in single precision.
 
 
+def ran_once(arm: Runs) -> bool:
+    """Whether an arm has one run, with a row for each task."""
+    return len(arm) == 1 and "" not in next(iter(arm.values()))
+
+
 def run_for(arm: Runs, seed: str, seeds: Collection[str]) -> dict[str, Score | None]:
     """An arm that ran once, as a greedy baseline often does, is paired by task with each run of the other."""
-    if len(arm) == 1 < len(seeds) and "" not in (only := next(iter(arm.values()))):
-        return only
+    if ran_once(arm) and len(seeds) > 1:
+        return next(iter(arm.values()))
     return arm.get(seed, {})
 
 
