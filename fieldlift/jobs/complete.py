@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from heapq import nlargest
 
-from fieldlift.analysis.waves import next_wave
+from fieldlift.analysis.loading.waves import next_wave
 from fieldlift.config.config import LOOKUP_AGENT, Config
 from fieldlift.config.loading import build_config
 from fieldlift.config.model_settings import RANDOM

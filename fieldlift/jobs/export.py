@@ -63,7 +63,7 @@ def _export_episodes(folder: RunFolder, arm: str | None, out: Path, allow_unveri
 def _seeds_of(folder: RunFolder, config: Config, arm: Arm) -> Sequence[int]:
     """Leave out the seeds that --stop-early found no need for."""
     from fieldlift.analysis.loading import load_results
-    from fieldlift.analysis.waves import next_wave
+    from fieldlift.analysis.loading.waves import next_wave
 
     return load_results(folder).seeds_of(arm) if config.stop_early and not next_wave(folder) else config.seeds
 

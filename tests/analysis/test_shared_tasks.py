@@ -7,9 +7,9 @@ import pytest
 from scipy import stats
 
 from fieldlift.analysis.loading import load_results
+from fieldlift.analysis.loading.task_identity import coded
 from fieldlift.analysis.stats.contrast import contrasts
 from fieldlift.analysis.stats.estimate import estimate
-from fieldlift.analysis.task_identity import coded
 from fieldlift.runs.folder import RunFolder
 from tests.analysis import known_causes
 from tests.analysis.known_causes import KNOWN, write_queries

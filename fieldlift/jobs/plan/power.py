@@ -8,11 +8,11 @@ from math import ceil
 import numpy as np
 from scipy import special
 
+from fieldlift.analysis.loading.task_identity import MIN_DISTINCT
 from fieldlift.analysis.stats.contrast import ALPHA, POWER
 from fieldlift.analysis.stats.looks import looks_for, share_of_look
 from fieldlift.analysis.stats.shared_tasks import Spread
 from fieldlift.analysis.stats.time_blocks import MIN_BLOCKS, MIN_EFFECTIVE_BLOCKS, assign_time_blocks
-from fieldlift.analysis.task_identity import MIN_DISTINCT
 from fieldlift.config.config import Config
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from fieldlift.analysis.run_logs import RunLogs
+from fieldlift.analysis.loading.run_logs import RunLogs
 from fieldlift.analysis.stats.results import Results
 from fieldlift.analysis.stats.stopping import Reach, follow_waves, needing
 from fieldlift.field.arms.arm import Arm, with_leaders

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from fieldlift.analysis.run_logs import Done, RunLogs
+from fieldlift.analysis.loading.run_logs import Done, RunLogs
+from fieldlift.analysis.loading.waves import finished_waves
 from fieldlift.analysis.stats.results import Results
-from fieldlift.analysis.waves import finished_waves
 from fieldlift.errors import InputError
 from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.parity.gate import ParityStatus

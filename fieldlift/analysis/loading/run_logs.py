@@ -7,12 +7,12 @@ from operator import itemgetter
 
 import numpy as np
 
-from fieldlift.analysis.measures import measures_of
+from fieldlift.analysis.loading.measures import measures_of
+from fieldlift.analysis.loading.task_identity import coded, shared_tasks
 from fieldlift.analysis.stats.looks import looks_for
 from fieldlift.analysis.stats.model_free import MAJORITY, TALLY, model_free
 from fieldlift.analysis.stats.results import ArmResults, InWaves, Results
 from fieldlift.analysis.stats.time_blocks import Counts
-from fieldlift.analysis.task_identity import coded, shared_tasks
 from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.records import Episode
 from fieldlift.runs.folder import RunFolder
