@@ -67,6 +67,7 @@ class Outcome:
     cost: int
     optimal_cost: int | None = None
     score: Fraction | None = None  # partial credit, from 0 to 1
+    near_miss: bool = False  # The answer was marked wrong, but it holds the right one in another form.
 
     @property
     def cost_ratio(self) -> Fraction:
@@ -219,10 +220,13 @@ class Episode:
     thoughts: tuple[str, ...] = field(default=(), metadata=SPARSE)
     dropped_steps: int = field(default=0, metadata=SPARSE)  # the most earlier steps that one prompt left out
     embedded: int = field(default=0, metadata=SPARSE)  # the texts that a method embedded through its bridge
+    near_miss: bool = field(default=False, metadata=SPARSE)
+    fault: str = field(default="", metadata=SPARSE)  # why the task could not be played to its end
 
     @property
     def outcome(self) -> Outcome:
-        return Outcome(self.success, self.cost, self.optimal_cost, self.score and Fraction(*self.score))
+        score = self.score and Fraction(*self.score)
+        return Outcome(self.success, self.cost, self.optimal_cost, score, self.near_miss)
 
 
 @dataclass(frozen=True)
@@ -288,6 +292,7 @@ class Call:
     over_limit: bool = field(default=False, metadata=SPARSE)  # a chat endpoint ignored the token limit
     raw_text: str = field(default="", metadata=SPARSE)  # what a chat endpoint sent, if `text` is rewritten
     by_reference: bool = field(default=False, metadata=SPARSE)  # with --exact, `scores` are the reference's
+    fault: str = field(default="", metadata=SPARSE)  # why this one prompt can never get an answer
 
     @property
     def generated_tokens(self) -> int:
@@ -330,10 +335,12 @@ class Ticket:
 
 @dataclass(frozen=True, order=True)
 class Question:
-    """One question from a user's data set, and its right answer as it was typed there."""
+    """One question from a user's data set, and its right answer."""
 
-    text: str
-    answer: str
+    text: str  # all that is asked: any passage, the question, and any choices with their letters
+    answer: str  # as it was typed, or the right choice's letter
+    also_accepted: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()  # in the order of their letters, from A
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ class UserData:
 
     def __init__(self, records: Records) -> None:
         self.records: Sequence[Trade | Ticket | Question | GameFile] = records
-        self.text = _ADAPTER.dump_json(records).decode()
+        self.text = _ADAPTER.dump_json(records, exclude_defaults=True).decode()
         self.digest = hashlib.sha256(self.text.encode()).hexdigest()
 
     def of_type(self, kind: type[T]) -> list[T]:

@@ -74,6 +74,7 @@ def episode_of(
         thoughts=experience.thoughts,
         dropped_steps=slot.history.dropped if slot.history else 0,
         embedded=context.memory.take_embedded(),
+        near_miss=outcome.near_miss,
     )
 
 

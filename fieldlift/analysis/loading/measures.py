@@ -30,6 +30,7 @@ def measures_of(episode: Episode, start: int) -> dict[str, int]:
         "unanswered": unanswered,
         "timed_out": results.count(TIMED_OUT),
         "cut_off": episode.cut_off,
+        "near_miss": episode.near_miss,
         "actions": crc32(repr([step.action for step in episode.steps]).encode()),
         "writer_calls": episode.writer.calls,
         "writer_tokens": episode.writer.tokens,

@@ -59,6 +59,7 @@ class ArmResults:
     unanswered: Counts  # the steps whose reply gave no action, for any reason
     timed_out: Counts  # the answers that their scorer did not mark within its limit
     cut_off: Counts
+    near_miss: Counts  # 1 if a wrong answer holds the right one in another form
     actions: Counts  # a checksum of the actions taken
     # The rest are described in ContextAudit, WriterAudit, ServerAudit and SlotAudit, in records.py.
     peak: Counts
