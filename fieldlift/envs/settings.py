@@ -32,6 +32,14 @@ class TaskSettings(Settings):
         ge=0,
         le=256,
     )
+    step_timeout: float = setting(
+        120.0,
+        "Seconds that the environment or the scorer may take for one step, before its task is left out.",
+        (*ALL_COMMANDS, "parity"),
+        binding=False,
+        gt=0,
+        le=10**6,
+    )
     split: Literal["main", "held-out"] = setting("main", "Which of a world's two task sets to use.", RUN)
     tasks: int = 300  # Config declares it in full, because its default depends on the environment.
     records: UserData | None = None  # the contents of the user's book or data set
