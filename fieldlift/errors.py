@@ -29,6 +29,22 @@ class ParityNotMet(FieldliftError):
     exit_code = 3
 
 
+class TaskFault(FieldliftError):
+    """One task can't be played, although the others may be.
+
+    `cause` goes into the log, so it holds no time, path or secret. `error` tells the user the rest.
+    """
+
+    def __init__(self, cause: str, error: FieldliftError) -> None:
+        super().__init__(cause, error)
+        self.cause = cause
+        self.error = error
+        self.exit_code = error.exit_code
+
+    def __str__(self) -> str:
+        return str(self.error)
+
+
 def described(error: Exception) -> str:
     """Log an unexpected error in full, and return where it was raised, which may be in a user's plug-in."""
     traceback.print_exception(error)

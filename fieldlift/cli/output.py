@@ -3,13 +3,16 @@
 import io
 import shlex
 import sys
+import threading
 import time
+from contextlib import ExitStack
 from datetime import timedelta
 
 from rich.console import Console as RichConsole
 from rich.progress import Progress, TextColumn
 from rich.table import Column
 
+from fieldlift import status
 from fieldlift.escaping import printable
 
 LINE_SECONDS = 15  # between progress lines when stderr is not a terminal
@@ -33,20 +36,29 @@ class Console:
             text, console=RichConsole(stderr=True), disable=not sys.stderr.isatty(), speed_estimate_period=600
         )
         self._label, self._logged_at = "", 0.0
+        self._lock = threading.RLock()  # A status may come from any thread.
+        self._closers = ExitStack()
 
     def __enter__(self) -> "Console":
+        self._closers.enter_context(status.shown_by(self.say))
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self._closers.close()
         self._end_line()
         if kind is KeyboardInterrupt:
             self.say("Interrupted. What was logged is safe. Run the same command to resume.")
 
     def say(self, text: str) -> None:
-        self._end_line()
-        print(printable(text), file=sys.stderr, flush=True)
+        with self._lock:
+            self._end_line()
+            print(printable(text), file=sys.stderr, flush=True)
 
     def progress(self, label: str, done: int, total: int, detail: str = "") -> None:
+        with self._lock:
+            self._update_line(label, done, total, detail)
+
+    def _update_line(self, label: str, done: int, total: int, detail: str) -> None:
         if label != self._label:
             self._end_line()
             self._label, self._logged_at = label, 0.0

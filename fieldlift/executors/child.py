@@ -10,14 +10,14 @@ import tempfile
 import threading
 import uuid
 from collections.abc import Callable, Generator, Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from pathlib import Path
 from queue import Queue
 from typing import IO, Any, NamedTuple, TypeVar
 
 import psutil
 
-from fieldlift import plugins
+from fieldlift import plugins, status
 from fieldlift.envs.simulators.managed import close_environments
 from fieldlift.errors import FieldliftError, WorkerLost, described
 from fieldlift.executors import loaded
@@ -52,6 +52,18 @@ def in_child(work: Work[T], *arguments: Any, log: Path | None, keeper: Keeper | 
 
     With a `keeper`, a child that finishes with a model loaded stays alive, and is offered the next job.
     """
+    with closing(with_statuses(work, *arguments, log=log, keeper=keeper)) as messages:
+        for message in messages:
+            if isinstance(message, status.Status):
+                status.show(message)
+            else:
+                yield message
+
+
+def with_statuses(
+    work: Work[T], *arguments: Any, log: Path | None, keeper: Keeper | None
+) -> Messages[T | status.Status]:
+    """Like `in_child`, but yield each status too, for a caller that has no terminal."""
     loaded.need_free_memory()  # A child's own child may load a model too.
     if keeper and keeper.idle and keeper.idle.process.poll() is None:
         child, keeper.idle = keeper.idle, None
@@ -183,9 +195,9 @@ def _receive_jobs(inbox: "Queue[bytes]", pipe: IO[bytes]) -> None:
     with suppress(EOFError, OSError, pickle.UnpicklingError):
         while True:
             inbox.put(pickle.load(pipe))
-    closing = threading.Thread(target=_close_all, daemon=True)
-    closing.start()
-    closing.join(CLOSE_SECONDS)
+    closer = threading.Thread(target=_close_all, daemon=True)
+    closer.start()
+    closer.join(CLOSE_SECONDS)
     _kill(os.getpid(), sys.argv[1])
 
 
@@ -201,8 +213,9 @@ def _serve() -> None:
     threading.Thread(target=_receive_jobs, args=(inbox, source), daemon=True).start()
     threading.Thread(target=_send_messages, args=(outbox, sink), daemon=True).start()
     gc.set_threshold(50_000)  # With the default, unfinished tasks would trigger many full collections.
-    while True:  # An ordinary exit would leave this process's descendants running.
-        outbox.put(pickle.dumps(_do_job(inbox, outbox)))
+    with status.shown_by(lambda text: outbox.put(pickle.dumps(status.Status(text)))):
+        while True:  # An ordinary exit would leave this process's descendants running.
+            outbox.put(pickle.dumps(_do_job(inbox, outbox)))
 
 
 def _do_job(inbox: "Queue[bytes]", outbox: "Queue[bytes]") -> object:

@@ -11,8 +11,9 @@ from typing import Any
 import ray
 from ray.exceptions import RayError
 
+from fieldlift import status
 from fieldlift.errors import FieldliftError, InputError, WorkerLost
-from fieldlift.executors.child import Keeper, Messages, T, Work, in_child
+from fieldlift.executors.child import Keeper, Messages, T, Work, with_statuses
 from fieldlift.executors.local import Executor, Job
 
 MAX_RESTARTS = 3  # for one job
@@ -32,7 +33,7 @@ class Actor:
         if self._messages:
             self._messages.close()
         self._log = tempfile.NamedTemporaryFile(prefix="fieldlift-", suffix=".log")  # noqa: SIM115
-        self._messages = in_child(work, *arguments, log=Path(self._log.name), keeper=self._keeper)
+        self._messages = with_statuses(work, *arguments, log=Path(self._log.name), keeper=self._keeper)
 
     def step(self) -> tuple[Any, bytes]:
         """Return the next message and the new log output. The message may be an error, or None at the end."""
@@ -132,7 +133,9 @@ class Cluster(Executor):
                     self._release(job.actor)
                     continue
                 waiting[job.actor.step.remote()] = job
-                if job.placed:
+                if isinstance(message, status.Status):
+                    status.show(message)
+                elif job.placed:
                     job.messages += 1
                     yield job.number, message
                 job.placed = True

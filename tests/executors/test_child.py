@@ -6,7 +6,7 @@ from contextlib import closing
 import psutil
 import pytest
 
-from fieldlift import plugins
+from fieldlift import plugins, status
 from fieldlift.errors import FieldliftError, InputError
 from fieldlift.executors.child import in_child
 from fieldlift.executors.loaded import before_loading, kept
@@ -48,6 +48,24 @@ def test_a_failure_comes_back_as_one_message(tmp_path, how, message, code):
     with pytest.raises(FieldliftError, match=message) as raised:
         next(messages)
     assert raised.value.exit_code == code
+
+
+def waits_to_be_seen(seen, nested):
+    if nested:
+        yield from in_child(waits_to_be_seen, seen, False, log=None)
+        return
+    status.show("Waiting.")
+    while not seen.exists():
+        time.sleep(0.01)
+    yield "done"
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_status_reaches_the_parent_while_the_child_is_still_busy(tmp_path, nested):
+    seen = tmp_path / "seen"
+    with status.shown_by(seen.write_text):
+        assert list(in_child(waits_to_be_seen, seen, nested, log=None)) == ["done"]
+    assert seen.read_text() == "Waiting."
 
 
 def uses(name, nested=False):

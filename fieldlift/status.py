@@ -1,0 +1,25 @@
+"""Tell the user what a worker is waiting for, at once. Its other messages wait for the end of a round."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_listeners: list[Callable[[str], None]] = []
+
+
+class Status(str):
+    """A line on its way from a child process to the terminal."""
+
+
+def show(text: str) -> None:
+    """Print a line in the user's terminal. Any thread of any worker may call this."""
+    for listener in _listeners[-1:]:
+        listener(text)
+
+
+@contextmanager
+def shown_by(listener: Callable[[str], None]) -> Iterator[None]:
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.remove(listener)
