@@ -1,9 +1,8 @@
 """Read text files within a size limit, and write files atomically."""
 
-import codecs
-import logging
+import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,15 +10,7 @@ from fieldlift.errors import InputError
 
 MAX_BYTES = 10_000_000
 DRAFT = ".draft"
-
-# These are the encodings that detection chooses from. A table of numbers or a config has too few words to
-# tell code pages apart: with the longer list, a French heading is often taken for Russian or Chinese.
-FOR_FEW_WORDS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-FOR_PROSE = (
-    *FOR_FEW_WORDS,
-    *("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "koi8-r"),
-    *("cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs"),
-)
+SAVE_AS_UTF8 = "Save it as UTF-8 text."
 
 
 @contextmanager
@@ -50,38 +41,21 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return raw
 
 
-def decode(
-    raw: bytes, source: Path, encoding: str | None = None, candidates: Sequence[str] = FOR_FEW_WORDS
-) -> tuple[str, str | None]:
-    """Return the text with plain line ends, and the name of its encoding unless that is UTF-8."""
-    import chardet
-
-    name = encoding or chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=candidates)["encoding"]
-    name = name or "utf-8"
+def read_text(
+    path: Path, limit: int = MAX_BYTES, encoding: str | None = None, remedy: str = SAVE_AS_UTF8
+) -> str:
+    """Return a file's text, with plain line ends. Without `encoding`, it must be UTF-8, UTF-16 or UTF-32."""
+    raw = read_bytes(path, limit)
+    name = encoding or json.detect_encoding(raw)
     try:
-        codec = codecs.lookup(name).name
-        text = raw.decode(codec)
+        text = raw.decode(name)
     except UnicodeDecodeError as error:
         line = raw[: error.start].decode(name, "replace").count("\n") + 1
         raise InputError(
-            f"{source} is not a text file in {name}: line {line} can't be decoded. Save it as UTF-8 text "
-            "(from a spreadsheet, as CSV), or give a table's encoding with --encoding NAME."
+            f"{path} is not a text file in {name}: line {line} can't be decoded. {remedy}"
         ) from error
     except (LookupError, ValueError) as error:
         raise InputError(f"Unknown --encoding {name!r}. Use a name like utf-8, cp1251 or gbk.") from error
     if "\0" in text:
-        raise InputError(
-            f"{source} is not a text file: it has NUL bytes. Save it as UTF-8 (from a spreadsheet, as CSV)."
-        )
-    is_utf8 = codec.startswith("utf-8") or text.encode(errors="replace") == raw
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), None if is_utf8 else name
-
-
-def read_text(path: Path, limit: int = MAX_BYTES) -> str:
-    """Return the text of a config, a prompt or a field file."""
-    text, encoding = decode(read_bytes(path, limit), path)
-    if encoding:
-        logging.getLogger(__name__).warning(
-            "Read %s as %s. If that is wrong, save it as UTF-8.", path, encoding
-        )
-    return text
+        raise InputError(f"{path} is not a text file in {name}: it has NUL bytes. {remedy}")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -11,7 +11,6 @@ from fieldlift.data.tables.hf_datasets import PARQUET_SUFFIXES, read_dataset
 from fieldlift.data.tables.json_lists import JSON_SUFFIXES
 from fieldlift.data.tables.table import Table, normalize, read_table
 from fieldlift.errors import InputError, unknown
-from fieldlift.textfile import FOR_PROSE
 
 HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
@@ -54,7 +53,7 @@ def load_table(source: Source, headings: Headings) -> Table:
         return sum(found) if len(names) > 1 and sum(found) >= enough else 0
 
     def read_file(path: Path, split: str | None = None) -> Table:
-        return read_table(path, score, source.encoding, FOR_PROSE, split)
+        return read_table(path, score, source.encoding, split)
 
     name = source.name
     path = Path(os.path.expanduser(name))  # noqa: PTH111  Path.expanduser fails on an unknown ~user.

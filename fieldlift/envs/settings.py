@@ -11,7 +11,7 @@ from fieldlift.plugins import Group, load
 from fieldlift.settings import ALL_COMMANDS, RUN, RUN_AND_ABLATE, Settings, setting
 
 SHARES = 10**6  # A task's hash puts it in one of this many shares.
-ENCODING_HELP = "The text encoding of your file, such as cp1251. By default it is detected."
+ENCODING_HELP = "The text encoding of your file if it is not Unicode, such as cp1252."
 
 
 class TaskSettings(Settings):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from fieldlift.data.datasets import Source
+from fieldlift.data.questions import read_questions
 from fieldlift.data.tickets import read_tickets
 from fieldlift.errors import InputError
 from fieldlift.textfile import read_text
@@ -22,45 +24,53 @@ def query_file(folder, texts, encoding):
     return saved(folder, "\r\n".join(["text,label", *(f"{text},a" for text in texts)]).encode(encoding))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_unicode_is_read_without_being_named(tmp_path, encoding):
+    texts = [text for queries in QUERIES.values() for text in queries]
+    tickets, _ = read_tickets(str(query_file(tmp_path, texts, encoding)))
+    assert {ticket.text for ticket in tickets} == set(texts)
+
+
 @pytest.mark.parametrize("code_page", QUERIES)
-def test_queries_are_the_same_in_any_encoding_and_a_note_names_it_unless_it_is_utf8(tmp_path, code_page):
-    for encoding in (code_page, "utf-8", "utf-8-sig", "utf-16", "utf-16-le"):
-        tickets, notes = read_tickets(str(query_file(tmp_path, QUERIES[code_page], encoding)))
-        assert {ticket.text for ticket in tickets} == set(QUERIES[code_page])
-        assert ("Read the text as" in " ".join(notes)) == ("utf-8" not in encoding)
+def test_a_code_page_is_never_guessed_and_is_read_when_it_is_named(tmp_path, code_page):
+    path = str(query_file(tmp_path, QUERIES[code_page], code_page))
+    with pytest.raises(InputError, match=r"line \d can't be decoded\. Name its encoding with --encoding"):
+        read_tickets(path)
+    tickets, _ = read_tickets(path, {}, code_page)
+    assert {ticket.text for ticket in tickets} == set(QUERIES[code_page])
 
 
-@pytest.mark.parametrize("arm", ["mémoire", "modèle", "Gedächtnis", "memória", "vacío", "naïve"])
-def test_one_word_among_many_numbers_is_read_right(tmp_path, arm):
-    text = f"seed;a;{arm}\n" + "".join(f"{seed};0.5{seed};0.6{seed}\n" for seed in range(200))
-    found = cli("stats", saved(tmp_path, text.encode("cp1252")), "--json").json()
-    assert (found["lifts"][0]["arm"], "Windows-1252" in found["notes"][0]) == (arm, True)
+def test_one_sign_in_a_question_is_not_turned_into_another(tmp_path):
+    path = saved(tmp_path, "question,answer\nWhat is 6 \xd7 7?,42\nWhat is 1 + 1?,2\n".encode("cp1252"))
+    command = ("run", "--env", "qa", "--model", "scripted:expert", "--dataset", path, "--dry-run")
+    refused = cli(*command)
+    assert refused.code == 2
+    assert "--encoding cp1252" in refused.err
+    questions, _ = read_questions(Source(str(path), encoding="cp1252"))
+    assert questions[1].text == "What is 6 \xd7 7?"
 
 
 @pytest.mark.parametrize("amount", ["£1250.75", "1250.75 €", "1\xa0250.75", "¥1250.75"])
 def test_amounts_in_windows_1252_are_read(tmp_path, amount):
-    assert read(tmp_path, CLEAN.replace("1250.75", amount).encode("cp1252")).replayable() == TRADES
+    content = CLEAN.replace("1250.75", amount).encode("cp1252")
+    assert read(tmp_path, content, encoding="cp1252").replayable() == TRADES
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_the_only_accent_may_be_at_the_end_of_a_long_file(tmp_path, encoding):
+def test_a_config_or_a_prompt_that_is_not_unicode_gets_a_remedy_that_needs_no_flag(tmp_path):
     text = "Where is my new card?\n" * 30_000 + "I paid at the café"
-    assert read_text(saved(tmp_path, text.encode(encoding))) == text
-
-
-def test_a_config_or_a_prompt_that_is_not_utf8_is_announced(tmp_path, caplog):
-    assert read_text(saved(tmp_path, "Réponds vite.".encode("cp1252"))) == "Réponds vite."
-    assert "as Windows-1252" in caplog.text
+    assert read_text(saved(tmp_path, text.encode())) == text
+    with pytest.raises(InputError, match=r"line 30001 can't be decoded\. Save it as UTF-8 text\.$"):
+        read_text(saved(tmp_path, text.encode("cp1252")))
 
 
 def test_a_book_in_another_code_page_points_to_the_encoding_option(tmp_path):
     path = saved(tmp_path, CLEAN.replace("Net profit", "Прибыль").encode("cp1251"))
     command = ("book", path, "--column", "net_profit=Прибыль", "--json")
-    assert "pass --encoding NAME" in cli(*command).err
+    assert "with --encoding" in cli(*command).err
     assert cli(*command, "--encoding", "cp1251").json()["net_profit"] == "1244.65"
 
 
-def test_every_command_takes_an_encoding_that_is_never_detected(tmp_path):
+def test_every_command_takes_an_encoding(tmp_path):
     rates = saved(tmp_path, "seed,a,память\n1,0.5,0.6\n".encode("cp866"), "rates.csv")
     assert "Lift of память" in cli("stats", rates, "--encoding", "cp866").out
     book = saved(tmp_path, CLEAN.replace("GBPUSD", "ЗОЛОТО").encode("cp866"), "trades.csv")
@@ -72,7 +82,7 @@ def test_every_command_takes_an_encoding_that_is_never_detected(tmp_path):
     )
     config = saved(tmp_path, 'env = "triage"\nretriever = "strict"\nencoding = "cp866"', "run.toml")
     result = cli("run", config, "--model", "scripted:follower", "--dataset", queries, "--dry-run")
-    assert ("карта" in result.out, "Read the text as cp866." in result.err) == (True, True)
+    assert "карта" in result.out
 
 
 @pytest.mark.parametrize(

@@ -92,13 +92,12 @@ class TestARealBook:
         assert logs(tmp_path / "run") == whole
 
     def test_the_report_repeats_what_was_assumed_about_the_file(self, book, tmp_path):
-        notes = ("every trade is read as long", "Read the text as Windows-1252")
+        note = "every trade is read as long"
         on_book(book, tmp_path / "plain", "--tasks", 20)
-        assert not any(note in cli("report", tmp_path / "plain").prose for note in notes)
-        content = book.read_text().replace("side,", "").replace("buy,", "").replace("AAA", "CAFÉ")
-        book.write_bytes(content.encode("cp1252"))
+        assert note not in cli("report", tmp_path / "plain").prose
+        book.write_text(book.read_text().replace("side,", "").replace("buy,", ""))
         on_book(book, tmp_path / "assumed", "--tasks", 20)
-        assert all(note in cli("report", tmp_path / "assumed").prose for note in notes)
+        assert note in cli("report", tmp_path / "assumed").prose
 
     def test_sessions_follow_the_books_time_zone(self, book, tmp_path):
         for zone, session in [("UTC", "london"), ("Asia/Tokyo", "asia"), ("America/New_York", "new york")]:
@@ -175,15 +174,9 @@ class TestTriage:
         assert self.run(path, run, *flags, "--encoding", "cp1252").code == 0
         whole = logs(run)
         os.truncate(run / "episodes/growing/seed-1.jsonl", 1000)
-        assert "fieldlift ablate DIR --arms empty" in self.run(path, run, *flags).err
+        assert "fieldlift ablate DIR --arms empty" in self.run(path, run, *flags, "--encoding", "cp1251").err
         assert cli("ablate", run, "--arms", "empty").code == 0
         assert logs(run) == whole
-
-    def test_the_report_names_an_encoding_that_was_detected(self, queries, tmp_path):
-        path, run = tmp_path / "queries.csv", tmp_path / "run"
-        path.write_bytes(queries.read_text().encode("utf-16"))
-        self.run(path, run, *FOLLOWER, "--retriever", "strict")
-        assert "read the text as utf-16" in cli("report", run).prose.casefold()
 
     def test_a_transfer_reads_queries_that_no_writer_saw(self, queries, tmp_path):
         models = ("--writers", "scripted:random", "--readers", "scripted:follower")

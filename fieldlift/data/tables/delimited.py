@@ -32,9 +32,9 @@ def detect_separator(text: str, separators: str, rank: Callable[[Records], tuple
     return max(separators, key=lambda separator: rank(parse_records(text, separator)))
 
 
-def delimited_rows(text: str, score: HeaderScore) -> list[Row]:
+def delimited_rows(text: str, score: HeaderScore, separators: str = SEPARATORS) -> list[Row]:
     check_size(rows=text.rstrip().count("\n") + 1)
-    separator = detect_separator(text[:SAMPLE_CHARACTERS], SEPARATORS, lambda records: _rank(records, score))
+    separator = detect_separator(text[:SAMPLE_CHARACTERS], separators, lambda records: _rank(records, score))
     check_size(cells=text.count(separator))
     rows = list(_rows(parse_records(text, separator)))
     if any("\n" in "".join(row.cells) for row in rows):

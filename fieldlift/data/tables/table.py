@@ -1,7 +1,7 @@
 """Read a table from any supported file format, and find its header."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,7 +10,6 @@ from statistics import median_low
 from fieldlift.data.tables.cells import (
     HEADER_ROWS,
     MAX_BYTES,
-    Assumption,
     HeaderScore,
     Row,
     TableError,
@@ -22,11 +21,14 @@ from fieldlift.data.tables.json_lists import JSON_START, JSON_SUFFIXES, json_lis
 from fieldlift.data.tables.parquet import parquet_rows
 from fieldlift.data.tables.workbook import workbook_sheets
 from fieldlift.errors import InputError, missing_extra
-from fieldlift.textfile import FOR_FEW_WORDS, decode, read_bytes
+from fieldlift.textfile import read_text
 
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 PARQUET_SIGNATURE = b"PAR1"
-ENCODING_NOTE = "Read the text as"
+ENCODING_REMEDY = (
+    "Name its encoding with --encoding, such as --encoding cp1252 for Windows in Western Europe and the "
+    "Americas, or save it as UTF-8 (from a spreadsheet, as CSV UTF-8)."
+)
 HTML = re.compile(r"\s*<(!|\?xml|(html|head|meta|body|table|div|style|title|h\d|p)\b)", re.IGNORECASE)
 
 
@@ -56,11 +58,10 @@ class Table:
 
     def describe(self) -> str:
         """List the columns with their numbers, for a message that asks the user to pass --column."""
-        encoding = "".join(f" {note}" for note in self.notes if note.startswith(ENCODING_NOTE))
         if self.header:
-            return f"The columns are: {Row(0, self.header).describe()}.{encoding}"
+            return f"The columns are: {Row(0, self.header).describe()}."
         row = next((row for row in self.rows if row.filled > self.width / 2), self.rows[0])
-        return f"Row {row.number} contains: {row.describe()}.{encoding}"
+        return f"Row {row.number} contains: {row.describe()}."
 
     def find(self, option: str, given: str) -> int:
         """Return the index of the column with a given name or number. `option` is what the user typed."""
@@ -81,15 +82,8 @@ def normalize(name: str) -> str:
     return " ".join(name.casefold().replace("_", " ").split())
 
 
-def read_table_text(
-    path: Path, limit: int, encoding: str | None, candidates: Sequence[str] = FOR_FEW_WORDS
-) -> tuple[str, list[str]]:
-    """Return a file's text, and a note of its encoding unless that is UTF-8."""
-    text, used = decode(read_bytes(path, limit), path, encoding, candidates)
-    if not used:
-        return text, []
-    note, advice = f"{ENCODING_NOTE} {used}.", "If letters look wrong, pass --encoding NAME, such as cp1251."
-    return text, [note if encoding else Assumption(f"{note} {advice}")]
+def read_table_text(path: Path, limit: int, encoding: str | None) -> tuple[str, list[str]]:
+    return read_text(path, limit, encoding, ENCODING_REMEDY), []
 
 
 def refuse_encoding(encoding: str | None) -> None:
@@ -103,11 +97,7 @@ def refuse_split(split: str | None) -> None:
 
 
 def read_table(
-    path: Path,
-    score: HeaderScore,
-    encoding: str | None = None,
-    candidates: Sequence[str] = FOR_FEW_WORDS,
-    split: str | None = None,
+    path: Path, score: HeaderScore, encoding: str | None = None, split: str | None = None
 ) -> Table:
     """Read the table below the header that has the highest score."""
     try:
@@ -127,15 +117,15 @@ def read_table(
         if not find_spec("pyarrow"):
             raise missing_extra("Reading Parquet", "data")
         return _split_at_header(parquet_rows(path), score, [])
-    text, notes = read_table_text(path, MAX_BYTES, encoding, candidates)
+    text = read_text(path, MAX_BYTES, encoding, ENCODING_REMEDY)
     if JSON_START.match(text) or path.suffix.lower() in JSON_SUFFIXES:
         lists = json_lists(text)
-        return _best_list({name: lists[name] for name in named_split(lists, split)}, score, notes)
+        return _best_list({name: lists[name] for name in named_split(lists, split)}, score)
     refuse_split(split)
     rows = html_rows(text) if HTML.match(text) else delimited_rows(text, score)
     if not rows and text.lstrip().startswith("<?xml"):
         raise TableError("this is XML with no HTML table in it. Export it as CSV, xlsx or HTML instead.")
-    return _split_at_header(rows, score, notes)
+    return _split_at_header(rows, score, [])
 
 
 def named_split(names: Iterable[str], split: str | None) -> list[str]:
@@ -150,7 +140,7 @@ def named_split(names: Iterable[str], split: str | None) -> list[str]:
     return found
 
 
-def _best_list(lists: dict[str, tuple[list[str], list[Row]]], score: HeaderScore, notes: list[str]) -> Table:
+def _best_list(lists: dict[str, tuple[list[str], list[Row]]], score: HeaderScore) -> Table:
     """Choose the train split of a JSON file, or else the list whose keys make the best header."""
     best = [name for name in lists if name.casefold().rpartition(".")[2] in ("train", "training")]
     if not best:
@@ -162,6 +152,7 @@ def _best_list(lists: dict[str, tuple[list[str], list[Row]]], score: HeaderScore
             "strategy as a separate file."
         )
     header, rows = lists[best[0]]
+    notes = []
     if others := [repr(name) for name in lists if name not in best]:
         more = f" or {len(others) - 5} more" if len(others) > 5 else ""
         notes.append(f"Read the JSON list {best[0]!r}, and not {', '.join(others[:5])}{more}.")
