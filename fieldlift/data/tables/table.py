@@ -15,7 +15,7 @@ from fieldlift.data.tables.cells import (
     TableError,
     check_size,
 )
-from fieldlift.data.tables.delimited import delimited_rows
+from fieldlift.data.tables.delimited import SEPARATORS, delimited_rows
 from fieldlift.data.tables.html import html_rows
 from fieldlift.data.tables.json_lists import JSON_START, JSON_SUFFIXES, json_lists
 from fieldlift.data.tables.parquet import parquet_rows
@@ -97,7 +97,11 @@ def refuse_split(split: str | None) -> None:
 
 
 def read_table(
-    path: Path, score: HeaderScore, encoding: str | None = None, split: str | None = None
+    path: Path,
+    score: HeaderScore,
+    encoding: str | None = None,
+    split: str | None = None,
+    separators: str = SEPARATORS,
 ) -> Table:
     """Read the table below the header that has the highest score."""
     try:
@@ -122,7 +126,7 @@ def read_table(
         lists = json_lists(text)
         return _best_list({name: lists[name] for name in named_split(lists, split)}, score)
     refuse_split(split)
-    rows = html_rows(text) if HTML.match(text) else delimited_rows(text, score)
+    rows = html_rows(text) if HTML.match(text) else delimited_rows(text, score, separators)
     if not rows and text.lstrip().startswith("<?xml"):
         raise TableError("this is XML with no HTML table in it. Export it as CSV, xlsx or HTML instead.")
     return _split_at_header(rows, score, [])
