@@ -1,5 +1,6 @@
 """A run's episodes as arrays of seeds by tasks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -15,6 +16,7 @@ from fieldlift.analysis.stats.looks import share_of_look
 from fieldlift.analysis.stats.time_blocks import Counts, assign_time_blocks, block_bootstrap
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm
+from fieldlift.runs.faults import Fault
 
 WINDOW = 30  # tasks in a rolling mean
 FULL_SCORE = 10**9
@@ -122,6 +124,7 @@ class Results:
     shared: Counts | None = None  # a number for each task, if seeds share some and they have no days
     looks: tuple[int, ...] = ()  # with --stop-early, the number of seeds at each planned look
     stopped: bool = False  # whether --stop-early has no wave left to play
+    faults: Sequence[Fault] = ()  # their tasks are masked in every arm
 
     def __getitem__(self, name: str) -> ArmResults:
         return self.arms[cast(Arm, name)]  # an Arm is equal to its name
@@ -139,7 +142,7 @@ class Results:
     @property
     def uneven(self) -> bool:
         """Whether some arms played fewer tasks or seeds than others."""
-        return not self.played(*self.arms).all()
+        return bool((self.played(*self.arms) != self.played(self.widest)).any())
 
     def played(self, *names: str) -> Mask:
         """Whether each task was played by all of these arms."""
@@ -183,7 +186,10 @@ class Results:
             for arm, measured in self.arms.items()
         }
         days, keys, shared = (None if of is None else of[cut] for of in (self.days, self.keys, self.shared))
-        return Results(seeds, tasks, arms, days=days, keys=keys, shared=shared, looks=self.looks)
+        faults = [fault for fault in self.faults if fault.seed in seeds and fault.task < tasks]
+        return Results(
+            seeds, tasks, arms, days=days, keys=keys, shared=shared, looks=self.looks, faults=faults
+        )
 
     def estimate(self, gaps: NDArray[Any], among: Mask | None = None) -> Estimate:
         among = played_in(gaps) if among is None else among & played_in(gaps)
