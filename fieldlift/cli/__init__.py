@@ -26,6 +26,7 @@ from fieldlift.cli.study import study
 from fieldlift.cli.transfer import transfer
 from fieldlift.errors import FieldliftError
 from fieldlift.escaping import printable
+from fieldlift.privacy import secrets
 from fieldlift.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -78,3 +79,5 @@ def main() -> None:
         message = f"fieldlift: {where}{error.strerror or error}. What was logged is safe.{advice}"
         print(printable(message), file=sys.stderr)
         sys.exit(1)
+    finally:
+        secrets.forget()

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import typer
 
 from fieldlift.config.config import Config, EnvironmentSettings
-from fieldlift.config.loading import merge_settings, parse_arguments, parse_pair, plugin_sources
+from fieldlift.config.loading import merge_settings, merged, parse_arguments, parse_pair, split_typed
 from fieldlift.config.memory_settings import MethodSettings
 from fieldlift.config.model_settings import WRITER_KEY_VARIABLE
 from fieldlift.envs.registry import ENVIRONMENTS
@@ -47,16 +47,28 @@ def settings_from(config_file: str | None, flags: Mapping[str, Any]) -> dict[str
 
 def given_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in flags.items() if value not in (None, [])}
+    _, about_plugins = split_typed(",".join(given.pop("plugins", [])))
     for name, texts in [*given.items()]:
-        if name == "plugins":
-            given[name] = plugin_sources(texts)
+        if name == "env_secrets":
+            given[name] = _parse_secrets(texts)
         elif name == "columns":
             given[name] = parse_columns(texts)
         elif isinstance(texts, list):
             given[name] = parse_arguments(texts, Config.usage(name).flag or flag_name(name))
     if writer := {name: value for name in WRITER_FLAGS if (value := given.pop(f"writer_{name}", None))}:
         given["writer"] = writer
-    return given
+    return merged(given, about_plugins)
+
+
+def _parse_secrets(options: Iterable[str]) -> dict[str, str]:
+    """A secret is always text, whatever it looks like. The error does not quote what may be one."""
+    secrets = {}
+    for option in options:
+        name, _, value = option.partition("=")
+        if not value:
+            raise InputError("--env-secret takes NAME=VALUE, and got no value. Is your variable set?")
+        secrets[name.strip().replace("-", "_")] = value
+    return secrets
 
 
 def parse_columns(options: Iterable[str]) -> dict[str, str]:

@@ -15,6 +15,7 @@ from fieldlift.config.memory_settings import MemorySettings, MethodSettings, def
 from fieldlift.config.model_settings import ModelSettings
 from fieldlift.config.prompt_template import PromptTemplate
 from fieldlift.config.saving_settings import SavingSettings, control_sample
+from fieldlift.config.secret_settings import SecretSettings
 from fieldlift.envs.base import Environment
 from fieldlift.envs.delivery.settings import DeliverySettings
 from fieldlift.envs.games.alfworld.environment import AlfworldSettings
@@ -84,6 +85,7 @@ class Config(
     EnvironmentSettings,
     SeedSettings,
     ModelSettings,
+    SecretSettings,
 ):
     """A run's settings. The package `resolve` fills in those that depend on the machine or the model."""
 
@@ -101,7 +103,11 @@ class Config(
     def _unpack_env_args(cls, given: Any) -> Any:
         """A built-in environment's arguments are its own settings, under the same names."""
         env = given.get("env", cls.model_fields["env"].default) if isinstance(given, dict) else None
-        if not (isinstance(env, str) and env in ENVIRONMENTS and isinstance(given.get("env_args"), dict)):
+        if not (isinstance(env, str) and env in ENVIRONMENTS):
+            return given
+        if given.get("env_secrets"):
+            raise InputError(f"--env {env} takes no secret. Drop --env-secret, or check --env.")
+        if not isinstance(given.get("env_args"), dict):
             return given
         own = [name for binding in (True, False) for name in ENVIRONMENTS[env].setting_names(binding)]
         unpacked = {name: value for name, value in given.items() if name != "env_args"}
@@ -247,7 +253,8 @@ class Config(
         """Return a config with the same tasks and memory, and the scripted look-up agent as its model."""
         groups = (ModelSettings, AgentSettings, SavingSettings)
         kept = self.model_dump(exclude={"prompt", "writer"}.union(*(group.model_fields for group in groups)))
-        return Config.model_validate(kept | {"model": LOOKUP_AGENT, "context": 10**6, **changes})
+        own = {"model": LOOKUP_AGENT, "context": 10**6, "secrets": self.secrets}
+        return Config.model_validate(kept | own | changes)
 
     def library(self, arm: Arm) -> Any:
         """Return the arm's class if it is a plug-in or wraps a package, and otherwise None."""

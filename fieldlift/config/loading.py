@@ -16,6 +16,7 @@ from fieldlift.config.config import Config
 from fieldlift.config.prompt_template import PromptTemplate
 from fieldlift.config.writer_prompts import read_prompts
 from fieldlift.errors import InputError, unknown
+from fieldlift.field.arms.secrets import split_secrets
 from fieldlift.textfile import read_text
 
 PRESETS, STUDIES = (
@@ -82,8 +83,12 @@ def parse_arguments(pairs: Iterable[str], flag: str = "--vllm") -> dict[str, Any
     return arguments
 
 
-def plugin_sources(texts: Iterable[str]) -> dict[str, str]:
-    return plugins.named(",".join(texts))[1]
+def split_typed(text: str) -> tuple[str, dict[str, Any]]:
+    """Return typed arms or plug-ins as a run names them, and the settings that hold their files and secrets."""
+    named, sources = plugins.named(text)
+    named, secrets = split_secrets(named)
+    settings = {"plugins": sources, "secrets": secrets}
+    return named, {name: table for name, table in settings.items() if table}
 
 
 def merge_settings(source: str | None, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -94,13 +99,14 @@ def merge_settings(source: str | None, given: Mapping[str, Any]) -> dict[str, An
 
 
 def _plugins_named(settings: Mapping[str, Any]) -> dict[str, Any]:
-    named, sources = dict(settings), dict[str, str]()
+    named = dict(settings)
     for key, value in settings.items():
         listed = isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
         if key.lower() in ("env", "arms", "scorer") and (isinstance(value, str) or listed):
-            text, found = plugins.named(",".join(value) if listed else value)
-            named[key], sources = text if found else value, sources | found
-    return merged(named, {"plugins": sources}) if sources else named
+            text, found = split_typed(",".join(value) if listed else value)
+            if found:
+                named = merged(named, {key: text}, found)
+    return named
 
 
 def _normalized(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -23,6 +23,8 @@ from fieldlift.config.loading import (
 )
 from fieldlift.errors import InputError, unknown
 from fieldlift.field import BASELINE
+from fieldlift.field.arms.secrets import split_secrets
+from fieldlift.privacy.secrets import masked
 
 MAX_CELLS = 1000
 NAME_LENGTH = 100  # of a folder's name, without its hash
@@ -34,7 +36,7 @@ Settings = Mapping[str, Any]
 class Cell:
     """One run of a study."""
 
-    settings: Settings  # its value for each key of the grid
+    settings: Settings  # its value for each key of the grid, without secrets
     config: Config
 
     @property
@@ -135,7 +137,16 @@ def _with_env_args(settings: Settings) -> Settings:
     return {**settings, **arguments} if isinstance(arguments, dict) else settings
 
 
-def _cell(values: Settings, layers: Sequence[Settings]) -> Cell:
+def _without_secrets(key: str, value: Any) -> Any:
+    if key != "arms":
+        return masked(key, value, is_marked=key == "env_secrets")
+    if isinstance(value, list):
+        return [_without_secrets(key, arm) for arm in value]
+    return split_secrets(value)[0] if isinstance(value, str) else value
+
+
+def _cell(grid_values: Settings, layers: Sequence[Settings]) -> Cell:
+    values = {key: _without_secrets(key, value) for key, value in grid_values.items()}
     try:
         config = build_config(*(merge_settings(None, layer) for layer in layers))
         if BASELINE not in config.arms or len(config.arms) < 2:
@@ -188,9 +199,9 @@ def _read_grid(table: Any, path: Path) -> dict[str, list[Any]]:
 
 
 def _grid_value(key: str, value: Any) -> Any:
-    """Spell a value in one way, as JSON. A plug-in keeps its file, which its name alone would not find."""
+    """Spell a value in one way, as JSON. A plug-in keeps its file and secrets, which its name lacks."""
     read = merge_settings(None, {key: value})
-    value = value if "plugins" in read else read[key]
+    value = value if read.keys() & {"plugins", "secrets"} else read[key]
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return json.loads(json.dumps(value, default=str))

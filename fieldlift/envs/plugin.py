@@ -27,7 +27,7 @@ class PluginEnv(Environment):
     def _plugin(self) -> Environment:
         kind = self.settings.plugin("environments", self.settings.env)[0]
         _check_arguments(kind, self.settings.env_args)
-        plugin: Environment = kind(self.seed, **self.settings.env_args)
+        plugin: Environment = kind(self.seed, **self.settings.revealed("env_args"))
         if not isinstance(getattr(plugin, "instructions", None), str):
             raise InputError(f"{kind.__name__} needs `instructions`, a string.")
         stages = getattr(plugin, "actions", None)
@@ -77,6 +77,13 @@ class PluginEnv(Environment):
     def close(self) -> None:
         if close := optional_method(vars(self).get("_plugin"), "close"):
             close()
+
+    @classmethod
+    def revision(cls, settings: Any) -> str:
+        """This also asks for any secret that is missing, which is bad input and not a fault of the code."""
+        digest: str = settings.plugin("environments", settings.env)[1]
+        settings.revealed("env_args")
+        return digest
 
     @classmethod
     def describe_world(cls, settings: Any) -> dict[str, Any]:

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fieldlift import plugins
 from fieldlift.analysis.document import Report
 from fieldlift.config.config import Config
-from fieldlift.config.loading import as_toml, build_config
+from fieldlift.config.loading import as_toml, build_config, split_typed
 from fieldlift.config.memory_settings import parse_names
 from fieldlift.envs.registry import environment_class
 from fieldlift.errors import InputError
@@ -24,6 +23,7 @@ from fieldlift.jobs.publish import published
 from fieldlift.jobs.redo import arms_to_redo
 from fieldlift.jobs.report.run import write_report
 from fieldlift.parity.gate import parity_status
+from fieldlift.privacy.secrets import masked
 from fieldlift.runs.folder import RunFolder
 from fieldlift.runs.manifest import CAPACITY, Manifest, binding_settings
 from fieldlift.runs.starting_fields import Fields
@@ -77,9 +77,8 @@ def ablate(
         raise InputError(
             f"This run's writer is at {config.writer.base_url}. Give its --writer-base-url again."
         )
-    if omitted := [
-        k for k, v in config.vllm.items() if k not in CAPACITY and changes.get("vllm", {}).get(k, ...) != v
-    ]:
+    vllm = masked("vllm", changes.get("vllm", {}))
+    if omitted := [k for k, v in config.vllm.items() if k not in CAPACITY and vllm.get(k, ...) != v]:
         raise InputError(
             f"This run gave vLLM {omitted[0]}={json.dumps(config.vllm[omitted[0]])}. An argument can name "
             "code, so none is taken from a folder. If you trust it, give it again with --vllm."
@@ -88,12 +87,12 @@ def ablate(
         raise InputError(
             "This run's writer has vLLM arguments, which are never taken from a folder. Use `fieldlift run`."
         )
-    arms, sources = plugins.named(arms)
+    arms, about_plugins = split_typed(arms)
     added = config.expand_arms(parse_names(arms))
     # The folder keeps its own order of arms. This order shows which of them the command named.
     wider = {"arms": tuple(dict.fromkeys(added + config.arms)), "device": "auto"}
     undecided = set() if config.writes else {"writer_constraints"}
-    asked = build_config(config.model_dump(exclude=undecided), wider, changes, {"plugins": sources})
+    asked = build_config(config.model_dump(exclude=undecided), wider, changes, about_plugins)
     unnamed = [
         arm for arm in config.arms if arm not in added and arm.memory_arm.kind_name not in asked.plugins
     ]
@@ -120,9 +119,9 @@ def _finished(folder: RunFolder, manifest: Manifest, asked: Config, arms: Sequen
 
 def _with_redo(asked: Config, folder: RunFolder, options: Options) -> tuple[Config, list[Arm]]:
     """--redo may name a plug-in by its file, as --arms does."""
-    names, sources = plugins.named(",".join(options.redo))
-    if sources:
-        asked = build_config(asked.model_dump(exclude_unset=True), {"plugins": sources})
+    names, about_plugins = split_typed(",".join(options.redo))
+    if about_plugins:
+        asked = build_config(asked.model_dump(exclude_unset=True), about_plugins)
     return asked, arms_to_redo(folder, parse_names(names))
 
 
@@ -136,6 +135,10 @@ def _finish(
 ) -> Report:
     asked, redo = _with_redo(asked, folder, options)
     finished = [arm for arm in finished if arm not in redo]
+    if asked.secrets:
+        reporter.say(
+            f"These hold secrets, which the run neither records nor compares: {', '.join(asked.secrets)}."
+        )
 
     def job() -> Report:
         with executor_at(options.ray, reporter.say) as executor:
@@ -165,6 +168,8 @@ def with_field(asked: Config, reporter: ProgressReporter) -> tuple[Config, Field
     if asked.field is None:
         return asked, {}
     file = read_field_file(Path(asked.field).expanduser())
+    origin = file.origin.model_copy(update={"settings": masked("settings", file.origin.settings)})
+    file = file.model_copy(update={"origin": origin})  # The run keeps a copy of the file.
     shape = {} if asked.book else file.origin.settings
     seen_main = any(seen.endswith("/main") for seen in file.fields[0].seen) and not asked.book
     defaults: dict[str, object] = {

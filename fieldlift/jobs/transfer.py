@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fieldlift import plugins
 from fieldlift.analysis.document import Report
 from fieldlift.analysis.transfer.plan import TransferPlan, reader_run, writer_run
 from fieldlift.config.config import Config
-from fieldlift.config.loading import build_config, merged
+from fieldlift.config.loading import build_config, merged, split_typed
 from fieldlift.config.memory_settings import parse_names
 from fieldlift.config.model_settings import EXPERT, SCRIPTED, SERVER_SETTINGS
 from fieldlift.errors import InputError
@@ -83,8 +82,9 @@ def transfer(
         raise InputError(
             "A transfer needs a world that does not change. Drop drift and bursts from the config."
         )
-    arm, sources = plugins.named(request.arm)
-    shared, writer_arm = merged(shared, {"plugins": sources}), parse_arm(arm)
+    arm, about_plugins = split_typed(request.arm)
+    shared = merged(shared, about_plugins)
+    writer_arm = parse_arm(arm)
     if writer_arm.leader or not (writer_arm.kind.method or str(writer_arm) == "growing"):
         raise InputError(
             f"--arm takes growing, or a memory method that learns from its own tasks; not {request.arm}."
@@ -121,7 +121,7 @@ def transfer(
         written = {name: fields_of(writer_run(folder, name), str(writer_arm)) for name in models}
 
         config = writer_run(folder, layout.writers[0]).manifest().config
-        config = config.model_copy(update={"plugins": shared["plugins"], "games": reader.games})
+        config = config.model_copy(update=reader.model_dump(include={"plugins", "secrets", "games"}))
         reporter.say("Writer: the scripted agent")
         scripted = writer_run(folder, SCRIPTED_WRITER)
         complete(_scripted_writer(config), {}, scripted, reporter)

@@ -17,6 +17,7 @@ from typing import Any, Literal
 
 from fieldlift.errors import InputError
 from fieldlift.plugins import neighbours
+from fieldlift.privacy import secrets
 
 PREFIX = "plugin."
 NAME = re.compile(r"plugin\.[a-z0-9_][a-z0-9_-]{0,79}")
@@ -89,11 +90,12 @@ def forget() -> None:
 
 @contextmanager
 def scope() -> Iterator[None]:
-    """Forget the plug-ins afterwards, since a notebook may go on to edit them or to run others."""
+    """Forget the plug-ins and their secrets afterwards, since a notebook may go on to edit them or to run others."""
     try:
         yield
     finally:
         forget()
+        secrets.forget()
 
 
 def _from_file(source: str) -> tuple[Any, list[Path]]:

@@ -13,6 +13,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from fieldlift.errors import InputError
+from fieldlift.privacy.secrets import secret_named_in
 from fieldlift.records import SPARSE, Episode, TaskCalls
 
 T = TypeVar("T", Episode, TaskCalls)
@@ -39,6 +40,12 @@ def as_line(record: object) -> bytes:
     line = _ENCODER.encode(record).encode() + b"\n"
     if len(line) > MAX_LINE:
         raise InputError(f"One task's record is over the limit of {MAX_LINE // 10**6} MB. Store less of it.")
+    if name := secret_named_in(line):
+        # Masking it here would change the task, or make the log differ from what the model saw.
+        raise InputError(
+            f"The secret {name} is in the text of a task or a note, which the run folder would record. Keep "
+            "it out of that text. If it is part of the task, give it a name that does not suggest a secret."
+        )
     return line
 
 

@@ -129,4 +129,4 @@ def test_a_key_that_an_error_quotes_is_left_out(machine, monkeypatch, flags):
     monkeypatch.setattr(f"{MACHINE}._memory", crash)
     result = cli("doctor", *flags)
     assert result.code == 1
-    assert "after the compiler check: 401 for <HF_TOKEN> and <FIELDLIFT_API_KEY>" in result.out
+    assert "after the compiler check: 401 for <redacted> and <redacted>" in result.out

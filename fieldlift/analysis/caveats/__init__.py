@@ -16,6 +16,7 @@ from fieldlift.field.arms.arm import GIVEN
 from fieldlift.field.arms.kinds import FULL_HISTORY
 from fieldlift.models.base import ADAPTER_ROUNDING, ADAPTER_SHIFT
 from fieldlift.parity.gate import ParityStatus
+from fieldlift.privacy.recognising import MASK
 from fieldlift.runs.manifest import Manifest
 
 NOT_A_MODEL = "Scripted agent: not a language model."
@@ -44,6 +45,8 @@ def describe_tasks(config: Config) -> str:
     if config.records and "columns" in config.env_class.Settings.model_fields:
         parts.append(Path(config.book).name if config.book else Path(config.dataset).name)
     for name, value in config.world_settings().items():
+        if value == MASK:
+            continue
         if name not in defaults:  # a plug-in's argument
             parts.append(f"{name.removeprefix('env_args.')}={value}")
         elif name == "difficulty":

@@ -9,6 +9,7 @@ from fieldlift import plugins
 from fieldlift.errors import InputError, unknown
 from fieldlift.field.arms.kinds import ALL_CONTROLS, KINDS, PLUGIN, STARTING, Kind
 from fieldlift.field.arms.parameters import CHOICES, PARAMETERS, parse_plugin_value
+from fieldlift.field.arms.secrets import split_secrets
 
 USUAL_SOURCE = "growing"
 GIVEN = "given"  # the name of the field that is loaded with --field
@@ -162,8 +163,9 @@ def _parse_parameters(text: str, name: str, settings: Iterable[str]) -> dict[str
 
 
 def parse_typed_arm(text: str) -> Arm:
-    """Parse an arm as a user types it, which may include a plug-in's file."""
-    return parse_arm(plugins.named(text)[0])
+    """Parse an arm as a user types it, which may include a plug-in's file and secrets."""
+    named, _ = plugins.named(text)
+    return parse_arm(split_secrets(named)[0])
 
 
 def with_leaders(arms: Iterable[Arm]) -> list[Arm]:

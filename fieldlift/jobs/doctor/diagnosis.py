@@ -1,9 +1,7 @@
 """Run the doctor's checks, and write the results in a form that is safe to paste in a bug report."""
 
 import json
-import os
 import platform
-import re
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
@@ -16,10 +14,8 @@ from fieldlift.jobs.doctor import machine, trial
 from fieldlift.jobs.doctor.check import Check
 from fieldlift.jobs.progress import ProgressReporter
 from fieldlift.models.hardware import processor
+from fieldlift.privacy.secrets import scrubbed
 from fieldlift.version import __version__
-
-SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
-SHORTEST_SECRET = 8  # Shorter values are settings, such as TOKENIZERS_PARALLELISM=false.
 
 
 def diagnose(reporter: ProgressReporter) -> list[Check]:
@@ -83,7 +79,4 @@ def _system() -> dict[str, str]:
 
 def _without_secrets(text: str) -> str:
     """No check reads a key, but a library's error message could quote one."""
-    for name, value in os.environ.items():
-        if SECRET_NAME.search(name) and len(value.strip()) >= SHORTEST_SECRET:
-            text = text.replace(value.strip(), f"<{name}>")
-    return " ".join(text.split())
+    return " ".join(scrubbed(text).split())
