@@ -84,7 +84,7 @@ def parse_arguments(pairs: Iterable[str], flag: str = "--vllm") -> dict[str, Any
 
 
 def split_typed(text: str) -> tuple[str, dict[str, Any]]:
-    """Return typed arms or plug-ins as a run names them, and the settings that hold their files and secrets."""
+    """Return typed plug-ins as a run names them, and the settings that hold their files and secrets."""
     named, sources = plugins.named(text)
     named, secrets = split_secrets(named)
     settings = {"plugins": sources, "secrets": secrets}

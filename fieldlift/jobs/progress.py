@@ -4,7 +4,9 @@ from typing import Protocol
 
 
 class ProgressReporter(Protocol):
-    command: str  # the user's command, which run.json records
+    @property
+    def command(self) -> str:
+        """The user's command without its secrets, which run.json records."""
 
     def say(self, text: str) -> None: ...
 

@@ -90,7 +90,7 @@ def forget() -> None:
 
 @contextmanager
 def scope() -> Iterator[None]:
-    """Forget the plug-ins and their secrets afterwards, since a notebook may go on to edit them or to run others."""
+    """Forget the plug-ins and their secrets afterwards, since a notebook may go on to change them."""
     try:
         yield
     finally:

@@ -29,10 +29,16 @@ class ScrubbedLog:
     """Reads a pipe until it closes. Only whole lines are written, so that no secret is split."""
 
     def __init__(self, pipe: IO[bytes], path: Path | None) -> None:
-        self.path = path  # It may be changed at any time. With None, the output is dropped.
+        self._path = path
         self._jobs_ended = threading.Semaphore(0)
         self._thread = threading.Thread(target=self._copy, args=(pipe,), daemon=True)
         self._thread.start()
+
+    def begin_job(self, path: Path | None) -> None:
+        """Write to this file from now on. With None, the output is dropped."""
+        if path:
+            path.touch()
+        self._path = path
 
     def wait_for_job(self) -> None:
         self._jobs_ended.acquire(timeout=WAIT_SECONDS)
@@ -51,7 +57,7 @@ class ScrubbedLog:
         self._write(waiting)
 
     def _write(self, output: bytes) -> None:
-        path = self.path
+        path = self._path
         text = output.replace(END_OF_JOB, b"")
         if path and text:
             with suppress(OSError):  # If a full disk ended the reading, the process would block.
