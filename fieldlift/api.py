@@ -59,8 +59,9 @@ def run(
     **settings: Any,
 ) -> dict[str, Any]:
     """Do what `fieldlift run` does, with config keys as arguments, and return the report."""
-    from fieldlift.config.loading import build_config, merge_settings
+    from fieldlift.config.loading import build_config
     from fieldlift.jobs import run as job
+    from fieldlift.jobs.settings import command_settings
 
     plain = {
         name: fspath(value) if isinstance(value, PathLike) else value for name, value in settings.items()
@@ -69,7 +70,7 @@ def run(
     named = {"out": fspath(out), **plain, **({"redo": redo} if redo else {})}
     call = ", ".join([*given, *(f"{name}={value!r}" for name, value in named.items())])
     with plugins.scope(), Console(f"fieldlift.run({call})") as console:
-        asked = build_config(merge_settings(fspath(config) if config else None, plain))
+        asked = build_config(command_settings(fspath(config) if config else None, plain))
         return _as_data(job.run(asked, Path(out), console, job.Options(allow_unverified, redo=[redo])))
 
 

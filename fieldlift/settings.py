@@ -1,5 +1,6 @@
 """How a setting is declared. One declaration gives its config key, default, limits, flag and help."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -40,7 +41,7 @@ def setting(
 
 
 class Settings(BaseModel):
-    """A group of settings. Keys stay flat when groups are combined, because parity hashes their names."""
+    """A group of settings. Keys stay flat when groups are combined, as they are in a config file."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, strict=True, allow_inf_nan=False, arbitrary_types_allowed=True
@@ -51,6 +52,11 @@ class Settings(BaseModel):
     def usage(cls, name: str) -> Usage:
         declared: Any = cls.model_fields[name].json_schema_extra
         return Usage(**declared or {})
+
+    @classmethod
+    def unused(cls, values: Mapping[str, Any]) -> set[str]:
+        """Return the settings that these values leave with no effect. A run does not depend on them."""
+        return set()
 
     def changed(self, *names: str) -> list[str]:
         """Return those of the named settings that differ from their defaults."""

@@ -17,7 +17,7 @@ from fieldlift.models.hardware import Hardware
 from fieldlift.models.server.tokens import NEUTRAL_SAMPLING
 from fieldlift.models.vllm import setup
 from fieldlift.models.vllm.backend import RESERVED, SPLITTING
-from fieldlift.runs.manifest import CAPACITY
+from fieldlift.runs.binding import CAPACITY
 
 SAMPLING = {"max_tokens", "temperature", "seed", "stop_token_ids", "logprobs", "logprob_token_ids"}
 SAMPLING |= {"structured_outputs"}

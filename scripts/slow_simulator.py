@@ -49,7 +49,7 @@ class Waits:
 
 def measure(settings, workers):
     given = {"model": "scripted:random", "arms": "empty", "context": 10**6, "env_workers": workers}
-    (resolved,) = with_data(Resolved(build_config(merge_settings(None, given | settings))))
+    (resolved,) = with_data(Resolved(build_config(merge_settings(given | settings))))
     config, used = resolved.config, sum(os.times()[:4])
     # Each live attempt starts one process. The run doesn't play this seed.
     warm = [config.environment(1000).start(index) for index in range(max(1, workers))]

@@ -17,7 +17,8 @@ from fieldlift.analysis.wording import unverified_prefix, with_interval
 from fieldlift.errors import InputError
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm, StreamId
-from fieldlift.runs.manifest import Manifest, binding_settings
+from fieldlift.runs.binding import binding_settings
+from fieldlift.runs.manifest import Manifest
 
 TABLE = "comparison"
 NOT_PAIRED = "Not paired: each run stands on its own tasks, and no gap between them is tested."

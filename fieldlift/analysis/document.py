@@ -6,8 +6,6 @@ from typing import Any, NamedTuple, Self
 
 from matplotlib.figure import Figure
 
-from fieldlift.analysis.reworded import plainly
-
 
 class Heading(NamedTuple):
     text: str
@@ -75,7 +73,7 @@ class Document:
     @classmethod
     def of(cls, data: Mapping[str, Any], **parts: Any) -> Self:
         """Take the title, stamps, warnings and notes from a report's data, so that none can be missed."""
-        caveats = [*(f"Warning: {plainly(text)}" for text in data["warnings"]), *map(plainly, data["notes"])]
+        caveats = [*(f"Warning: {text}" for text in data["warnings"]), *data["notes"]]
         return cls(title=data["title"], stamps=data["stamps"], caveats=caveats, **parts)
 
 

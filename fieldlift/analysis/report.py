@@ -5,7 +5,6 @@ from typing import Any
 from fieldlift.analysis.caveats import advise, notes_on, stamps_for, title_of
 from fieldlift.analysis.document import Block, Document, Report, Verbatim
 from fieldlift.analysis.loading import Run
-from fieldlift.analysis.old_scoring import old_scoring_warnings
 from fieldlift.analysis.provenance import parity_blocks, parity_sentence, setup_of
 from fieldlift.analysis.sections.registry import section_classes
 from fieldlift.config.loading import as_toml
@@ -51,5 +50,9 @@ def run_report(run: Run) -> Report:
 def warnings_on(run: Run) -> list[str]:
     config = run.manifest.config
     from_sections = [warning for kind in section_classes() for warning in kind.of(run).warnings()]
-    from_setup = [*run.manifest.warnings, *old_scoring_warnings(run), *field_warnings(config, run.fields)]
+    from_setup = [
+        *run.manifest.warnings,
+        *run.folder.migration_warnings(),
+        *field_warnings(config, run.fields),
+    ]
     return [*from_setup, *advise(config, run.results), *from_sections]

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import typer
 
 from fieldlift.config.config import Config, EnvironmentSettings
-from fieldlift.config.loading import merge_settings, merged, parse_arguments, parse_pair, split_typed
+from fieldlift.config.loading import merged, parse_arguments, parse_pair, split_typed
 from fieldlift.config.memory_settings import MethodSettings
 from fieldlift.config.model_settings import WRITER_KEY_VARIABLE
 from fieldlift.envs.registry import ENVIRONMENTS
@@ -42,7 +42,9 @@ def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 def settings_from(config_file: str | None, flags: Mapping[str, Any]) -> dict[str, Any]:
     """Return a config file's settings, overridden by the flags that were given."""
-    return merge_settings(config_file, given_settings(flags))
+    from fieldlift.jobs.settings import command_settings
+
+    return command_settings(config_file, given_settings(flags))
 
 
 def given_settings(flags: Mapping[str, Any]) -> dict[str, Any]:

@@ -185,6 +185,27 @@ class Config(
         if self.vary == "all" and self.changed("world_seed"):
             raise InputError("world_seed needs --vary decoding: otherwise each seed draws its own world.")
 
+    @classmethod
+    def unused(cls, values: Mapping[str, Any]) -> set[str]:
+        own = environment_for(values).Settings.model_fields
+        unused = super().unused(values) | (EnvironmentSettings.model_fields.keys() - own.keys())
+        if values.get("gate") != "clean":
+            unused.add("gate_ratio")
+        if values.get("vary") == "all":
+            unused.add("world_seed")
+        return unused
+
+    @classmethod
+    def without_unused(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Drop what a saved run did not use. It would be refused as ignored if its default had changed."""
+        unused = cls.unused(values)
+        used = {name: value for name, value in values.items() if name not in unused}
+        if writer := used.get("writer"):
+            used["writer"] = {
+                name: writer[name] for name in writer if name not in ModelSettings.unused(writer)
+            }
+        return used
+
     def _check_arm(self, arm: Arm) -> None:
         if arm.source and arm.source not in self.arms:
             raise InputError(

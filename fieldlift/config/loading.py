@@ -91,11 +91,9 @@ def split_typed(text: str) -> tuple[str, dict[str, Any]]:
     return named, {name: table for name, table in settings.items() if table}
 
 
-def merge_settings(source: str | None, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the settings of a preset or a file, overridden by the given ones."""
-    return merged(
-        *(_normalized(_plugins_named(layer)) for layer in (read_settings(source) if source else {}, given))
-    )
+def merge_settings(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Merge settings as users type them. Later layers override earlier ones."""
+    return merged(*(_normalized(_plugins_named(layer)) for layer in layers))
 
 
 def _plugins_named(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -150,7 +148,7 @@ def build_config(*layers: Mapping[str, Any]) -> Config:
 
 
 def as_toml(config: Config) -> str:
-    settings = config.model_dump(mode="json", exclude_none=True, exclude={"records"})
+    settings = Config.without_unused(config.model_dump(mode="json", exclude_none=True, exclude={"records"}))
     usual = read_prompts(None)
     settings["writer_prompts"] = {
         name: text for name, text in config.writer_prompts.items() if text != usual.get(name)
@@ -160,7 +158,7 @@ def as_toml(config: Config) -> str:
     for model in filter(None, [settings, settings.get("writer")]):
         model.pop("trust_remote_code", None)
         model["request"] = {
-            name: "null" if value is None else value for name, value in model["request"].items()
+            name: "null" if value is None else value for name, value in model.get("request", {}).items()
         }
         model["vllm"] = {name: value for name, value in model["vllm"].items() if value is not None}
     return tomli_w.dumps({name: value for name, value in settings.items() if value != {} or name == "vllm"})

@@ -1,5 +1,6 @@
 """The settings that say which model answers, and how it is run."""
 
+from collections.abc import Mapping
 from datetime import date
 from typing import Any, ClassVar, Literal, Self
 from urllib.parse import urlsplit
@@ -13,8 +14,6 @@ SCRIPTED = "scripted:"
 EXPERT, RANDOM = "scripted:expert", "scripted:random"
 KEY_VARIABLE = "FIELDLIFT_API_KEY"
 WRITER_KEY_VARIABLE = "FIELDLIFT_WRITER_API_KEY"
-# Version 2 scores the end of an action, and corrects for chat templates. A run keeps the one it began with.
-INPUT_VERSION = 2
 # The default --exact-margin is at least twice the largest error that docs/parity.md reports.
 EXACT_MARGINS = {"float32": 0.001, "float16": 0.125, "bfloat16": 1.0}
 Device = Literal["auto", "cpu", "cuda", "mps"]
@@ -52,7 +51,6 @@ class InferenceSettings(Settings):
     max_new_tokens: int = setting(16, "Maximum tokens in a reply; 1024 with --thinking or chat.", ge=1)
     thinking: bool = setting(False, "Let the model think before it answers.")
     template_date: str | None = setting(None, "The date that a chat template prints, as YYYY-MM-DD.", RUN)
-    input_version: int = setting(1, ge=1, le=INPUT_VERSION)
     parity: Strictness = setting("equivalent", "The weakest parity verdict to accept.", binding=False)
     exact: bool = setting(False, "Let the reference decide close draws, for identical parity in 16 bits.")
     exact_margin: float | None = setting(
@@ -138,6 +136,10 @@ class ModelSettings(ServerSettings, InferenceSettings):
                 f"{flag_name(given[0])} is for --engine server only. Drop it, or use that engine."
             )
         return self
+
+    @classmethod
+    def unused(cls, values: Mapping[str, Any]) -> set[str]:
+        return super().unused(values) | set(() if values.get("base_url") else SERVER_SETTINGS)
 
     def _check_exact(self) -> None:
         if self.exact_margin and not self.exact:

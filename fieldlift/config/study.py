@@ -148,7 +148,7 @@ def _without_secrets(key: str, value: Any) -> Any:
 def _cell(grid_values: Settings, layers: Sequence[Settings]) -> Cell:
     values = {key: _without_secrets(key, value) for key, value in grid_values.items()}
     try:
-        config = build_config(*(merge_settings(None, layer) for layer in layers))
+        config = build_config(*(merge_settings(layer) for layer in layers))
         if BASELINE not in config.arms or len(config.arms) < 2:
             raise InputError(
                 f"A study gives each arm's lift over {BASELINE}, so a cell needs that arm and another. List "
@@ -200,7 +200,7 @@ def _read_grid(table: Any, path: Path) -> dict[str, list[Any]]:
 
 def _grid_value(key: str, value: Any) -> Any:
     """Spell a value in one way, as JSON. A plug-in keeps its file and secrets, which its name lacks."""
-    read = merge_settings(None, {key: value})
+    read = merge_settings({key: value})
     value = value if read.keys() & {"plugins", "secrets"} else read[key]
     if isinstance(value, float) and value.is_integer():
         value = int(value)

@@ -9,8 +9,6 @@ from fieldlift.deposits.synthesis import Synthesizer, synthesize
 from fieldlift.envs.settings import TaskSettings
 from fieldlift.records import Key, Label, Observation, Outcome, Task
 
-# A field file names these settings only if they were changed from their defaults.
-RECORDED_IF_CHANGED = ("drift", "drift_share", "bursts", "change_at")
 # What an environment's seeds have in common. With "world", each has its own tasks under the same rules.
 Sharing = Literal["nothing", "world", "tasks", "unknown"]
 
@@ -178,5 +176,6 @@ class Environment:
     @classmethod
     def describe_world(cls, settings: Any) -> dict[str, Any]:
         """Return the settings that identify the world in titles, comparisons and field files."""
-        names = cls.setting_names(binding=True)
-        return {n: getattr(settings, n) for n in names if n not in RECORDED_IF_CHANGED or settings.changed(n)}
+        unused = cls.Settings.unused(vars(settings))
+        values = {name: getattr(settings, name) for name in cls.setting_names(binding=True)}
+        return {name: value for name, value in values.items() if name not in unused}

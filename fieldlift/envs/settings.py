@@ -1,5 +1,6 @@
 """Settings that several environments share. An environment declares the rest in its own file."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal
 
 import tomli_w
@@ -123,6 +124,15 @@ class WorldSettings(TaskSettings):
     drift: bool = setting(False, "Change some of the rules part-way through the run.", RUN)
     drift_share: float = setting(0.5, "The share of the rules that --drift changes.", RUN, gt=0, le=1)
     change_at: float = setting(0.5, "When the world changes, as a share of the tasks.", RUN, gt=0, lt=1)
+
+    @classmethod
+    def unused(cls, values: Mapping[str, Any]) -> set[str]:
+        unused = super().unused(values)
+        if not values.get("drift"):
+            unused.add("drift_share")
+        if not (values.get("drift") or values.get("bursts")):
+            unused.add("change_at")
+        return unused
 
     @property
     def world_changes(self) -> bool:

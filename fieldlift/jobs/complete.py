@@ -40,17 +40,13 @@ def plan(
     The code of the `finished` arms is not loaded.
     """
     if existing := folder.existing_manifest():
+        existing.check_playable()
         chosen = existing.earlier_choices(asked, redo)
         asked = build_config(asked.model_dump(exclude_unset=True, exclude={*chosen} - {"writer"}), chosen)
     if not asked.scripted:
         reporter.say("Checking the model and the machine.")
     given = {deposit.text for file in fields.values() for field in file.fields for deposit in field.deposits}
     resolved = Resolved(asked, given_notes=nlargest(100, given, len), finished=finished)
-    if existing and existing.config.input_version == 1 and existing.config.checkable:
-        lines = folder.call_log(existing.config.streams[0])
-        prompts = [call.prompt for line in lines for call in line.calls if call.role == "actor"]
-        resolved.logged_prompts = prompts[:1] + prompts[-1:]
-    resolved.first_day = existing.first_day if existing else None
     if existing:
         resolved.earlier_seeds, resolved.earlier_arms = existing.config.seeds, existing.config.arms
     if executor.remote:
@@ -86,6 +82,7 @@ def complete(
     """With `play_only`, the final checks are left for a later call, so that an engine can stay loaded."""
     resolved, _ = plan(asked, fields, folder, reporter, executor, redo=redo, finished=finished)
     with locked(folder.path):
+        folder.migrate()
         set_aside(folder, redo, resolved.config, reporter)
         manifest = _manifest(resolved, fields, folder, redo)  # again, now that no one else can change it
         config = manifest.config

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import partial
-from itertools import chain, takewhile
+from itertools import chain
 
 from fieldlift.analysis.files import clear_report
 from fieldlift.config.config import Config
@@ -99,7 +99,6 @@ class RunDriver:
             launches[number] = Launch(
                 started=now, command=self._watcher.command, machine=self._machine, workers=len(shares)
             )
-            launches[number].records_withheld = True
             manifest.launches.append(launches[number])
             folder.save(manifest)
             own = [id for id in streams if id.seed in shares[number]]
@@ -122,9 +121,7 @@ class RunDriver:
         """Google Drive uploads files separately, so episodes can outrun their calls or their source arm."""
         folder, donor = self._folder, self._config.donor_of(id)
         logged = folder.episode_log(id).count()
-        # Parity needs every call. The first release wrote an empty line where a task's calls were lost.
-        pairs = zip(folder.episodes(id), folder.call_log(id), strict=False)
-        supported = sum(1 for _ in takewhile(lambda pair: pair[1].calls or not pair[0].prompt_tokens, pairs))
+        supported = min(logged, folder.call_log(id).count())  # Parity needs every call.
         if leader := donor or (None if self._config.scripted else id.leader):
             supported = min(supported, len(self._config.tasks_of(id, self._until[leader])))
         if supported < logged:

@@ -20,11 +20,12 @@ from fieldlift.parity.check import Recorded, pack, pack_calls, replay_streams
 from fieldlift.parity.gate import ParityStatus, parity_status
 from fieldlift.parity.limits import judge
 from fieldlift.parity.sample import opening_tasks, sampled_tasks
-from fieldlift.parity.streams import Replayed, log_digests
+from fieldlift.parity.streams import Replayed
 from fieldlift.parity.text import describe, exactness
 from fieldlift.parity.tolerance import TOLERANCES
-from fieldlift.parity.verdict import ArmCheck, Parity, StreamCheck, binding, read_parity
+from fieldlift.parity.verdict import ArmCheck, Parity, StreamCheck, read_parity
 from fieldlift.runner.rebuild import written_in
+from fieldlift.runs.binding import binding, log_digests
 from fieldlift.runs.folder import RunFolder
 from fieldlift.runs.locking import locked
 from fieldlift.runs.manifest import Manifest, changes
@@ -48,6 +49,8 @@ def parity(
     folder.manifest()  # This fails on a wrong path, before locking would create the folder.
     with locked(folder.path):
         manifest = folder.manifest()
+        manifest.check_playable()
+        folder.migrate()
         manifest.config = config = _with_code(manifest.config, trusted_code or {})
         _check_possible(config, model)
         seed = config.seeds[0]
@@ -87,7 +90,7 @@ class ParityCheck:
         folder, stored, replayed = self._folder, read_parity(self._folder), Replayed.read(self._folder)
         for arm in arms:
             verdict = stored.arms.get(arm) if stored else None
-            if scoring and not (verdict and verdict.binding == binding(folder, self._manifest, arm)):
+            if scoring and not (verdict and verdict.binding == self._binding(arm)):
                 continue
             for id in (StreamId(arm, seed) for seed in self._config.seeds):
                 found = replayed.of(id)
@@ -191,11 +194,7 @@ class ParityCheck:
         if not streams:
             return
         folder, manifest = self._folder, self._manifest
-        manifest.check_simulator()
-        # If an old run's chat template printed the date, it was the day's own.
-        config = self._config.model_copy(
-            update={"template_date": self._config.template_date or manifest.first_day}
-        )
+        config = self._config
         done, total = 0, sum(len({*range(each.opening), *each.sampled}) or each.tasks for each in streams)
         arguments = (config, folder.fields(manifest), streams, self._model, self._device)
         with closing(self._executor.call(replay_streams, *arguments, log=folder.engine_log)) as messages:
@@ -211,9 +210,12 @@ class ParityCheck:
     def _of_arm(self, arm: Arm, streams: Mapping[int, StreamCheck]) -> ArmCheck:
         seeds = self._config.seeds
         check = ArmCheck.of({seed: streams[seed] for seed in seeds if seed in streams})
-        check.binding = binding(self._folder, self._manifest, arm)
+        check.binding = self._binding(arm)
         check.tasks_in_arm = sum(self._folder.episode_log(StreamId(arm, seed)).count() for seed in seeds)
         return check
+
+    def _binding(self, arm: Arm) -> str:
+        return binding(self._folder, self._config, self._manifest.fields, arm)
 
     def _save(self, checks: dict[str, ArmCheck], new: Mapping[Arm, ArmCheck]) -> None:
         """Add to `checks`, and judge them all again, since some limits apply to the arms together."""

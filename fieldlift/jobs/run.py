@@ -12,6 +12,7 @@ from fieldlift.analysis.document import Report
 from fieldlift.config.config import Config
 from fieldlift.config.loading import as_toml, build_config, split_typed
 from fieldlift.config.memory_settings import parse_names
+from fieldlift.config.model_settings import ModelSettings
 from fieldlift.envs.registry import environment_class
 from fieldlift.errors import InputError
 from fieldlift.executors.ray_setup import executor_at
@@ -24,8 +25,10 @@ from fieldlift.jobs.redo import arms_to_redo
 from fieldlift.jobs.report.run import write_report
 from fieldlift.parity.gate import parity_status
 from fieldlift.privacy.secrets import masked
+from fieldlift.runs.binding import CAPACITY, binding_settings
 from fieldlift.runs.folder import RunFolder
-from fieldlift.runs.manifest import CAPACITY, Manifest, binding_settings
+from fieldlift.runs.manifest import Manifest
+from fieldlift.runs.migrate import former_folder_settings, migrated_field
 from fieldlift.runs.starting_fields import Fields
 
 
@@ -152,12 +155,22 @@ def default_out(asked: Config, fields: Fields) -> Path:
     """Name the folder after the settings, so that the same command resumes and another starts a new run."""
     given = asked.model_fields_set
     settings = {k: v for k, v in binding_settings(asked).items() if k.partition(".")[0] in given}
+    if asked.writer:
+        left_out = {
+            f"writer.{name}" for name in ModelSettings.model_fields.keys() - asked.writer.model_fields_set
+        }
+        settings = {name: value for name, value in settings.items() if name not in left_out}
     settings |= {name: file.digest() for name, file in fields.items()}
     settings |= asked.model_dump(
         include=given & {*asked.env_class.setting_names(binding=False), "base_url", "prompts"}
     )
     if "seeds" in given:  # Adding seeds extends a run, but a different range of seeds is a new run.
         settings["first seed"] = min(asked.seeds)
+    former = _named_folder(asked, former_folder_settings(settings))
+    return former if former.exists() else _named_folder(asked, settings)
+
+
+def _named_folder(asked: Config, settings: Mapping[str, Any]) -> Path:
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:6]
     model = re.sub(r"[^\w.]+", "-", Path(asked.model).name)[:60]
     return Path("runs", f"{asked.env}-{model}-{digest}")
@@ -167,7 +180,7 @@ def with_field(asked: Config, reporter: ProgressReporter) -> tuple[Config, Field
     """Unset options default to the field file's world and seeds, on the held-out split."""
     if asked.field is None:
         return asked, {}
-    file = read_field_file(Path(asked.field).expanduser())
+    file = migrated_field(read_field_file(Path(asked.field).expanduser()))
     origin = file.origin.model_copy(update={"settings": masked("settings", file.origin.settings)})
     file = file.model_copy(update={"origin": origin})  # The run keeps a copy of the file.
     shape = {} if asked.book else file.origin.settings

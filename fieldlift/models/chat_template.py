@@ -20,10 +20,7 @@ NOT_OPENING = re.compile(r"/|(?<![a-z])(?:end|no)", re.IGNORECASE)
 
 
 class ChatTemplate:
-    """Tries the template once, and records what it does. `apply` is a tokenizer's `apply_chat_template`.
-
-    A run with `input_version` 1 began without the corrections, so it continues without them.
-    """
+    """Tries the template once, and records what it does. `apply` is a tokenizer's `apply_chat_template`."""
 
     def __init__(self, apply: Callable[..., object], config: ModelSettings) -> None:
         self._apply, self._config = apply, config
@@ -32,18 +29,17 @@ class ChatTemplate:
             self.takes_system = holds(self._render(Prompt(SYSTEM, USER).messages()), SYSTEM)
         except TemplateError:
             self.takes_system = False
-        self.merges_system = not self.takes_system and config.input_version > 1
         self.closing = ""
         try:
             self.open_thought = _open_thought(self.chat(SYSTEM, USER).rpartition(USER)[2])
         except TemplateError as error:
             raise InputError(f"The chat template of {config.model} fails on a message: {error}") from error
-        if not config.thinking and config.input_version > 1:
+        if not config.thinking:
             self.closing = _closing(self.open_thought)
 
     def chat(self, system: str, user: str, turns: Turns = ()) -> str:
         messages = Prompt(system, user, turns=turns).messages()
-        if system and self.merges_system:
+        if system and not self.takes_system:
             messages[:2] = [{"role": "user", "content": f"{system}\n\n{messages[1]['content']}"}]
         return self._render(messages) + self.closing
 

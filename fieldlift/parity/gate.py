@@ -7,9 +7,10 @@ from fieldlift.config.config import Config
 from fieldlift.config.model_settings import Strictness
 from fieldlift.errors import ParityNotMet
 from fieldlift.field.arms.arm import Arm, StreamId
-from fieldlift.parity.streams import Replayed, log_digests
+from fieldlift.parity.streams import Replayed
 from fieldlift.parity.text import describe, side_by_side
-from fieldlift.parity.verdict import ArmCheck, Parity, binding, read_parity
+from fieldlift.parity.verdict import ArmCheck, Parity, read_parity
+from fieldlift.runs.binding import binding, log_digests
 from fieldlift.runs.folder import RunFolder
 from fieldlift.runs.manifest import Manifest
 
@@ -66,8 +67,6 @@ def parity_status(
             cause = STALE.format(shortened[arm])
         elif check and not cause:
             current[arm], cause = check, _why_too_weak(check, strictness)
-            if not check.logs:
-                unreplayed.append(arm)
         elif not required:
             cause = "is not checkable" if config.served and strictness == "identical" else ""
             for id, digests in logs.items():
@@ -103,14 +102,14 @@ def _shortened(folder: RunFolder, replayed: Replayed, arm: Arm) -> str | None:
 def _why_outdated(
     folder: RunFolder, manifest: Manifest, arm: Arm, check: ArmCheck, logs: Mapping[StreamId, dict[str, str]]
 ) -> str:
-    """A verdict from the first release has no `logs`, and is bound to the first seed alone."""
     for id, digests in logs.items():
         if digests.keys() <= check.logs.keys():
             if changed := _changed(digests, check.logs):
                 return STALE.format(changed)
-        elif check.logs and check.verdict != "failed" and folder.episode_log(id).count():
+        elif check.verdict != "failed" and folder.episode_log(id).count():
             return f"is missing on seed {id.seed}"
-    return STALE.format("the run") if check.binding != binding(folder, manifest, arm) else ""
+    holds = check.binding == binding(folder, manifest.config, manifest.fields, arm)
+    return "" if holds else STALE.format("the run")
 
 
 def _why_too_weak(check: ArmCheck, strictness: Strictness) -> str:

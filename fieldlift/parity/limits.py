@@ -21,16 +21,14 @@ MIN_BIAS = 2.0  # A smaller bias is reported, but never fails an arm.
 def judge(
     checks: Mapping[str, ArmCheck], tolerance: Tolerance, exact_margin: float | None = None
 ) -> dict[str, ArmCheck]:
-    """An arm that the first release checked keeps its verdict, because it lacks these counts."""
-    current = {arm: check for arm, check in checks.items() if check.logs}
-    ties = sum(len(check.near_ties) for check in current.values())
-    allowed = _allowed_near_ties(sum(check.draws for check in current.values()), tolerance)
+    ties = sum(len(check.near_ties) for check in checks.values())
+    allowed = _allowed_near_ties(sum(check.draws for check in checks.values()), tolerance)
     # With --exact, unscored draws are taken on trust only while no arm has evidence against that.
     doubted = exact_margin and any(
-        check.max_lead_error >= exact_margin or check.by_reference_unrepeated for check in current.values()
+        check.max_lead_error >= exact_margin or check.by_reference_unrepeated for check in checks.values()
     )
-    judged = dict(checks)
-    for arm, check in current.items():
+    judged = {}
+    for arm, check in checks.items():
         limits = (MEAN_GAP, NEAR_TIES, GAP_DIRECTION, TIE_DIRECTION)
         failures = [failure for failure in check.failures if failure.what not in limits]
         unconfirmed = doubted and check.tasks_scored < check.tasks_in_arm
@@ -41,7 +39,7 @@ def judge(
             if check.near_ties and ties > allowed:
                 failures.append(_over(NEAR_TIES, str(ties), allowed))
             if not (exact_margin and same):  # A bias that changes no action can't move a lift.
-                failures += _one_sided(check.bias, FALSE_ALARMS / len(current))
+                failures += _one_sided(check.bias, FALSE_ALARMS / len(checks))
         verdict = "failed" if failures else "identical" if same else "equivalent"
         judged[arm] = check.model_copy(update={"failures": failures, "verdict": verdict})
     return judged

@@ -107,8 +107,7 @@ class Replay:
         rebuilt = episode_of(self._context, slot, experience, outcome, tuple(events), calls)
         for field in fields(Episode):
             expect(f"the episode's {field.name}", getattr(recorded, field.name), getattr(rebuilt, field.name))
-        if calls:  # The first release wrote an empty line where a task's calls were lost.
-            expect("the slot's notes", list(logged.notes), list(slot.first.lines))
+        expect("the slot's notes", list(logged.notes), list(slot.first.lines))
         for number, decision in decisions:
             self._bias.add(decision, partial(self._works, experience, number))
 

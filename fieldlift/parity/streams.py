@@ -2,7 +2,6 @@
 
 from pydantic import BaseModel, ValidationError
 
-from fieldlift.config.config import Config
 from fieldlift.errors import InputError
 from fieldlift.field.arms.arm import StreamId
 from fieldlift.parity.verdict import StreamCheck
@@ -26,10 +25,3 @@ class Replayed(BaseModel):
 
     def save(self, folder: RunFolder) -> None:
         write_whole(folder.replay, self.model_dump_json(exclude_defaults=True) + "\n")
-
-
-def log_digests(folder: RunFolder, config: Config, id: StreamId) -> dict[str, str]:
-    """Return the SHA-256 of a stream's two logs and those of any donor, by their paths within the folder."""
-    streams = filter(None, [id, config.donor_of(id)])
-    logs = (log for each in streams for log in (folder.episode_log(each), folder.call_log(each)))
-    return {log.path.relative_to(folder.path).as_posix(): log.digest() for log in logs}

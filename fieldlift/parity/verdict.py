@@ -1,31 +1,19 @@
 """parity.json holds a verdict for each arm, bound by a digest to the files that were checked."""
 
-import hashlib
-import json
 import math
 from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError, computed_field
 
-from fieldlift.config.config import Config
-from fieldlift.errors import InputError
 from fieldlift.field import BASELINE
-from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.parity.direction import Bias
 from fieldlift.parity.tolerance import Tolerance
-from fieldlift.runs.folder import MAX_BYTES, RunFolder
-from fieldlift.runs.manifest import Manifest, affects_arm, binding_settings
-from fieldlift.runs.starting_fields import field_name
-from fieldlift.textfile import read_bytes, write_whole
+from fieldlift.runs.folder import RunFolder
+from fieldlift.textfile import write_whole
 
 Verdict = Literal["identical", "equivalent", "failed"]
 BEST_FIRST: tuple[Verdict, ...] = ("identical", "equivalent", "failed")
-# The first release hashed a separate writer's settings even at their defaults. Never add to this.
-ALWAYS_HASHED_FOR_WRITER = {
-    *("model", "revision", "adapter", "adapter_revision", "engine", "dtype", "decode", "temperature"),
-    *("max_new_tokens", "thinking", "server_api", "tokenizer", "tokenizer_revision"),
-}
 
 
 class Difference(BaseModel):
@@ -42,7 +30,7 @@ class Difference(BaseModel):
 class Findings(BaseModel):
     """What a replay found. Decisions, gaps and near-ties are counted only where the reference scored."""
 
-    logs: dict[str, str] = {}  # the digest of each log that was replayed; the first release kept none
+    logs: dict[str, str] = {}  # the digest of each log that was replayed
     tasks_replayed: int = 0
     tasks_checked: int = 0  # those that the reference scored from the start of the first seed
     tasks_scored: int = 0  # those, and the samples from every seed
@@ -76,6 +64,7 @@ class StreamCheck(Findings):
     # The tasks that the reference was to score. A later check keeps them, so that it can't miss a failure.
     opening: int = 0
     sampled: list[int] = []
+    faults_repeated: list[int] = []  # the tasks whose logged fault happened again in the replay
 
 
 class ArmCheck(Findings):
@@ -165,28 +154,6 @@ class Parity(BaseModel):
 def read_parity(folder: RunFolder) -> Parity | None:
     """An unreadable file counts as missing, so that checking again replaces it."""
     try:
-        return Parity.model_validate_json(read_bytes(folder.parity, MAX_BYTES))
-    except (InputError, ValidationError):
+        return Parity.model_validate(folder.verdicts())
+    except ValidationError:
         return None
-
-
-def binding(folder: RunFolder, manifest: Manifest, arm: Arm) -> str:
-    """Hash what an arm's verdict depends on: settings, the first seed's logs, and any source or field.
-
-    An arm's `logs` bind it to the other seeds.
-    """
-    config = manifest.config
-    id = StreamId(arm, config.seeds[0])
-    # Defaults are left out, so that a setting added in a later release doesn't invalidate a verdict.
-    defaults = binding_settings(Config())
-    defaults |= {f"writer.{k}": v for k, v in defaults.items() if k not in ALWAYS_HASHED_FOR_WRITER}
-    settings = {k: v for k, v in binding_settings(config).items() if k not in defaults or v != defaults[k]}
-    settings = {name: value for name, value in settings.items() if affects_arm(name, arm)}
-    if not config.is_semantic(arm):
-        settings = {name: value for name, value in settings.items() if not name.startswith("embedder")}
-    parts = [settings, vars(id), folder.episode_log(id).digest(), folder.call_log(id).digest()]
-    if leader := config.donor_of(id) or id.leader:
-        parts.append(folder.episode_log(leader).digest())
-    if field := field_name((id.source or id).arm, manifest.fields):
-        parts.append(manifest.fields[field])
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

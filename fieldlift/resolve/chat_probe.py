@@ -7,10 +7,8 @@ from dataclasses import replace
 from fieldlift.errors import InputError
 from fieldlift.models.server.answers import UNNUMBERED, Reply
 from fieldlift.models.server.client import LIMIT, OLDER_LIMIT, Server, ServerError
-from fieldlift.models.server.thoughts import with_standard_tags
 from fieldlift.records import END_OF_THOUGHT, THOUGHT
 from fieldlift.resolve.resolved import Resolved
-from fieldlift.resolve.template import BEGAN_WITHOUT
 
 BAD_FIELD = (400, 422, UNNUMBERED)  # An error that names no status has already outlasted the retries.
 THINKING_LIMITS = (4096, 16384)  # tried in turn, if the first reply doesn't fit
@@ -29,9 +27,7 @@ class ChatProbe:
         # A resumed run always has this setting, even if it is None, and must send what it sent before.
         if not resolved.unset("dropped_fields"):
             dropped = list[str](resolved.config.dropped_fields or [])
-            reply = self._ask(dropped)
-            self._check_thinking(reply)
-            self._warn_of_misread_thoughts(dropped, reply)
+            self._check_thinking(self._ask(dropped))
             return
         dropped, reply = self._drop_refused_fields()
         if reply.withheld:
@@ -47,7 +43,6 @@ class ChatProbe:
             reply = self._make_room(dropped, reply)
         self._note_untagged_thought(reply)
         self._check_thinking(reply)
-        self._warn_of_misread_thoughts(dropped, reply)
         self._make_room_for_writing(reply)
 
     def _ask(self, dropped: Sequence[str], limit: int | None = None) -> Reply:
@@ -141,24 +136,6 @@ class ChatProbe:
             f"Chose --thinking, since the server's template opens a thought. A reply with no "
             f"{END_OF_THOUGHT} counts as cut off."
         )
-
-    def _warn_of_misread_thoughts(self, dropped: Sequence[str], reply: Reply) -> None:
-        """A run from the first release knows a thought only by <think>, and its replay depends on that."""
-        config = self._resolved.config
-        if config.input_version > 1 or config.thinking:
-            return
-        if reply.cut_off:  # A thought with no opening tag shows only at its end.
-            reply = self._try(dropped, config.max_new_tokens + THINKING_LIMITS[0]) or reply
-        # The pattern reads only actions, so it doesn't protect the memories that this model writes.
-        pattern = None if config.writes and not config.writer else config.prompt.reply_pattern
-        standard = with_standard_tags(reply.text, False, pattern)
-        thinks = THOUGHT in standard or END_OF_THOUGHT in standard
-        if thinks and THOUGHT not in reply.text and not reply.withheld:
-            which = "a cut-off thought" if END_OF_THOUGHT in reply.text else "a thought"
-            self._resolved.report_warnings.append(
-                f"The server's thoughts don't open with {THOUGHT}, so {which} may be read as an answer or "
-                f"stored as a memory. {BEGAN_WITHOUT}"
-            )
 
     def _check_thinking(self, reply: Reply) -> None:
         finished = not (reply.cut_off or reply.withheld)

@@ -5,7 +5,6 @@ from platform import python_version
 
 from fieldlift.config.model_settings import (
     EXACT_MARGINS,
-    INPUT_VERSION,
     KEY_VARIABLE,
     WRITER_KEY_VARIABLE,
     ModelSettings,
@@ -73,7 +72,6 @@ def _resolve_model(resolved: Resolved, dry_run: bool) -> Tokenizer:
     if resolved.config.scripted:
         resolved.pick(engine="scripted", device="cpu", dtype="float32")
         return load_tokenizer(resolved.config)
-    resolved.pick_defaults(input_version=INPUT_VERSION)
     tokenizer = (resolve_server if resolved.config.served else resolve_local_model)(resolved, dry_run)
     if resolved.config.exact and resolved.config.exact_margin is None:
         resolved.pick(exact_margin=EXACT_MARGINS[resolved.config.dtype])
@@ -88,7 +86,7 @@ def _resolve_writer(resolved: Resolved, dry_run: bool) -> None:
         raise InputError("No arm here has a model write its memory. Drop --writer-model, or add such an arm.")
     share = config.writer_share if config.writer.checkable and not config.writer.served else 0
     try:
-        asked = Resolved(config.for_writer(), share=share, first_day=resolved.first_day)
+        asked = Resolved(config.for_writer(), share=share)
         if not resolved.unset("writer_constraints"):
             asked.pick(writer_constraints=config.writer_constraints)
         (writer,) = in_child(_as_writer, asked, dry_run, log=None)

@@ -22,8 +22,6 @@ class Resolved:
     machine: dict[str, str] = field(default_factory=dict)
     report_notes: list[str] = field(default_factory=list)  # These two are also kept for the report.
     report_warnings: list[str] = field(default_factory=list)
-    first_day: str | None = None  # the date on which a resumed run began
-    logged_prompts: list[str] = field(default_factory=list)  # some of those that it has already sent
     given_notes: list[str] = field(
         default_factory=list
     )  # the longest notes in the fields that arms start from

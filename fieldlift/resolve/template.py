@@ -1,9 +1,5 @@
 """Check the model's chat template before the run, and record whatever had to be done about it."""
 
-from collections.abc import Collection
-from datetime import date, timedelta
-
-from fieldlift.config.model_settings import INPUT_VERSION
 from fieldlift.errors import InputError
 from fieldlift.models.base import Tokenizer
 from fieldlift.models.chat_template import holds
@@ -13,7 +9,6 @@ from fieldlift.resolve.resolved import Resolved
 # Every new run gets the same date, so that one command gives the same prompts on any day.
 DEFAULT_DATE = "2026-01-01"
 EARLIER_REPLY = "Perhaps sideways.\nAction: zigzag"
-BEGAN_WITHOUT = "This run began before fieldlift corrected that, so start a new run with another --out."
 
 
 def check_template(resolved: Resolved, tokenizer: Tokenizer) -> Tokenizer:
@@ -26,10 +21,10 @@ def check_template(resolved: Resolved, tokenizer: Tokenizer) -> Tokenizer:
     if template is None:
         return tokenizer
     if template.date_formats:
-        resolved.pick(template_date=config.template_date or _choose_date(resolved, template.date_formats))
+        resolved.pick(template_date=config.template_date or DEFAULT_DATE)
         tokenizer, day = load_tokenizer(resolved.config), resolved.config.template_date
         resolved.report_notes.append(f"The chat template prints the date, so every prompt is dated {day}.")
-    if template.merges_system:
+    if not template.takes_system:
         resolved.report_notes.append(
             "The chat template takes no system message, so the instructions open the user's message."
         )
@@ -43,22 +38,8 @@ def check_template(resolved: Resolved, tokenizer: Tokenizer) -> Tokenizer:
         rendered = tokenizer.chat(prompt.system, "Go on.", ((prompt.user, EARLIER_REPLY),))
     for name, message in parts.items():
         if not holds(rendered, message):
-            _refuse(resolved, f"The chat template leaves the {name} out of the prompt.", "Use another model.")
+            raise InputError(f"The chat template leaves the {name} out of the prompt. Use another model.")
     return tokenizer
-
-
-def _choose_date(resolved: Resolved, formats: Collection[str]) -> str:
-    """The first release printed the day's own date. Its time zone is unknown, so the log decides."""
-    if resolved.config.input_version > 1 or resolved.first_day is None:
-        return DEFAULT_DATE
-    for shift in (0, -1, 1):
-        day = date.fromisoformat(resolved.first_day) + timedelta(shift)
-        if all(day.strftime(form) in prompt for form in formats for prompt in resolved.logged_prompts):
-            return day.isoformat()
-    raise InputError(
-        f"This run can't resume: its chat template printed the date or time, which differs between its "
-        f"prompts. {BEGAN_WITHOUT}"
-    )
 
 
 def _check_thought(resolved: Resolved, tag: str, closing: str) -> None:
@@ -67,16 +48,9 @@ def _check_thought(resolved: Resolved, tag: str, closing: str) -> None:
         resolved.report_notes.append(f"{opens}, so fieldlift closes it before the model answers.")
     elif tag and config.decode == "choose":
         advice = "fieldlift knows no tag that closes it. Use --decode generate."
-        _refuse(resolved, f"{opens}, so actions are scored inside that thought.", advice)
+        raise InputError(f"{opens}, so actions are scored inside that thought. {advice}")
     elif tag and not config.thinking:
         resolved.report_warnings.append(
             f"{opens}, so an action may be read from the thought. Set prompt.reply_pattern to match only the "
             "answer, and raise --max-new-tokens."
         )
-
-
-def _refuse(resolved: Resolved, fault: str, advice: str) -> None:
-    """A run that began with the fault may still finish as it began, and its report then names the fault."""
-    if resolved.config.input_version == INPUT_VERSION:
-        raise InputError(f"{fault} {advice}")
-    resolved.report_warnings.append(f"{fault} {BEGAN_WITHOUT}")

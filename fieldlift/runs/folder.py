@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -19,11 +20,13 @@ from fieldlift.records import IMPORTED_PREFIX, Episode, EpisodeResult, TaskCalls
 from fieldlift.runs.jsonl import Log, first_problem
 from fieldlift.runs.locking import LOCK
 from fieldlift.runs.manifest import FORMAT, Manifest
+from fieldlift.runs.migrate import OldRun, migrated_field, old_run
 from fieldlift.textfile import DRAFT, read_bytes, write_whole
 
 _EPISODE, _CALLS = TypeAdapter(Episode), TypeAdapter(TaskCalls)
 MAX_BYTES = 100_000_000  # for run.json, parity.json, replay.json and transfer.json
 MAX_DATA_BYTES = 1_000_000_000
+DAMAGE = (ValueError, KeyError, TypeError, AttributeError, RecursionError)  # what a malformed file raises
 
 
 class RunFolder:
@@ -60,22 +63,61 @@ class RunFolder:
                     f"{self.path} has format {data['format']}, and this fieldlift reads up to {FORMAT}. "
                     "Upgrade it."
                 )
-            # A folder is data, so it is never trusted to say which code to run.
-            data["config"] |= {"plugins": {}, "trust_remote_code": False, "games": None}
-            pinned = data["config"].get("plugin_revisions", {}).items()
-            data["config"]["plugin_revisions"] = {
-                name: revision
-                for name, revision in pinned
-                if name == data["config"]["env"] or self._has_episodes_of(name)
-            }
-            if digest := data["config"].get("records"):
-                data["config"]["records"] = self._user_data(digest)
+            old = old_run(data)
+            if old:
+                data = old.manifest()
+            data["config"] = self._settings(data["config"])
+            data["obstacle"] = old.obstacle() if old else ""
             manifest = Manifest.model_validate(data)
             self._config = manifest.config
             return manifest
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        except DAMAGE as error:
             cause = first_problem(error) if isinstance(error, ValidationError) else repr(error)
             raise InputError(f"{self._manifest} is damaged, or is not fieldlift's: {cause}.") from error
+
+    def _settings(self, stored: dict[str, Any]) -> dict[str, Any]:
+        settings = Config.without_unused(stored)
+        # A folder is data, so it is never trusted to say which code to run.
+        settings |= {"plugins": {}, "trust_remote_code": False, "games": None}
+        settings["plugin_revisions"] = {
+            name: revision
+            for name, revision in settings.get("plugin_revisions", {}).items()
+            if name == settings["env"] or self._has_episodes_of(name)
+        }
+        if digest := settings.get("records"):
+            settings["records"] = self._user_data(digest)
+        return settings
+
+    def verdicts(self, saving: bool = False) -> dict[str, Any] | None:
+        """Return the contents of parity.json, or None if it is missing or can't be read."""
+        with suppress(InputError, *DAMAGE):
+            stored: dict[str, Any] = json.loads(read_bytes(self.parity, MAX_BYTES))
+            old = self._old_run()
+            return old.verdicts(stored, self, self.manifest(), saving) if old else stored
+        return None
+
+    def migration_warnings(self) -> list[str]:
+        if not (old := self._old_run()):
+            return []
+        stored = json.loads(read_bytes(self.parity, MAX_BYTES)) if self.verdicts() else None
+        return list(old.warnings(stored, self, self.manifest().config))
+
+    def migrate(self) -> None:
+        """Save an older folder in today's format. A command does this before it changes the run."""
+        if not self._old_run():
+            return
+        manifest = self.manifest()
+        if manifest.obstacle:  # It stays as it is, so that the release that wrote it can continue it.
+            return
+        # The verdicts come first. If the command stops here, their new bindings hold with either run.json.
+        if verdicts := self.verdicts(saving=True):
+            write_whole(self.parity, json.dumps(verdicts, indent=2) + "\n")
+        self.save(manifest)
+
+    def _old_run(self) -> OldRun | None:
+        if not self._manifest.is_file():
+            return None
+        return old_run(json.loads(read_bytes(self._manifest, MAX_BYTES)))
 
     def _has_episodes_of(self, plugin: str) -> bool:
         """A method is bound to its code only while the folder holds episodes of it."""
@@ -122,7 +164,7 @@ class RunFolder:
 
     def fields(self, manifest: Manifest) -> dict[str, FieldFile]:
         """Return the run's copies of the fields that its arms start from."""
-        files = {name: read_field_file(self._field(name)) for name in manifest.fields}
+        files = {name: migrated_field(read_field_file(self._field(name))) for name in manifest.fields}
         for name, file in files.items():
             if file.digest() != manifest.fields[name]:
                 raise InputError(

@@ -1,30 +1,20 @@
 """run.json records a run's settings and launches. This module decides what a resumed run may change."""
 
-import hashlib
 from collections.abc import Collection
-from contextlib import suppress
-from datetime import datetime
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
 from fieldlift.config.config import Config
-from fieldlift.config.model_settings import ModelSettings
 from fieldlift.errors import InputError
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import GIVEN, Arm
-from fieldlift.field.arms.kinds import FULL_HISTORY
 from fieldlift.field.arms.parameters import NAME
-from fieldlift.models.checkpoints.weights import LOCAL_PREFIX
 from fieldlift.models.speed import Speed
+from fieldlift.runs.binding import CHANGEABLE_ON_RESUME, affects_arm, binding_settings
 
-FORMAT = 1
+FORMAT = 2
 
-# These add streams or change how the work is done, and none changes what an episode is. A field or a user's
-# data is bound by its digest, and not by where it is or how it was read.
-CHANGEABLE_ON_RESUME = {name for name in Config.model_fields if not Config.usage(name).binding}
-# vLLM arguments that change how much fits at once, and not what is computed.
-CAPACITY = {"gpu_memory_utilization", "kv_cache_memory_bytes", "max_num_seqs", "max_num_batched_tokens"}
 PINNED = ("embedder", "adapter", "tokenizer")  # each has its own *_revision setting
 # These can name code to run or an address to contact, so a command never takes them from a folder.
 FROM_THE_COMMAND = {"vllm", "base_url", "plugins", "trust_remote_code"}
@@ -43,7 +33,6 @@ class Launch(BaseModel):
     engine: dict[str, str] = {}  # the engine's set-up
     workers: int = 1  # the number of workers that started together
     speed: Speed = Speed()
-    records_withheld: bool = False  # The first release did not record the replies that a server withheld.
 
 
 class SetAside(BaseModel):
@@ -58,6 +47,7 @@ class Manifest(BaseModel):
     simulator_version: int
     config: Config
     picked: list[str]  # the settings that were chosen automatically; a resumed run keeps their values
+    defaulted: list[str] = []  # It also keeps these, which were at their defaults, if those change.
     planned_seeds: list[int]
     planned_arms: list[str] = []
     fields: dict[Annotated[str, Field(pattern=f"^{NAME}$")], str] = {}  # the digest of each file in fields/
@@ -68,19 +58,13 @@ class Manifest(BaseModel):
     set_aside: list[SetAside] = []
     redoing: list[str] = []  # arms whose redo has not finished
     on_all_seeds: list[str] = []  # arms that the run had before it was given --stop-early
+    obstacle: str = Field("", exclude=True)  # why this fieldlift can't continue an older one's run
 
     @property
     def moving(self) -> list[Arm]:
         """The arms whose logs were being set aside when a command was interrupted."""
         names = {name for each in self.set_aside[-1:] if not each.moved for name in each.versions}
         return [arm for arm in self.config.arms if arm in names]
-
-    @property
-    def first_day(self) -> str | None:
-        """The local date on which the run began."""
-        with suppress(IndexError, ValueError, OverflowError):
-            return datetime.fromisoformat(self.launches[0].started).astimezone().date().isoformat()
-        return None
 
     @classmethod
     def new(cls, config: Config, picked: list[str], fields: dict[str, str]) -> "Manifest":
@@ -89,6 +73,7 @@ class Manifest(BaseModel):
             simulator_version=version,
             config=config,
             picked=picked,
+            defaulted=sorted(Config.model_fields.keys() - config.model_fields_set - CHANGEABLE_ON_RESUME),
             planned_seeds=list(config.seeds),
             planned_arms=list(config.arms),
             fields=fields,
@@ -109,8 +94,9 @@ class Manifest(BaseModel):
             if (name in given or name not in self.picked) and getattr(asked, name) != before[name]:
                 given.add(f"{name}_revision")
         kept = [*self.picked, "embedder_revision", "seeds", "arms", "writer_prompts", "plugin_revisions"]
-        kept += ["input_version", "template_date", "context", "exact_margin", "full_history_budget"]
+        kept += ["template_date", "context", "exact_margin", "full_history_budget"]
         kept.append("stop_early")
+        kept += self._former_defaults(asked)
         if not any(arm.source for arm in asked.arms):
             kept.append("control_share")
         if self.config.writes:
@@ -130,9 +116,14 @@ class Manifest(BaseModel):
             )
         return choices
 
+    def _former_defaults(self, asked: Config) -> list[str]:
+        """Return the settings that the run left at a default which is no longer the default."""
+        now = asked.model_dump(include={*self.defaulted} - {"records", "writer"})
+        return [name for name, value in self.config.model_dump(include={*now}).items() if value != now[name]]
+
     def extend(self, config: Config, fields: dict[str, str], redo: Collection[Arm] = ()) -> None:
         """Add a new command's seeds, arms and fields, or refuse it if a kept arm's settings would change."""
-        self.check_simulator()
+        self.check_playable()
         # The baseline stands for the settings that every arm shares, such as the model.
         baseline = Arm(BASELINE, {})
         changed = changes(self.config, config, [baseline, *(a for a in self.config.arms if a not in redo)])
@@ -158,6 +149,9 @@ class Manifest(BaseModel):
         seeds = tuple(dict.fromkeys(self.config.seeds + config.seeds))
         arms = tuple(dict.fromkeys(self.config.arms + config.arms))
         self._change_stopping(config.stop_early, seeds)
+        self.defaulted = [
+            name for name in self.defaulted if getattr(config, name) == getattr(self.config, name)
+        ]
         self.config = Config.model_validate({**config.model_dump(), "seeds": seeds, "arms": arms})
         self.fields |= fields
 
@@ -174,7 +168,10 @@ class Manifest(BaseModel):
         if stop_early != old.stop_early:
             self.on_all_seeds = list(old.arms) if stop_early else []
 
-    def check_simulator(self) -> None:
+    def check_playable(self) -> None:
+        """Refuse to continue or replay a run that this fieldlift would play differently."""
+        if self.obstacle:
+            raise InputError(self.obstacle)
         version = self.config.env_class.version
         if version != self.simulator_version:
             raise InputError(
@@ -190,10 +187,6 @@ def changes(old: Config, new: Config, arms: Collection[Arm] = ()) -> list[str]:
     unbound = [name for name in before | now if not any(affects_arm(name, arm) for arm in arms or old.arms)]
     if old.embedder_revision is None:  # no arm has used an embedding model yet
         unbound += ["embedder", "embedder_revision"]
-    if old.input_version == 1 and old.template_date is None:  # it began before dates were recorded
-        unbound += ["template_date"]
-    if old.writer and old.writer.input_version == 1 and old.writer.template_date is None:
-        unbound += ["writer.template_date"]
     if old.served:  # a server's dtype is only the user's statement
         unbound.append("dtype")
     for settings in (before, now):  # A request field that is set to null differs from one that is not set.
@@ -203,40 +196,3 @@ def changes(old: Config, new: Config, arms: Collection[Arm] = ()) -> list[str]:
         for name in before | now
         if before.get(name) != now.get(name) and name not in unbound
     ]
-
-
-def affects_arm(setting: str, arm: Arm) -> bool:
-    """Whether a setting affects an arm. One that affects no arm yet can still be changed."""
-    if setting in ("control_share", "stop_early"):  # Stopping decides which streams are played, and not how.
-        return setting == "control_share" and arm.source is not None
-    arm = arm.memory_arm
-    if setting.startswith("writer_prompts."):  # a prompt's name begins with its method's name
-        return arm.writes and setting.partition(".")[2].startswith(arm.kind_name)
-    if setting == "full_history_budget":
-        return arm.kind_name == FULL_HISTORY and "tokens" not in arm.parameters
-    return arm.writes if setting.startswith("writer") else arm.kind.method or setting != "slot_budget"
-
-
-def binding_settings(config: Config) -> dict[str, Any]:
-    """Return the settings that decide what an episode is, with tables flattened."""
-    settings = _binding_values(config)
-    settings["the digest of the book or data set"] = settings.pop("records")
-    settings["writer"] = _binding_values(config.writer) if config.writer else {}
-    settings["writer_prompts"] = {
-        name: hashlib.sha256(text.encode()).hexdigest()[:12] for name, text in config.writer_prompts.items()
-    }
-    return _flattened(settings, "prompt", "writer", "writer_prompts", "env_args")
-
-
-def _binding_values(model: ModelSettings) -> dict[str, Any]:
-    settings = model.model_dump(mode="json", exclude=CHANGEABLE_ON_RESUME)
-    for name in ("model", "adapter", "tokenizer"):
-        if (settings[f"{name}_revision".removeprefix("model_")] or "").startswith(LOCAL_PREFIX):
-            settings[name] = "a local folder"  # its hash identifies it, even if it moves
-    return _flattened(settings, "vllm", "request")
-
-
-def _flattened(settings: dict[str, Any], *tables: str) -> dict[str, Any]:
-    for table in tables:
-        settings |= {f"{table}.{k}": value for k, value in settings.pop(table).items() if k not in CAPACITY}
-    return settings

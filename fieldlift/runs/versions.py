@@ -4,14 +4,15 @@ import hashlib
 import json
 
 from fieldlift.field.arms.arm import Arm, StreamId
+from fieldlift.runs.binding import settings_of_arm
 from fieldlift.runs.folder import RunFolder
-from fieldlift.runs.manifest import Manifest, affects_arm, binding_settings
+from fieldlift.runs.manifest import Manifest
 
 
 def version_of(folder: RunFolder, manifest: Manifest, arm: Arm) -> str:
     """Hash an arm's code, settings and episodes. The episodes show a change in a module that it imports."""
     config = manifest.config
-    settings = {name: value for name, value in binding_settings(config).items() if affects_arm(name, arm)}
+    settings = settings_of_arm(config, arm)
     logs = [folder.episode_log(StreamId(arm, seed)).digest() for seed in config.seeds]
     parts = [config.plugin_revisions.get(arm.kind_name), settings, logs]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

@@ -8,10 +8,6 @@ from fieldlift.analysis.sections import registry
 from fieldlift.analysis.sections.base import Section
 from tests.helpers import cli, rewrite
 
-RELEASED_KEYS = (
-    "title stamps notes warnings unverified parity seeds tasks lifts per_seed arms use accuracy ablations "
-    "variants leaderboard condensers change drift contexts budgets speed config figures"
-)
 RELEASED_FIGURES = "slope rolling use summary forest budgets matrix sizes"
 RELEASED_TABLES = (
     "per_seed arms use lifts accuracy variants controls controls-2 slots leaderboard condensers drift "
@@ -55,11 +51,6 @@ def test_a_registered_section_appears_in_every_format_and_is_removed_with_the_re
     assert 'alt="Figure: wins"' in (report / "report.html").read_text()
     fail_parity(finished)
     assert not files_in(report)
-
-
-def test_the_json_keys_keep_their_released_order(finished, no_figures):
-    released = RELEASED_KEYS.split()
-    assert [key for key in cli("report", finished, "--json").json() if key in released] == released
 
 
 def test_every_file_that_the_first_release_wrote_is_removed_and_no_other(finished):

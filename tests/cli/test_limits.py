@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fieldlift.config.loading import build_config, merge_settings
+from fieldlift.config.loading import build_config, merge_settings, read_settings
 from fieldlift.data.books.book import read_book
 from fieldlift.data.rates import read_table
 from fieldlift.data.tickets import read_tickets
@@ -19,7 +19,7 @@ from fieldlift.field.portable import FieldFile, Note, Origin, SeedField, read_fi
 from fieldlift.runs.folder import RunFolder
 from tests.helpers import FOLLOWER, cli
 
-FORMAT_1 = Path(__file__).parents[1] / "formats" / "1"
+FORMAT_1 = Path(__file__).parents[1] / "formats" / "1" / "a9ffef0"
 BOOK = "symbol,direction,open time,close time,profit\n" + "".join(
     f"EURUSD,long,2024-01-1{n} 09:00,2024-01-1{n} 10:00,{n - 2}.5\n" for n in range(5)
 )
@@ -32,7 +32,7 @@ READERS = {
     ),
     "config.toml": (
         'seeds = "1-3"\ntasks = 5\narms = ["empty", "indexed+k=1"]\n[prompt]\nsystem = "Go."\n',
-        lambda p: build_config(merge_settings(str(p), {})),
+        lambda p: build_config(merge_settings(read_settings(str(p)))),
     ),
     "field.toml": ((FORMAT_1 / "field.toml").read_text(), read_field_file),
     "run.json": (

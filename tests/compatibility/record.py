@@ -1,13 +1,15 @@
 """Run scripted agents through the command line, and record what a release must not change.
 
-`python -m tests.compatibility.record` rewrites golden.json and surface.json. Run it only to correct a wrong
-result or to add a case, and say in the commit which digests changed and why.
+`python -m tests.compatibility.record` rewrites golden.json. Run it only to correct a wrong result or to add a
+case, and say in the commit what changed and why. With `--release`, it also rewrites surface.json.
 """
 
 import dataclasses
 import hashlib
 import inspect
 import json
+import re
+import sys
 import tempfile
 from contextlib import chdir
 from datetime import datetime, timedelta
@@ -59,21 +61,18 @@ COMMANDS = {
     "stats": "stats rates.csv",
     "book summary": "book book.csv",
 }
-# These depend on the clock, or on the port of the writer's server.
-VARYING = {"speed", "reference_seconds", "base_url", "figures"}
+# The keys of the results in a command's JSON. Those that end in _pp are lifts and their intervals.
+NUMBER = re.compile(r"(.*_pp|success|p|holm_p|sign_p|deposits|tokens_per_task|trades|profitable|code)")
 KEYED_BY_DATA = ("report.arms", "parity.arms", "success", "deposits", "scores", "key", "data")
 
 
-def record(folder, released_keys=None):
-    """Return the digests of every output, and the JSON keys that the outputs hold.
-
-    A digest of JSON covers only `released_keys`, since a later release may add keys.
-    """
+def record(folder):
+    """Return the digests of the logs and fields, the numbers of the reports, and the JSON keys of both."""
     digests, keys = {}, set()
 
-    def digest_of_json(value, name):
+    def numbers_of(value, name):
         keys.update(_key_paths(value, name))
-        return _digest(json.dumps(_stable(value, name, released_keys or keys), sort_keys=True).encode())
+        return dict(_numbers(value, name))
 
     blank_figures = patch("matplotlib.figure.Figure.savefig", lambda _, path, **__: Path(path).touch())
     with chdir(folder), serving() as writer, blank_figures:
@@ -82,10 +81,10 @@ def record(folder, released_keys=None):
         for name, flags in RUNS.items():
             words = [word.format(url=writer.url, examples=EXAMPLES) for word in flags.split()]
             report = cli("run", "--model", "scripted:follower", "--seeds", 2, *words, "--out", name, "--json")
-            digests[name] = {"report": digest_of_json(report.json(), "report")}
+            digests[name] = numbers_of(report.json(), "report")
             digests[name] |= _digests_of_files(Path(name), report.json()["arms"], keys)
         for name, command in COMMANDS.items():
-            digests[name] = {"json": digest_of_json(cli(*command.split(), "--json").json(), name)}
+            digests[name] = numbers_of(cli(*command.split(), "--json").json(), name)
     return digests, sorted(keys)
 
 
@@ -131,14 +130,29 @@ def _digest(data):
     return hashlib.sha256(data).hexdigest()[:16]
 
 
-def _stable(value, path, kept):
-    """Leave out what varies between runs, and the last digits of floats, which vary between machines."""
-    if isinstance(value, dict):
-        paths = {key: _path_to(key, path) for key in value.keys() - VARYING}
-        return {key: _stable(value[key], inner, kept) for key, inner in paths.items() if inner in kept}
+def _numbers(value, path):
+    """Yield a readable line for each table row that has results, without the digits that vary by machine."""
     if isinstance(value, list):
-        return [_stable(part, path, kept) for part in value]
-    return f"{value:z.8f}" if isinstance(value, float) else value
+        for number, part in enumerate(value):
+            yield from _numbers(part, f"{path}.{number}")
+    elif isinstance(value, dict):
+        results = {key: part for key, part in value.items() if NUMBER.fullmatch(key) and _is_result(part)}
+        if results:
+            name = f"{path} ({value['arm']})" if "arm" in value else path
+            yield name, ", ".join(f"{key} {_rounded(part)}" for key, part in results.items())
+        for key in sorted(value.keys() - {"config", "per_seed"}):
+            yield from _numbers(value[key], f"{path}.{key}")
+
+
+def _is_result(value):
+    parts = value if isinstance(value, list) else [value]
+    return len(parts) <= 2 and all(isinstance(part, str | int | float) for part in parts)
+
+
+def _rounded(value):
+    if isinstance(value, list):
+        return " to ".join(map(_rounded, value))
+    return f"{value:z.4f}".rstrip("0").rstrip(".") if isinstance(value, float) else str(value)
 
 
 def _key_paths(value, path):
@@ -178,5 +192,8 @@ def _write_inputs():
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         golden, json_keys = record(scratch)
-    for file, data in {"golden": golden, "surface": surface() | {"json keys": json_keys}}.items():
+    files = {"golden": golden}
+    if "--release" in sys.argv:
+        files["surface"] = surface() | {"json keys": json_keys}
+    for file, data in files.items():
         (HERE / f"{file}.json").write_text(json.dumps(data, indent=1) + "\n")

@@ -1,4 +1,4 @@
-"""Today's code against the outputs and the public surface that release a9ffef0 recorded."""
+"""Today's code against its recorded outputs, and the public surface of the last release."""
 
 import json
 
@@ -12,11 +12,11 @@ GOLDEN, RELEASED = (json.loads((HERE / f"{name}.json").read_text()) for name in 
 
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory):
-    return record(tmp_path_factory.mktemp("golden"), set(RELEASED["json keys"]))
+    return record(tmp_path_factory.mktemp("golden"))
 
 
 @pytest.mark.parametrize("case", GOLDEN)
-def test_episodes_calls_fields_and_reports_are_unchanged(recorded, case):
+def test_episodes_calls_fields_and_numbers_are_unchanged(recorded, case):
     digests, _ = recorded
     assert digests[case] == GOLDEN[case]
 

@@ -172,7 +172,7 @@ def test_the_environment_in_the_docs_is_short_and_its_expert_wins(tmp_path):
     (tmp_path / "beside_the_plug_in.py").write_text(code)
     (tmp_path / "locks.py").write_text("from beside_the_plug_in import Locks")
     given = {"env": f"{tmp_path}/locks.py:Locks", "model": "scripted:expert", "seeds": 1, "tasks": 10}
-    assert success(played(**merge_settings(None, given)), "growing") == 100
+    assert success(played(**merge_settings(given)), "growing") == 100
     assert len(code.splitlines()) < 40
 
 

@@ -19,7 +19,7 @@ from tests.helpers import SMOL
 
 @pytest.fixture(scope="module")
 def tokenizer():
-    return load_tokenizer(Config(model=SMOL, input_version=2))
+    return load_tokenizer(Config(model=SMOL))
 
 
 def encode(tokenizer, user, choices=(), start="Way:", context=4096):
@@ -76,14 +76,6 @@ def test_the_actions_probabilities_always_add_up_to_one(tokenizer, actions):
         [[-(token % 7) for token in query.candidates] for query in encoded.queries()]
     )
     assert sum(map(exp, scores.values())) == pytest.approx(1)
-
-
-def test_a_run_that_began_before_ends_were_scored_keeps_its_queries(tokenizer):
-    released = load_tokenizer(Config(model=SMOL))
-    (query,) = encode(released, "Go.", ("gate", "gate house")).queries()
-    assert {released.decode((token,)) for token in query.candidates} == {"<|im_end|>", " house"}
-    unrelated = ("side door", "side gate", "dock", "docks")
-    assert encode(released, "Go.", unrelated).queries() == encode(tokenizer, "Go.", unrelated).queries()
 
 
 def test_a_control_token_in_a_note_stays_text(tokenizer):

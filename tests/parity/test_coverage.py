@@ -13,7 +13,7 @@ from fieldlift.parity.sample import sampled_tasks
 from fieldlift.parity.text import describe
 from fieldlift.parity.verdict import read_parity
 from fieldlift.runs.folder import RunFolder
-from tests.helpers import FOLLOWER, cli, lines, parity_json, rewrite
+from tests.helpers import FOLLOWER, cli, parity_json, rewrite
 from tests.mock_server import chat, serving
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -223,13 +223,3 @@ def test_a_seed_that_the_verdict_does_not_cover_is_not_reported(checked):
     }
     (checked / "parity.json").write_text(json.dumps(parity))
     assert "is missing on seed 3 for empty" in cli("report", checked).err
-
-
-def test_a_verdict_from_the_first_release_says_what_it_covered_until_the_run_is_checked_again(tmp_path):
-    old = shutil.copytree(Path(__file__).parents[1] / "formats/1/scripted", tmp_path / "old")
-    assert "Parity covered only seed 1" in cli("report", old).out
-    assert cli("ablate", old, "--arms", "growing").code == 0
-    assert "Parity covered only" not in cli("report", old).out
-    assert parity_json(old)["arms"]["growing"]["tasks_replayed"] == 2 * len(
-        lines(old / "episodes/empty/seed-1.jsonl")
-    )

@@ -1,6 +1,5 @@
 """Tiny models with each kind of chat template. The templates are synthetic."""
 
-import json
 import os
 import shutil
 from datetime import date, datetime
@@ -49,17 +48,6 @@ def on_day(day):
     return clock, patch("fieldlift.models.chat_template.date", Calendar)
 
 
-def as_released(folder, **launch):
-    """Remove from run.json what the first release didn't write."""
-    manifest = json.loads((folder / "run.json").read_text())
-    for name in ("input_version", "template_date"):
-        del manifest["config"][name]
-    manifest["picked"] = [name for name in manifest["picked"] if name != "template_date"]
-    manifest["launches"][0] |= launch
-    del manifest["notes"], manifest["warnings"]
-    (folder / "run.json").write_text(json.dumps(manifest))
-
-
 def test_a_dated_template_resumes_to_the_same_bytes_on_another_day(run, tmp_path):
     clock, calendar = on_day("2031-05-06")
     with clock, calendar:
@@ -80,22 +68,6 @@ def test_a_dated_template_resumes_to_the_same_bytes_on_another_day(run, tmp_path
     assert "template_date was '2026-01-01'" in run(DATED, "--template-date", "2027-01-01").err
 
 
-def test_a_dated_run_from_the_first_release_resumes_with_the_day_in_its_prompts(run, tmp_path):
-    (tmp_path / "old.toml").write_text("input_version = 1\ntemplate_date = 2026-03-04")
-    assert run(DATED, tmp_path / "old.toml").code == 0
-    as_released(tmp_path / "run", started=datetime(2026, 3, 4, 12).astimezone().isoformat())
-    assert cli("parity", tmp_path / "run").code == 0
-    manifest = (tmp_path / "run/run.json").read_text()
-    (tmp_path / "run/run.json").write_text(manifest.replace("2026-03-04T", "2026-03-14T"))
-    assert "This run can't resume" in run(DATED, "--seeds", 2).err
-    (tmp_path / "run/run.json").write_text(
-        manifest.replace("2026-03-04T", "2026-03-05T")
-    )  # another time zone
-    assert run(DATED, "--seeds", 2).code == 0
-    added = lines(tmp_path / "run/calls/empty/seed-2.jsonl")[0]["calls"][0]["prompt"]
-    assert added.startswith("Today is 04 March 2026.")
-
-
 @pytest.mark.parametrize("template", [REJECTS + TURNS + REPLY, DROPS], ids=["rejects", "drops"])
 def test_instructions_move_to_the_user_message_if_the_template_takes_no_system_message(
     run, tmp_path, template
@@ -103,14 +75,6 @@ def test_instructions_move_to_the_user_message_if_the_template_takes_no_system_m
     assert "instructions open the user's message" in run(template).prose
     assert first_prompt(tmp_path / "run").startswith("<|im_start|>user\nYou are a courier")
     assert parity_json(tmp_path / "run")["verdict"] == "identical"
-
-
-def test_a_run_that_began_without_its_instructions_resumes_as_it_began_and_says_so(run, tmp_path):
-    (tmp_path / "old.toml").write_text("input_version = 1")
-    assert run(DROPS, tmp_path / "old.toml").code == 0
-    as_released(tmp_path / "run")
-    assert "leaves the instructions out of the prompt. This run began" in run(DROPS, "--seeds", 2).prose
-    assert b"courier" not in (tmp_path / "run/calls/empty/seed-2.jsonl").read_bytes()
 
 
 @pytest.mark.parametrize(("opening", "closing"), [("<think>\n", "</think>"), ("[THINK]", "[/THINK]")])
@@ -162,19 +126,3 @@ def test_a_template_that_leaves_no_thought_open_is_left_alone(run, ending):
 def test_a_template_that_cannot_work_is_refused_before_the_run(run, tmp_path, template, flags, cause):
     result = run(template, *flags)
     assert (result.code, cause in result.err, (tmp_path / "run").exists()) == (2, True, False), result.err
-
-
-def test_a_run_that_began_before_ends_were_scored_keeps_its_scores_and_says_so(run, tmp_path):
-    rows = [f"query {n},{('order', 'order_status')[n % 2]}" for n in range(8)]
-    (tmp_path / "q.csv").write_text("\n".join(["text,label", *rows]))
-    (tmp_path / "old.toml").write_text("input_version = 1")
-    triage = ("--env", "triage", "--dataset", tmp_path / "q.csv", "--retriever", "strict")
-    warning = "'order' may almost never be chosen beside 'order_status'"
-    assert warning not in run(TURNS + REPLY, *triage, out="new").prose
-    assert run(TURNS + REPLY, *triage, tmp_path / "old.toml").code == 0
-    as_released(tmp_path / "run")
-    assert warning in cli("report", tmp_path / "run").prose
-    assert warning in run(TURNS + REPLY, *triage, "--seeds", 2).prose
-    assert cli("parity", tmp_path / "run").code == 0
-    old, new = (lines(tmp_path / name / "calls/empty/seed-1.jsonl")[0]["calls"][0] for name in ("run", "new"))
-    assert old["scores"]["order"] < new["scores"]["order"]

@@ -1,4 +1,4 @@
-"""A run's title, stamps (shown on every output), notes and warnings. Their wording is part of the JSON."""
+"""A run's title, stamps (shown on every output), notes and warnings."""
 
 import json
 from collections.abc import Iterator
@@ -7,7 +7,6 @@ from pathlib import Path
 from fieldlift.analysis.caveats.replies import reply_notes, reply_stamps
 from fieldlift.analysis.caveats.savings import saving_notes, saving_stamps
 from fieldlift.analysis.loading import Run
-from fieldlift.analysis.reworded import Reworded
 from fieldlift.analysis.stats.results import Results
 from fieldlift.config.config import Config
 from fieldlift.config.model_settings import ModelSettings
@@ -119,16 +118,16 @@ def notes_on(run: Run) -> list[str]:
         model, parity = run.fields[GIVEN].origin.model, run.fields[GIVEN].origin.parity
         notes.append(f"Growing and frozen arms start from a field that {model} wrote (parity: {parity}).")
     if added := [seed for seed in config.seeds if seed not in manifest.planned_seeds]:
-        seeds = f"Seeds added after the run began: {', '.join(map(str, added))}. "
-        released = "If the result so far played a part in that, the intervals are too sure."
-        plain = "If you added them because of the result so far, the intervals are too narrow."
-        notes.append(Reworded(seeds + released, seeds + plain))
+        notes.append(
+            f"Seeds added after the run began: {', '.join(map(str, added))}. If you added them because of "
+            "the result so far, the intervals are too narrow."
+        )
     if config.writer:
         notes.append(
             f"Memories were written by {describe_model(config.writer)}. Its text is logged, and parity "
             "doesn't score it."
         )
-    notes += [*coverage_notes(manifest, run.status), *manifest.notes]
+    notes += [*coverage_notes(run.status), *manifest.notes]
     notes += [*_launch_notes(manifest), *reply_notes(manifest, run.results)]
     notes += [*_history_notes(config, run.results), *saving_notes(manifest, run.results)]
     if BASELINE not in config.arms or len(config.arms) == 1:
@@ -153,12 +152,9 @@ def _history_notes(config: Config, results: Results) -> Iterator[str]:
         )
 
 
-def coverage_notes(manifest: Manifest, status: ParityStatus) -> Iterator[str]:
+def coverage_notes(status: ParityStatus) -> Iterator[str]:
     if arms := ", ".join(status.unreplayed):
-        done = f"The logs of {arms} have not all been replayed"
-        if status.parity and status.parity.arms.keys() >= {*status.unreplayed}:
-            done = f"Parity covered only seed {manifest.config.seeds[0]} of {arms}"
-        yield f"{done}. Give the run's command again to check every seed."
+        yield f"The logs of {arms} have not all been replayed. Give the run's command again to do that."
 
 
 def _launch_notes(manifest: Manifest) -> list[str]:
@@ -180,8 +176,7 @@ def _launch_notes(manifest: Manifest) -> list[str]:
     for what, model in (("Each request", config), ("Each request to the writer", config.writer)):
         if model and model.request:
             request = json.dumps(model.request)
-            released = f"{what} had these fields set, or with null left out: {request}."
-            notes.append(Reworded(released, f"{what} set these fields (null omits a field): {request}."))
+            notes.append(f"{what} set these fields (null omits a field): {request}.")
     if config.server_api == "chat":
         counter = (
             f"the tokenizer of {config.tokenizer}" if config.tokenizer else "words and marks, as a stand-in"
@@ -233,10 +228,7 @@ def _rarely_retrieved(config: Config, results: Results) -> Iterator[str]:
         advice = (
             f"Try {change}." if results.tasks == config.tasks else "Finish the run before you judge that."
         )
-        yield Reworded(
-            f"The field of {arm} is starved: {late:.0%} of the later half's tasks retrieve. Try {change}.",
-            f"{arm} found a note on only {late:.0%} of the tasks in the second half. {advice}",
-        )
+        yield f"{arm} found a note on only {late:.0%} of the tasks in the second half. {advice}"
 
 
 def _unusable(results: Results) -> Iterator[str]:

@@ -20,13 +20,6 @@ MATERIAL_WRITER_SHARE = 0.05  # A missing memory affects later tasks, so it has 
 MAX_NAMED = 3  # comparisons or arms in a stamp, which every figure's caption repeats
 
 
-def withheld_is_recorded(manifest: Manifest) -> bool:
-    """The first release logged a chat endpoint's withheld reply as if the model had named no action."""
-    config = manifest.config
-    chat = any(model and model.server_api == "chat" for model in (config, config.writer))
-    return not chat or all(launch.records_withheld for launch in manifest.launches)
-
-
 def reply_stamps(results: Results) -> Iterator[str]:
     if material := [each for each in bounds(results) if each.material]:
         compared = {arm for each in material for arm in (each.arm, each.other)}
@@ -59,11 +52,6 @@ def reply_notes(manifest: Manifest, results: Results) -> Iterator[str]:
         yield from describe_dropped(model, server) if model else []
     if any((long := {name: int(arm.over_limit.sum()) for name, arm in results.arms.items()}).values()):
         yield f"The server did not keep to the token limit. Longer replies were used whole: {_by_arm(long)}."
-    if not withheld_is_recorded(manifest):
-        yield (
-            "Some or all of this run was made by a release that did not record withheld replies. Any that "
-            "there were count as unparseable, or for a writer as unusable, unless part of the text came."
-        )
 
 
 def _describe(found: Bounds) -> str:

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from fieldlift.analysis.document import Block, CsvTables, Heading, ReportTable
 from fieldlift.analysis.render.figures import COLOURS, GREY, INK
-from fieldlift.analysis.reworded import Reworded
 from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.stats.contrast import MARGIN, Contrast, contrasts
 from fieldlift.analysis.stats.lift import Lift
@@ -135,14 +134,11 @@ class Ablations(Section[list[Ablation]]):
             if long := [row for row in ablation.controls if row.too_long]:
                 budget = -(-max(row.slots["most_tokens"] for row in long) // 10) * 10
                 wider = source.with_parameters({**source.parameters, "slot": budget})
-                yield Reworded(
-                    f"{' and '.join(row.arm for row in long)} often had more tokens than {source}, since one "
-                    "whole item is longer than its slot. For an exact match, ablate with --arms "
-                    f"{wider},controls@{wider}, or run afresh with --slot-tokens {budget}.",
+                yield (
                     f"Some controls ({', '.join(row.arm for row in long)}) often showed more text than "
                     f"{source}, because an example is never cut short. To compare them at equal length, "
                     f"give `ablate` the flag --arms {wider},controls@{wider}, or start a new run with "
-                    f"--slot-tokens {budget}.",
+                    f"--slot-tokens {budget}."
                 )
             for row in (row for row in ablation.controls if (row.slots["unswapped"] or 0) > OFTEN):
                 yield (

@@ -1,6 +1,6 @@
 """The replies that gave no action, by arm and cause, and how far they could have moved each comparison."""
 
-from fieldlift.analysis.caveats.replies import list_causes, withheld_is_recorded
+from fieldlift.analysis.caveats.replies import list_causes
 from fieldlift.analysis.document import Block
 from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.stats.lost_replies import MATERIAL_POINTS, MATERIAL_SHARE, Bounds, bounds, lost_tasks
@@ -20,7 +20,7 @@ class Replies(Section[list[Row]]):
         return list(map(self._row, self.results.arms))
 
     def _row(self, arm: Arm) -> Row:
-        measured, recorded = self.results[arm], withheld_is_recorded(self.run.manifest)
+        measured = self.results[arm]
         audited = {
             "withheld": measured.filtered + measured.refused,
             "filtered": measured.filtered,
@@ -31,9 +31,7 @@ class Replies(Section[list[Row]]):
         return {
             "arm": arm,
             "steps": int(measured.steps.sum()),
-            # If part of the run did not record them, a count is only a minimum, and a zero says nothing.
-            "withheld_recorded": recorded,
-            **{name: int(each.sum()) if recorded or each.any() else None for name, each in audited.items()},
+            **{name: int(counts.sum()) for name, counts in audited.items()},
             "cut_off": int(measured.cut_off.sum()),
             "unparseable": int(measured.unparseable.sum()),
             **({"timed_out": int(measured.timed_out.sum())} if self._any_timed_out() else {}),
@@ -49,15 +47,10 @@ class Replies(Section[list[Row]]):
         return self.config.decode == "generate" or bool(writer and writer.server_api == "chat")
 
     def cells(self, row: Row) -> dict[str, str]:
-        def count(name: str) -> str:
-            if row[name] is None:
-                return "not recorded"
-            return f"{row[name]:,}" if row["withheld_recorded"] else f"at least {row[name]:,}"
-
         cells = {
             "arm": row["arm"].label,
             "steps": f"{row['steps']:,}",
-            "withheld": count("withheld"),
+            "withheld": f"{row['withheld']:,}",
             "cut off": f"{row['cut_off']:,}",
             "unparseable": f"{row['unparseable']:,}",
             **({"scorer timed out": f"{row['timed_out']:,}"} if "timed_out" in row else {}),
@@ -65,7 +58,7 @@ class Replies(Section[list[Row]]):
         }
         if self.config.writes:
             calls = row["writer_calls"]
-            cells["writer's replies withheld"] = f"{count('writer_withheld')} of {calls:,}" if calls else ""
+            cells["writer's replies withheld"] = f"{row['writer_withheld']:,} of {calls:,}" if calls else ""
         return cells
 
     def summary(self) -> list[Block]:

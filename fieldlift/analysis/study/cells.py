@@ -9,7 +9,6 @@ from fieldlift.analysis.caveats import notes_on, stamps_for
 from fieldlift.analysis.caveats.savings import has_waves
 from fieldlift.analysis.loading import Run
 from fieldlift.analysis.report import warnings_on
-from fieldlift.analysis.reworded import plainly
 from fieldlift.analysis.sections.ablations import Ablations
 from fieldlift.analysis.sections.lifts import Intervals
 from fieldlift.analysis.sections.main_results import MainResults
@@ -62,9 +61,9 @@ class CellResults:
         self.status, self.manifest, self.unverified = "finished", run.manifest, bool(run.status.unmet)
         self.intervals_over = Intervals.of(run).data["over"]
         self.looks = results.looks if has_waves(run.manifest, results) else ()
-        self.stamps = list(map(plainly, stamps_for(run.manifest, results, run.status)))
-        self.warnings = list(map(plainly, warnings_on(run)))
-        self.notes = list(map(plainly, notes_on(run)))
+        self.stamps = stamps_for(run.manifest, results, run.status)
+        self.warnings = warnings_on(run)
+        self.notes = notes_on(run)
         self.has_written_memories = any(arm.writer_calls.any() for arm in results.arms.values())
         self.lifts = list(results.lifts.values())
         rows: dict[str, Any] = {row["arm"]: row for row in MainResults.of(run).data}

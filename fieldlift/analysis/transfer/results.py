@@ -47,7 +47,7 @@ def transfer_results(folder: RunFolder, plan: TransferPlan, statuses: Mapping[st
         manifest = run.manifest()
         own = [
             *manifest.notes,
-            *caveats.coverage_notes(manifest, statuses[role]),
+            *caveats.coverage_notes(statuses[role]),
             *reply_notes(manifest, found),
         ]
         notes += [f"For {role}: {note}" for note in own]

@@ -64,8 +64,8 @@ class Delivery(Environment):
 
     @classmethod
     def setting_names(cls, binding: bool) -> list[str]:
-        # Released titles and field files list the difficulty first and change_at last.
-        return sorted(super().setting_names(binding), key=lambda n: (n != "difficulty", n == "change_at"))
+        # A title lists the difficulty first.
+        return sorted(super().setting_names(binding), key=lambda name: name != "difficulty")
 
     def task(self, index: int) -> tuple[Key, str]:
         _, key = self._job(index)

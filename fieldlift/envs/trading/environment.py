@@ -95,10 +95,6 @@ class Trading(Environment):
         book = read_book(path, settings.columns, settings.date_order, settings.timezone, settings.encoding)
         return UserData(book.replayable()), [book.summary(), *book.assumptions()]
 
-    @classmethod
-    def describe_world(cls, settings: TradingSettings) -> dict[str, Any]:
-        return {} if settings.book else super().describe_world(settings)
-
     def task(self, index: int) -> tuple[Key, str]:
         trade, run = self._trades[index], self._runs[index]
         key = key_of(trade.symbol, trade.direction, trade.opened, run)

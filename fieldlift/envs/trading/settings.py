@@ -1,8 +1,9 @@
 """The trading environment's settings."""
 
-from typing import ClassVar, Literal
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
 
-from fieldlift.envs.settings import FileSettings, WorldSettings
+from fieldlift.envs.settings import FileSettings, TaskSettings, WorldSettings
 from fieldlift.settings import MAX_TASKS, RUN, setting
 
 SYMBOLS = ("EURUSD", "GBPUSD", "USDJPY", "XAUUSD", "AUDUSD", "USDCAD", "US500", "WTI")
@@ -21,3 +22,12 @@ class TradingSettings(FileSettings, WorldSettings):
         None, "How to read 01/02/2024, if the book doesn't make it clear.", RUN, binding=False
     )
     timezone: str = setting("UTC", "The time zone of the book's clock.", RUN, binding=False)
+
+    @classmethod
+    def unused(cls, values: Mapping[str, Any]) -> set[str]:
+        """A real book ignores the simulator's settings, and a simulated book ignores those of the file."""
+        unused = super().unused(values)
+        if values.get("env") == "trading":
+            own = TradingSettings.model_fields.keys() - TaskSettings.model_fields.keys()
+            unused |= {name for name in own if cls.usage(name).binding == bool(values.get("book"))}
+        return unused

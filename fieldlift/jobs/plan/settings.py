@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from fieldlift.config.config import Config
-from fieldlift.config.model_settings import INPUT_VERSION, ModelSettings
+from fieldlift.config.model_settings import ModelSettings
 from fieldlift.errors import InputError
 from fieldlift.field.arms.kinds import FULL_HISTORY
 from fieldlift.models.base import Tokenizer
@@ -89,7 +89,6 @@ def _settle_model(resolved: Resolved) -> Tokenizer:
     if resolved.config.scripted:
         backend_for(resolved.config).check_settings()
         return WordTokenizer()
-    resolved.pick_defaults(input_version=INPUT_VERSION)
     if resolved.config.served:
         _guess_api(resolved)
     if resolved.config.thinking:

@@ -53,7 +53,7 @@ class HFTokenizer:
         listed = [getattr(item, "eos_token_id", None) for item in sources]
         stops = [id for ids in listed for id in (ids if isinstance(ids, list) else [ids]) if id is not None]
         self.stop_ids: Tokens = tuple(dict.fromkeys(stops))
-        self.action_ends = self.stop_ids[:1] if config.input_version == 1 else self._find_action_ends()
+        self.action_ends = self._find_action_ends()
 
     def _find_action_ends(self) -> Tokens:
         """Each ending is encoded after a word, because a tokenizer may add a space at the start of a text."""

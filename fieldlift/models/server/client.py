@@ -127,8 +127,7 @@ class Server:
                 raise
             reply = replace(meant, text=self._excerpt(meant.text))
         text = raw = self._redact(reply.text)
-        # A run from the first release goes on reading replies as it began.
-        if self._settings.input_version > 1 and not reply.withheld:
+        if not reply.withheld:
             text = with_standard_tags(raw, self._settings.thinking, reply_pattern)
         return replace(reply, text=text, raw_text="" if text == raw else raw)
 

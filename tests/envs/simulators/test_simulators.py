@@ -31,7 +31,7 @@ def _closed():
 
 def settings(name, diary=None, **more):
     given = {"env": f"{SIGNS}:{name}", "seeds": 2, "tasks": 20, "env_args": {"diary": diary and str(diary)}}
-    return merge_settings(None, given | {"model": "scripted:expert"} | more)
+    return merge_settings(given | {"model": "scripted:expert"} | more)
 
 
 def diaries(folder):

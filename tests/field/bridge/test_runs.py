@@ -91,7 +91,7 @@ def test_a_method_that_does_not_repeat_itself_is_stopped_at_its_task(arm, in_par
 def test_blocking_calls_of_all_seeds_share_a_batch():
     def batches(seeds):
         settings = {"model": "scripted:follower", "arms": f"{LIBRARIES}:Diary", "seeds": seeds, "tasks": 5}
-        config = build_config(merge_settings(None, settings))
+        config = build_config(merge_settings(settings))
         streams = build_streams(config, WordTokenizer(), [Start(id) for id in config.streams], {}, 5)
         played = list(rounds(streams, load_model(config, WordTokenizer())))
         return len(played), sum(result.episode.writer.calls for round in played for _, result in round)

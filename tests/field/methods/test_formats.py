@@ -128,9 +128,6 @@ def test_a_run_that_began_without_constraints_resumes_without_them(tmp_path):
     with serving() as mock:
         mock.answer = writer_that(())
         run_with(mock, tmp_path)
-        manifest = json.loads((tmp_path / "run.json").read_text())
-        del manifest["config"]["writer_constraints"]  # as the first release wrote it
-        (tmp_path / "run.json").write_text(json.dumps(manifest))
         for kind in ("episodes", "calls"):
             (tmp_path / kind / "expel/seed-1.jsonl").write_text("")
         mock.answer, mock.requests = writer_that(("structured_outputs", "response_format")), []

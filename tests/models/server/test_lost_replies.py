@@ -1,11 +1,9 @@
 """Whole runs against a mock server that withholds replies, cuts them off, or garbles them."""
 
-import json
-
 import pytest
 
 import fieldlift
-from tests.helpers import cli, lines, logs, rewrite
+from tests.helpers import cli, lines, logs
 from tests.mock_server import chat, prompt_of
 from tests.scribe import scribe
 
@@ -88,28 +86,6 @@ def test_each_cause_is_counted_once_and_only_it_is_named(mock, tmp_path, answer,
         each for each in ("content filter", "refusals", "cut off", "unparseable") if each in stamp_of(report)
     ]
     assert named == [words]
-
-
-def test_a_run_from_before_withheld_replies_were_recorded_does_not_claim_zero(mock, tmp_path):
-    lose(mock, (200, chat(None)))  # This is all that the first release kept of a withheld reply.
-    run(mock, tmp_path)
-    manifest = json.loads((tmp_path / "run.json").read_text())
-    del manifest["config"]["dropped_fields"], manifest["launches"][0]["records_withheld"]
-    (tmp_path / "run.json").write_text(json.dumps(manifest))
-    report = cli("report", tmp_path, "--json").json()
-    assert [(row["withheld"], row["withheld_recorded"]) for row in report["replies"]] == [(None, False)] * 2
-    assert any("did not record withheld replies" in note for note in report["notes"])
-    assert "unparseable" in stamp_of(report)
-
-    # It resumes with the requests that it began with, though a new run would rename this server's limit.
-    rewrite(tmp_path / "episodes/growing/seed-1.jsonl", lambda rows: rows.__delitem__(slice(2, None)))
-    mock.limit_field = "max_tokens"
-    lose(mock, (200, chat(None, "content_filter")))
-    report = run(mock, tmp_path, "--json").json()
-    assert not any("max_tokens" in body for body in mock.requests)
-    assert rows(report)["empty"]["withheld"] is None
-    table = (tmp_path / "report/tables/replies.md").read_text()
-    assert "not recorded" in table and f"at least {rows(report)['growing']['withheld']}" in table
 
 
 @pytest.mark.integration

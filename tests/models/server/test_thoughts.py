@@ -1,15 +1,13 @@
 """A chat endpoint's thoughts, under each model's own tags. The replies are synthetic."""
 
-import json
 import re
 
 import pytest
 
 from fieldlift.models.server.thoughts import with_standard_tags
-from fieldlift.resolve.template import BEGAN_WITHOUT
-from tests.helpers import cli, lines, logs
+from tests.helpers import cli, lines
 from tests.mock_server import chat, prompt_of
-from tests.models.server.test_chat_probe import LIMIT, SMALL, interrupt, run
+from tests.models.server.test_chat_probe import LIMIT, SMALL, run
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -48,14 +46,6 @@ def first_choice(folder):
 
 def memories(folder):
     return {event["text"] for e in episodes(folder) for event in e["memory_events"] if event["text"]}
-
-
-def as_first_release(folder):
-    """Remove the settings that the first release did not record."""
-    manifest = json.loads((folder / "run.json").read_text())
-    for config in filter(None, (manifest["config"], manifest["config"]["writer"])):
-        del config["input_version"], config["dropped_fields"]
-    (folder / "run.json").write_text(json.dumps(manifest))
 
 
 @pytest.mark.parametrize(
@@ -107,7 +97,7 @@ def test_a_thought_is_neither_an_action_nor_a_memory_and_the_log_keeps_its_tags(
     think(mock, opening, "</reasoning>")
     report = run(mock, tmp_path, *ARM, "--json").json()
     assert (first_choice(tmp_path), memories(tmp_path)) == ("last", {NOTE})
-    assert (report["config"]["thinking"], BEGAN_WITHOUT in json.dumps(report)) == (not opening, False)
+    assert report["config"]["thinking"] == (not opening)
     assert "</reasoning>" in first_call(tmp_path)["raw_text"]
 
 
@@ -126,41 +116,9 @@ def test_tags_that_the_users_pattern_names_stay_in_the_agents_replies_only(mock,
     assert (first_choice(tmp_path / "run"), memories(tmp_path / "run")) == ("last", {NOTE})
 
 
-@pytest.mark.parametrize(
-    ("opening", "closing", "tokens", "choice", "warning"),
-    [
-        ("<reasoning>", "</reasoning>", 9, "first", "so a thought may be read"),
-        ("", "</think>", 9, "last", "so a cut-off thought may be read"),
-        ("", "</think>", 2000, None, "so a cut-off thought may be read"),
-        ("<think>", "</think>", 9, "last", ""),
-    ],
-)
 @pytest.mark.integration
-def test_a_run_from_the_first_release_keeps_its_reading_and_says_so(
-    mock, tmp_path, monkeypatch, opening, closing, tokens, choice, warning
-):
-    think(mock, opening, closing, tokens=tokens)
-    with monkeypatch.context() as first_release:
-        first_release.setattr("fieldlift.resolve.pipeline.INPUT_VERSION", 1)
-        first_release.setattr("fieldlift.resolve.server.ChatProbe.run", lambda _: None)
-        assert run(mock, tmp_path, *ARM).code == 0
-    as_first_release(tmp_path)
-    whole = logs(tmp_path)
-    interrupt(tmp_path)
-    resumed = run(mock, tmp_path, *ARM)
-    assert (resumed.code, logs(tmp_path), first_choice(tmp_path)) == (0, whole, choice)
-    for said in (resumed.err, cli("report", tmp_path).prose):
-        assert warning in said and (BEGAN_WITHOUT in said) == bool(warning)
-
-
-@pytest.mark.parametrize("version", [1, 2])
-@pytest.mark.integration
-def test_a_separate_writers_thought_is_left_out_or_warned_of(mock, tmp_path, version):
+def test_a_separate_writers_thought_is_left_out(mock, tmp_path):
     mock.trouble = lambda *_: (200, chat(f"<thought>{DOUBT}</thought>{NOTE}"))
-    (tmp_path / "c.toml").write_text(
-        f"[writer]\nmodel = 'scribe'\nbase_url = '{mock.url}'\ninput_version = {version}"
-    )
-    out = tmp_path / "run"
-    result = cli("run", tmp_path / "c.toml", "--model", "scripted:follower", *SMALL, *ARM, "--out", out)
-    assert (result.code, memories(out) == {NOTE}) == (0, version == 2)
-    assert ("Writer: The server's thoughts" in result.prose) == (version == 1)
+    writer = ("--writer-model", "scribe", "--writer-base-url", mock.url)
+    result = cli("run", "--model", "scripted:follower", *writer, *SMALL, *ARM, "--out", tmp_path)
+    assert (result.code, memories(tmp_path)) == (0, {NOTE})

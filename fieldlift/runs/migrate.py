@@ -1,0 +1,255 @@
+"""The only code that knows format 1, which fieldlift 0.1.0 wrote.
+
+It turns what was read into today's form, in memory. It never rewrites episodes/ or calls/, because verdicts
+hold their digests. The tables are frozen copies of 0.1.0's, so they must not follow today's defaults.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+from fieldlift.config.config import Config
+from fieldlift.field.arms.arm import Arm, StreamId
+from fieldlift.field.portable import FieldFile
+from fieldlift.runs.binding import Logs, affects_arm, binding, log_digests
+from fieldlift.runs.manifest import FORMAT, Manifest
+from fieldlift.runs.starting_fields import field_name
+
+Json = dict[str, Any]
+
+RELEASE = "fieldlift 0.1.0 (commit 8340f4d)"
+
+# fmt: off
+# A verdict was bound to the settings in the first three tables, wherever they differed from these defaults.
+MODEL: Json = {
+    "model": "auto", "revision": None, "adapter": None, "adapter_revision": None, "engine": "auto",
+    "dtype": "auto", "vllm": {}, "decode": "choose", "temperature": 0.3, "max_new_tokens": 16,
+    "thinking": False, "template_date": None, "input_version": 1, "exact": False, "exact_margin": None,
+    "server_api": "auto", "tokenizer": None, "tokenizer_revision": None, "request": {},
+    "dropped_fields": None,
+}
+PROMPT: Json = {
+    "system": "{instructions}", "user": "{task}\n{memory}{observation}\nWays: {actions}.",
+    "reply_start": "{stage}:", "memory_heading": "Notes from past jobs:", "reply_pattern": None,
+    "next_user": "{observation}\nActions: {actions}.", "reply_format": None, "examples": "",
+}
+RUN: Json = {
+    "env": "delivery", "env_args": {}, "split": "main", "tasks": 300, "records": None, "vary": "all",
+    "world_seed": 1, "world": "rules", "drift": False, "drift_share": 0.5, "change_at": 0.5,
+    "difficulty": "standard", "bursts": False, "held_out": 0.0, "max_steps": None, "rooms": 1, "objects": 2,
+    "doors": False, "reveal": False, "generators": "chain_sum,gcd,leg_counting", "generator_args": {},
+    "trades": 8434, "years": 3.5, "symbols": 4, "edge": 0.15, "win_rate": 0.5, "labels": 10,
+    "scorer": "exact", "agent": "step", "history_tokens": 0, "k": 2, "retriever": "strict",
+    "embedder": "sentence-transformers/all-MiniLM-L6-v2", "embedder_revision": None, "min_similarity": 0.5,
+    "gate": "clean", "gate_ratio": 1.2, "slot_tokens": None, "slot_place": "usual", "budget": None,
+    "slot_budget": 400, "full_history_budget": None, "writer": None, "writer_tokens": 512,
+    "writer_prompts": {}, "writer_constraints": [], "control_share": 1.0, "stop_early": False,
+    "prompt": PROMPT,
+}
+# These did not bind a run. The others of that kind are in every run.json, or were never saved.
+UNBOUND: Json = {
+    "env_workers": None, "encoding": None, "dataset_config": None, "dataset_split": None, "games": None,
+    "examples": None,
+}
+# A separate writer's verdict was bound to these even at their defaults.
+ALWAYS_BOUND_FOR_WRITER = {
+    "model", "revision", "adapter", "adapter_revision", "engine", "dtype", "decode", "temperature",
+    "max_new_tokens", "thinking", "server_api", "tokenizer", "tokenizer_revision",
+}
+CAPACITY = {"gpu_memory_utilization", "kv_cache_memory_bytes", "max_num_seqs", "max_num_batched_tokens"}
+# fmt: on
+QUESTIONS = ("qa", "reasoning-gym")
+# A field file named these only where they differed from their defaults.
+WORLD_CHANGES = {"delivery": ("drift", "bursts"), "trading": ("drift",)}
+
+
+class OldRun:
+    """A run.json of format 1. Its oldest shape lacks 27 settings, which then had their later defaults."""
+
+    def __init__(self, stored: Json) -> None:
+        self._stored = stored
+        self._config = config = MODEL | RUN | UNBOUND | stored["config"]
+        config["prompt"] = PROMPT | config["prompt"]
+        if config["writer"]:
+            config["writer"] = MODEL | config["writer"]
+
+    def manifest(self) -> Json:
+        """Return run.json as today's format holds it."""
+        defaults = MODEL | RUN
+        settings = _without_input_version(self._config)
+        defaulted = [name for name in defaults if name in settings and settings[name] == defaults[name]]
+        return self._stored | {"format": FORMAT, "config": settings, "defaulted": defaulted}
+
+    def obstacle(self) -> str:
+        """Say why today's code would not continue the run as it began, or return "" if it would."""
+        config = self._config
+        if any(map(_has_old_inputs, self._models())):
+            cause = "built the model's prompts and read its answers in another way"
+        elif config["env"] in QUESTIONS:
+            cause = "marked answers by other rules"
+        elif config["decode"] == "generate" and not _is_scripted(config):
+            cause = "read an action from a reply by other rules"
+        else:
+            return ""
+        return (
+            f"This run began with a fieldlift that {cause}. It can be reported, shown and exported, but not "
+            f"continued or checked again. Use {RELEASE} for that, or start a new run with another --out."
+        )
+
+    def verdicts(self, stored: Json, logs: Logs, manifest: Manifest, saving: bool = False) -> Json:
+        """Bind each verdict in parity.json anew if its old binding holds. Any other stays stale.
+
+        The oldest verdicts cover the first seed alone. They stand for the whole run, with a warning, until
+        the folder is saved in today's format. The other seeds then wait to be checked.
+        """
+        config = manifest.config
+        arms = dict(stored["arms"])
+        for arm in config.arms:
+            if arm not in arms or arms[arm]["binding"] != self._binding(logs, manifest, arm):
+                continue
+            arms[arm] = arms[arm] | {"binding": binding(logs, config, manifest.fields, arm)}
+            if not arms[arm].get("logs"):
+                arms[arm]["logs"] = _digests(logs, config, arm, config.seeds[:1] if saving else config.seeds)
+        return stored | {"arms": arms}
+
+    def warnings(self, verdicts: Json | None, logs: Logs, config: Config) -> Iterator[str]:
+        """Yield what a reader must know about results that the old code produced."""
+        if actions := self._hidden_action(logs, config):
+            yield (
+                f"This run began before fieldlift scored the end of an action, so {actions[0]!r} may almost "
+                f"never be chosen beside {actions[1]!r}. Start a new run with another --out."
+            )
+        if config.env in QUESTIONS and not config.scripted:
+            yield (
+                f"This run's answers were marked by {RELEASE}, which failed many right answers for their "
+                "form, and did not count those. A lift here may be about format. Start a new run with "
+                "another --out."
+            )
+        chat = any(model["server_api"] == "chat" for model in self._models())
+        if chat and not all(launch.get("records_withheld") for launch in self._stored.get("launches", ())):
+            yield (
+                "Some or all of this run did not record the replies that its server withheld, so their count "
+                "is a minimum. The rest count as unparseable, or for a writer as unusable."
+            )
+        checks = verdicts["arms"] if verdicts and len(config.seeds) > 1 else {}
+        if partly := ", ".join(arm for arm, check in checks.items() if not check.get("logs")):
+            yield f"Parity covered only seed {config.seeds[0]} of {partly}."
+
+    def _models(self) -> list[Json]:
+        return [model for model in (self._config, self._config["writer"]) if model]
+
+    def _hidden_action(self, logs: Logs, config: Config) -> tuple[str, str] | None:
+        """Find an action that begins another. A report loads no tokenizer, so this compares their text."""
+        if not _has_old_inputs(self._config) or config.decode != "choose":
+            return None
+        offers = set[tuple[str, ...]]()
+        for seed in config.seeds:
+            for line in logs.call_log(StreamId(config.arms[0], seed)):
+                offers.update(tuple(sorted(call.scores)) for call in line.calls)
+        neighbours = (pair for actions in offers for pair in pairwise(actions))
+        return min(
+            ((first, second) for first, second in neighbours if second.startswith(first)), default=None
+        )
+
+    def _binding(self, logs: Logs, manifest: Manifest, arm: Arm) -> str:
+        config = manifest.config
+        defaults = _bound_settings(MODEL | RUN)
+        defaults |= {f"writer.{name}": defaults[name] for name in defaults.keys() - ALWAYS_BOUND_FOR_WRITER}
+        settings = {}
+        for name, value in _bound_settings(self._config).items():
+            is_default = name in defaults and value == defaults[name]
+            is_unused = name.startswith("embedder") and not config.is_semantic(arm)
+            if affects_arm(name, arm) and not (is_default or is_unused):
+                settings[name] = value
+        id = StreamId(arm, config.seeds[0])
+        parts = [settings, vars(id), logs.episode_log(id).digest(), logs.call_log(id).digest()]
+        if leader := config.donor_of(id) or id.leader:
+            parts.append(logs.episode_log(leader).digest())
+        if field := field_name((id.source or id).arm, manifest.fields):
+            parts.append(manifest.fields[field])
+        return _sha256(json.dumps(parts, sort_keys=True))
+
+
+def old_run(stored: Json) -> OldRun | None:
+    return OldRun(stored) if stored["format"] < FORMAT else None
+
+
+def migrated_config(settings: Json) -> Json:
+    """Bring up to date a config file that 0.1.0 printed, which lists even the settings that it ignored."""
+    if "input_version" not in settings:
+        return settings
+    settings = _without_input_version(settings)
+    edited = {name: settings[name] for name in RUN if settings.get(name, RUN[name]) != RUN[name]}
+    return edited | Config.without_unused(settings)
+
+
+def migrated_field(file: FieldFile) -> FieldFile:
+    settings = file.origin.settings
+    if file.origin.env in WORLD_CHANGES and "world" in settings:
+        names = [*WORLD_CHANGES[file.origin.env], "drift_share", "change_at"]
+        filled = settings | {name: RUN[name] for name in names if name not in settings}
+        unused = Config.unused({"env": file.origin.env, **filled})
+        file.origin.settings = {
+            name: filled[name] for name in filled if name in settings or name not in unused
+        }
+    return file
+
+
+def former_folder_settings(settings: Json) -> Json:
+    """Given the settings that name a default folder today, return those that named it in 0.1.0."""
+    if "writer.model" not in settings:
+        return settings
+    return _flattened({"writer": _bound_model(MODEL)}, "writer") | settings
+
+
+def _without_input_version(settings: Json) -> Json:
+    current = {name: value for name, value in settings.items() if name != "input_version"}
+    if isinstance(settings.get("writer"), dict):
+        current["writer"] = _without_input_version(settings["writer"])
+    return current
+
+
+def _is_scripted(model: Json) -> bool:
+    return str(model["model"]).startswith("scripted:")
+
+
+def _has_old_inputs(model: Json) -> bool:
+    """Version 1 did not score the end of an action, correct chat templates or know other thought tags."""
+    return model["input_version"] == 1 and not _is_scripted(model)
+
+
+def _digests(logs: Logs, config: Config, arm: Arm, seeds: Sequence[int]) -> dict[str, str]:
+    digests: dict[str, str] = {}
+    for seed in seeds:
+        digests |= log_digests(logs, config, StreamId(arm, seed))
+    return digests
+
+
+def _bound_settings(config: Json) -> Json:
+    settings = _bound_model(config) | {name: config[name] for name in RUN}
+    settings["the digest of the book or data set"] = settings.pop("records")
+    settings["writer"] = _bound_model(config["writer"]) if config["writer"] else {}
+    settings["writer_prompts"] = {name: _sha256(text)[:12] for name, text in config["writer_prompts"].items()}
+    return _flattened(settings, "prompt", "writer", "writer_prompts", "env_args")
+
+
+def _bound_model(model: Json) -> Json:
+    settings = {name: model[name] for name in MODEL}
+    for name in ("model", "adapter", "tokenizer"):
+        revision = settings[f"{name}_revision".removeprefix("model_")] or ""
+        if revision.startswith("sha256:"):
+            settings[name] = "a local folder"
+    return _flattened(settings, "vllm", "request")
+
+
+def _flattened(settings: Mapping[str, Any], *tables: str) -> Json:
+    flat = {name: value for name, value in settings.items() if name not in tables}
+    for table in tables:
+        flat |= {f"{table}.{name}": value for name, value in settings[table].items() if name not in CAPACITY}
+    return flat
+
+
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
