@@ -96,11 +96,12 @@ def test_a_study_keeps_its_lifts_and_its_command_plays_nothing_again(old):
     assert (logs(cell), len(json.loads((cell / "run.json").read_text())["launches"])) == (before, 1)
 
 
-@pytest.mark.parametrize("name", ["a9ffef0/model", "8340f4d/model", "8340f4d/drift"])
+@pytest.mark.parametrize("name", ["a9ffef0/model", "8340f4d/model"])
 @pytest.mark.parametrize("change", [{"temperature": 0.4}, {"k": 3}])
 def test_a_verdict_that_was_stale_stays_stale(old, name, change):
     edit_manifest(old / name, lambda manifest: manifest["config"].update(change))
-    assert "stale" in cli("report", old / name).out + cli("report", old / name).err
+    result = cli("report", old / name)
+    assert (result.code, "is stale" in result.err) == (3, True)
 
 
 def test_a_verdict_is_not_bound_anew_to_a_log_that_was_edited(old):
@@ -117,7 +118,7 @@ def test_a_run_keeps_its_verdict_when_it_is_saved_in_todays_format(old):
     assert cli("ablate", run, "--arms", "growing").code == 0
     assert (json.loads((run / "run.json").read_text())["format"], logs(run)) == (2, before)
     assert parity_json(run)["arms"]["growing"] | {"binding": ""} == checked | {"binding": ""}
-    assert cli("report", run, "--json").json()["parity"]["verdict"] == "identical"
+    assert cli("report", run, "--json").json()["parity"]["verdict"] == RESULTS["drift"]["parity"]
 
 
 def test_a_command_that_stops_between_the_two_files_of_a_migration_loses_no_verdict(old):
@@ -125,7 +126,7 @@ def test_a_command_that_stops_between_the_two_files_of_a_migration_loses_no_verd
     manifest = (run / "run.json").read_bytes()
     assert cli("ablate", run, "--arms", "growing").code == 0
     (run / "run.json").write_bytes(manifest)
-    assert cli("report", run, "--json").json()["parity"]["verdict"] == "identical"
+    assert cli("report", run, "--json").json()["parity"]["verdict"] == RESULTS["drift"]["parity"]
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from fieldlift.config.config import Config
+from fieldlift.runs.manifest import Manifest
 from tests.helpers import FOLLOWER, cli, logs
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -20,6 +21,7 @@ def change_default():
         before[name] = Config.model_fields[name].default
         Config.model_fields[name].default = value
         Config.model_rebuild(force=True)
+        Manifest.model_rebuild(force=True)
 
     yield change
     for name, value in dict(before).items():
