@@ -105,13 +105,14 @@ class OldRun:
         the folder is saved in today's format. The other seeds then wait to be checked.
         """
         config = manifest.config
-        arms = dict(stored["arms"])
-        for arm in config.arms:
-            if arm not in arms or arms[arm]["binding"] != self._binding(logs, manifest, arm):
-                continue
-            arms[arm] = arms[arm] | {"binding": binding(logs, config, manifest.fields, arm)}
-            if not arms[arm].get("logs"):
-                arms[arm]["logs"] = _digests(logs, config, arm, config.seeds[:1] if saving else config.seeds)
+        covered = config.seeds[:1] if saving else config.seeds
+        arms = {name: dict(check) for name, check in stored["arms"].items()}
+        for arm in (arm for arm in config.arms if arm in arms):
+            check = arms[arm]
+            if check["binding"] == self._binding(logs, manifest, arm):
+                check["binding"] = binding(logs, config, manifest.fields, arm)
+            if not check.get("logs"):
+                check["logs"] = _digests(logs, config, arm, covered)
         return stored | {"arms": arms}
 
     def warnings(self, verdicts: Json | None, logs: Logs, config: Config) -> Iterator[str]:
