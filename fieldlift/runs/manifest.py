@@ -58,7 +58,7 @@ class Manifest(BaseModel):
     set_aside: list[SetAside] = []
     redoing: list[str] = []  # arms whose redo has not finished
     on_all_seeds: list[str] = []  # arms that the run had before it was given --stop-early
-    obstacle: str = Field("", exclude=True)  # why this fieldlift can't continue an older one's run
+    obstacle: str = Field(default="", exclude=True)  # why this fieldlift can't continue an older one's run
 
     @property
     def moving(self) -> list[Arm]:
