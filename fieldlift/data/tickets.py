@@ -2,21 +2,19 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from fieldlift.data.datasets import (
     NUMBER,
     Source,
-    cells_of,
     given_columns,
-    headed,
+    header_score,
     is_total,
     load_table,
     note_skipped,
     plain,
-    two_columns,
 )
-from fieldlift.data.tables.cells import TableError, errors_from, pluralize, quoted
+from fieldlift.data.tables.cells import NESTED, TableError, check_width, errors_from, pluralize, quoted
 from fieldlift.data.tables.table import Table, normalize
 from fieldlift.records import Ticket
 
@@ -40,10 +38,10 @@ def read_tickets(
     options = Source(source, columns, encoding, config, split)
     given = given_columns(options, HEADINGS)
     with errors_from(source):
-        table = load_table(options, HEADINGS)
+        table = load_table(options, header_score(HEADINGS, given))
         if table.is_json and not table.header and table.width == 2:
             given = _order_of_pairs(table, given)
-        text, label = two_columns(table, {field: _candidates(table, field) for field in HEADINGS}, given)
+        text, label = _two_columns(table, {field: _candidates(table, field) for field in HEADINGS}, given)
         pairs = _pairs(table, text, label)
         if pairs and _mostly_numbers([name for _, name in pairs]):
             raise TableError(
@@ -60,6 +58,41 @@ def read_tickets(
     return tickets, [summary, *table.notes]
 
 
+def _headed(table: Table, heading: re.Pattern[str]) -> list[int]:
+    return [at for at, name in enumerate(table.header) if heading.fullmatch(normalize(name))]
+
+
+def _two_columns(table: Table, candidates: Mapping[str, list[int]], given: Mapping[str, str]) -> list[int]:
+    """Return each field's column: the one that the user gave, or else its only candidate."""
+    columns = []
+    for name, found in candidates.items():
+        if name in given:
+            found = [table.find(f"--column {name}={given[name]}", given[name])]
+        if len(found) > 1:
+            raise table.ambiguous(name, found)
+        if not found:
+            raise TableError(
+                f"no heading identifies the {name} column. {table.describe()} Pass these options, replacing "
+                f"each N with a column's name or number: {' '.join(f'--column {n}=N' for n in candidates)}"
+            )
+        columns += found
+    if columns[0] == columns[1]:
+        both = " and the ".join(candidates)
+        raise TableError(f"{table.name(columns[0])} can't be both the {both}. {table.describe()}")
+    return columns
+
+
+def _cells_of(table: Table, first: int, second: int) -> Iterator[tuple[int, str, str]]:
+    """Yield each row's number and its two cells."""
+    width = table.width
+    for row in table.rows:
+        check_width(row, width)
+        for at in (first, second):
+            if row.at(at) == NESTED:
+                raise TableError(f"{table.where(row, at)}: the cell must hold one value, not several.")
+        yield row.number, row.at(first), row.at(second)
+
+
 def _order_of_pairs(table: Table, given: dict[str, str]) -> dict[str, str]:
     """Labels repeat and queries rarely do, so the label is the side that has far fewer distinct values."""
     first, second = (len({row.at(at) for row in table.rows}) for at in (0, 1))
@@ -69,7 +102,7 @@ def _order_of_pairs(table: Table, given: dict[str, str]) -> dict[str, str]:
 
 
 def _candidates(table: Table, field: str) -> list[int]:
-    found = headed(table, HEADINGS[field])
+    found = _headed(table, HEADINGS[field])
     if len(found) > 1:  # Data sets often have a column of class numbers next to the class names.
         return [at for at in found if not _mostly_numbers([row.at(at) for row in table.rows])] or found[:1]
     return found
@@ -83,7 +116,7 @@ def _pairs(table: Table, text: int, label: int) -> list[tuple[str, str]]:
     """Return the query and the label of each row, skipping titles, repeated headers and totals."""
     header = [normalize(table.header[at]) for at in (text, label)] if table.header else None
     pairs, skipped, incomplete = [], 0, []
-    for number, first, second in cells_of(table, text, label):
+    for number, first, second in _cells_of(table, text, label):
         query, name = plain(first), plain(second)
         if not query or not name:
             incomplete.append(number)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, time
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 from fieldlift.errors import InputError
 
@@ -16,6 +16,7 @@ MAX_ROWS = 500_000
 MAX_CELLS = 15_000_000
 NESTED = "\0nested"  # This replaces a list or an object, which can't be used as a cell.
 INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff]")
+SURROGATE = re.compile("[\ud800-\udfff]")
 HEADER_ROWS = 200  # The header must be within this many rows of the top.
 
 # A function that scores how much a row looks like the expected header. Zero means that it is not a header.
@@ -41,6 +42,19 @@ class TypedCell(str):
     """A cell that the file stores as a number or a date, so its format is never ambiguous."""
 
     __slots__ = ()
+
+
+class Nested(str):
+    """A list or an object. The cell equals NESTED, and keeps the value for readers that can use it."""
+
+    __slots__ = ("value",)
+    value: Any
+
+    @classmethod
+    def of(cls, value: object) -> Self:
+        cell = cls(NESTED)
+        cell.value = value
+        return cell
 
 
 class Assumption(str):
@@ -81,9 +95,10 @@ def as_cell(value: object) -> str:
     if value is None or value != value:  # Data frames store a missing value as NaN.
         return ""
     if isinstance(value, list) and len(value) < 2:
-        return as_cell(value[0]) if value else ""
+        only = as_cell(value[0]) if value else ""
+        return Nested.of(value) if only == NESTED else only
     if isinstance(value, list | dict):
-        return NESTED
+        return Nested.of(value)
     if isinstance(value, bytes):
         return value.decode(errors="replace").strip()
     if isinstance(value, float):

@@ -3,22 +3,24 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from fieldlift.data.tables.cells import Row, TableError, check_size, nonempty_rows, quoted
+from fieldlift.data.tables.cells import SURROGATE, Row, TableError, check_size, nonempty_rows, quoted
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 JSON_START = re.compile(r'\s*(\[\s*)*(\{\s*"[^"\n]*"\s*:|\[\s*"[^\n]*?"\s*,)')
 SPACE = re.compile(r"\s*")
-SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def json_lists(text: str) -> dict[str, tuple[list[str], list[Row]]]:
+def json_lists(
+    text: str, is_one_record: Callable[[list[str]], bool]
+) -> dict[str, tuple[list[str], list[Row]]]:
     """Map the path of each list to its records' keys and its rows. A list of lists has no keys."""
     try:
         values = list(_values(text))
-        found = dict(_lists(values[0], "")) if len(values) == 1 else {}
+        has_records = len(values) != 1 or (isinstance(values[0], dict) and is_one_record(list(values[0])))
+        found = {} if has_records else dict(_lists(values[0], ""))
         return {name: _as_rows(items) for name, items in (found or {"": values}).items()}
     except json.JSONDecodeError as error:
         raise TableError(
@@ -65,7 +67,9 @@ def _from_data_frame(value: dict[str, Any]) -> list[dict[str, Any]]:
     columns = [dict(enumerate(cells)) if isinstance(cells, list) else cells for cells in value.values()]
     if len(columns) < 2 or not all(isinstance(c, dict) and c.keys() == columns[0].keys() for c in columns):
         return []
-    if any(isinstance(cell, dict | list) for column in columns for cell in column.values()):
+    if all(map(str.isdecimal, value)) and not any(str(key).isdecimal() for key in columns[0]):
+        return columns  # These are rows, under their numbers.
+    if all(any(isinstance(cell, dict | list) for cell in column.values()) for column in columns):
         return []
     return [dict(zip(value, (column[at] for column in columns), strict=True)) for at in columns[0]]
 

@@ -123,7 +123,7 @@ def read_table(
         return _split_at_header(parquet_rows(path), score, [])
     text = read_text(path, MAX_BYTES, encoding, ENCODING_REMEDY)
     if JSON_START.match(text) or path.suffix.lower() in JSON_SUFFIXES:
-        lists = json_lists(text)
+        lists = json_lists(text, lambda keys: path.suffix.lower() == ".jsonl" and score(keys) > 1)
         return _best_list({name: lists[name] for name in named_split(lists, split)}, score)
     refuse_split(split)
     rows = html_rows(text) if HTML.match(text) else delimited_rows(text, score, separators)

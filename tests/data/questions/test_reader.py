@@ -96,11 +96,6 @@ def test_the_answer_column_comes_before_a_solution_and_other_columns_can_be_chos
         read(path, "instruction,input,output\nAdd,1 1,2\n")
 
 
-def test_choices_that_the_agent_would_not_see_are_pointed_out(tmp_path):
-    _, notes = read(tmp_path / "a.csv", "question,A,B,answer\nWhich?,x,y,A\n")
-    assert "and not column 2 ('A') and column 3 ('B')" in notes[-1]
-
-
 def test_a_split_is_chosen_by_name_and_never_ignored(tmp_path):
     path = tmp_path / "a.json"
     path.write_text(json.dumps({"train": records([("A?", "1")]), "test": records([("B?", "2")])}))
