@@ -29,7 +29,8 @@ class Mock(ThreadingHTTPServer):
     def answer(self, path, body):
         if path.endswith("/chat/completions"):
             prompt = prompt_of(body)
-            ways = re.search(r"^Ways: (.+)\.$", prompt, re.MULTILINE)[1].split(", ")
+            listed = re.search(r"^Ways: (.+)\.$", prompt, re.MULTILINE)
+            ways = listed[1].split(", ") if listed else ["yes"]
             way = Draws(body.get("seed", 0)).pick(follower_agent(prompt, ways))
             if body.get(self.limit_field, 9) < 9:
                 return 200, chat("<think>", "length", body[self.limit_field])

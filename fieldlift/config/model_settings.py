@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import JsonValue, field_validator, model_validator
 
+from fieldlift.config.secret_settings import SecretSettings
 from fieldlift.errors import InputError
 from fieldlift.settings import ALL_COMMANDS, RUN, RUN_AND_ABLATE, Settings, flag_name, setting
 
@@ -82,11 +83,23 @@ class ServerSettings(Settings):
     weights: str | None = setting(
         None, "A copy of the served model, for parity. It needs --dtype.", RUN, binding=False, min_length=1
     )
-    request: dict[str, JsonValue] = setting({}, "NAME=VALUE to send in each request; null omits it.", RUN)
+    request: dict[str, JsonValue] = setting(
+        {}, "NAME=VALUE to send in each request; null omits it.", RUN_AND_ABLATE
+    )
     # The fields that a chat endpoint refused or ignored when the run began, and that are therefore not sent.
     dropped_fields: list[Literal["seed", "temperature", "max_completion_tokens"]] | None = None
+    # The names that the server's answers gave when the run began. An answer with other names stops the run.
+    served_model: str | None = setting(None, binding=False)
+    served_provider: str | None = setting(None, binding=False)
     concurrency: int = setting(16, "Requests sent at a time.", RUN_AND_ABLATE, binding=False, ge=1, le=1024)
-    retries: int = setting(10, "Retries of each request.", RUN_AND_ABLATE, binding=False, ge=0, le=1000)
+    retries: int | None = setting(
+        None,
+        "Retries of each request; by default, for 30 minutes.",
+        RUN_AND_ABLATE,
+        binding=False,
+        ge=0,
+        le=1000,
+    )
 
     @field_validator("base_url")
     @classmethod
@@ -117,7 +130,7 @@ class ServerSettings(Settings):
 SERVER_SETTINGS = [name for name in ServerSettings.model_fields if name != "tokenizer_revision"]
 
 
-class ModelSettings(ServerSettings, InferenceSettings):
+class ModelSettings(ServerSettings, InferenceSettings, SecretSettings):
     """Everything about one model. The agent has these settings, and so does a separate memory writer."""
 
     @model_validator(mode="after")

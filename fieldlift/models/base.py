@@ -44,6 +44,13 @@ class Generated:
 
 
 @dataclass(frozen=True)
+class Unanswered:
+    """The result of a prompt that can never get an answer. The cause is logged, so it never varies."""
+
+    cause: str
+
+
+@dataclass(frozen=True)
 class TokenScore:
     """The reference's score for one recorded token, and the most likely allowed token in its place."""
 
@@ -74,9 +81,9 @@ class Engine(Protocol):
     tokens_reused: int = 0  # the number of prompt tokens that it has taken from a cache so far
     facts: Mapping[str, str] = {}  # details of its set-up, which the run records
 
-    def score(self, queries: Sequence[Query]) -> list[Sequence[float]]: ...
+    def score(self, queries: Sequence[Query]) -> Sequence[Sequence[float] | Unanswered]: ...
 
-    def generate(self, requests: Sequence[GenerationRequest]) -> list[Generated]: ...
+    def generate(self, requests: Sequence[GenerationRequest]) -> Sequence[Generated | Unanswered]: ...
 
     def reset(self) -> None:
         """Forget all earlier prompts, so that the next job runs as it would on a new engine."""

@@ -2,13 +2,12 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from os.path import commonprefix
 
-from fieldlift.errors import InputError
-from fieldlift.models.base import Generated, GenerationRequest, Query, Tokenizer
-from fieldlift.models.trie import ActionTrie
+from fieldlift.models.base import Generated, GenerationRequest, Query, Tokenizer, Unanswered
+from fieldlift.models.trie import ActionTrie, SameTokens
 from fieldlift.records import Call, Prompt, Request, Tokens
 
 # Text is split at this marker, and the pieces are encoded separately. No valid text has a lone surrogate.
@@ -22,6 +21,7 @@ class Encoded:
     text: str
     ids: Tokens
     trie: ActionTrie
+    fault: str = ""  # why the prompt can never get an answer
 
     @property
     def needed(self) -> int:
@@ -44,7 +44,10 @@ class Encoded:
         request, reply = self.request, reply or Generated((), ())
         digest = hashlib.sha256(repr(self.ids).encode()).hexdigest()[:16]
         header = (request.step, request.role, request.seed, self.text, digest, len(self.ids))
-        return Call(*header, scores or {}, text, reply.tokens, reply.logprobs)
+        return Call(*header, scores or {}, text, reply.tokens, reply.logprobs, fault=self.fault)
+
+    def failed_call(self, fault: Unanswered) -> Call:
+        return replace(self.call(), fault=fault.cause)
 
 
 class Encoder:
@@ -57,24 +60,27 @@ class Encoder:
         return len(self._ids(self._render(prompt)))
 
     def count_text(self, text: str) -> int:
-        return len(self._ids(self._escape(text)))
+        return len(self.plain_ids(text))
+
+    def plain_ids(self, text: str) -> Tokens:
+        """Encode a text in which a control token is ordinary text."""
+        return self._ids(self._escape(text))
 
     def encode(self, request: Request) -> Encoded:
+        """A prompt that can't be put to the model gets a `fault`. It is never cut to fit."""
         text = self._render(request.prompt)
-        ids, trie = self._ids(text), NO_CHOICES
+        encoded = Encoded(request, text.replace(CUT, ""), self._ids(text), NO_CHOICES)
         if request.choices:
-            ids, trie = self._with_choices(text, ids, request.choices)
-        encoded = Encoded(request, text.replace(CUT, ""), ids, trie)
-        if encoded.needed > self._context:
-            whose, limits = "the", "--k or --max-new-tokens"
-            if request.role == "writer":
-                whose, limits = "the memory writer's", "--writer-tokens or --slot-budget"
-            raise InputError(
-                f"Task {request.task}, step {request.step}: {whose} prompt and its reply need "
-                f"{encoded.needed} tokens, but the context holds {self._context}. Give the same command with "
-                f"a larger --context to resume, or lower {limits} in a new run."
-            )
-        return encoded
+            try:
+                ids, trie = self._with_choices(text, encoded.ids, request.choices)
+            except SameTokens as error:
+                return replace(encoded, fault=str(error))
+            encoded = Encoded(request, encoded.text, ids, trie)
+        if encoded.needed <= self._context:
+            return encoded
+        whose = "the memory writer's" if request.role == "writer" else "the"
+        need = f"{whose} prompt and its reply need {encoded.needed} tokens"
+        return replace(encoded, fault=f"{need}, but the context holds {self._context}")
 
     def reply_text(self, tokens: Tokens) -> str:
         ended = tokens and tokens[-1] in self._tokenizer.stop_ids
@@ -99,8 +105,16 @@ class Encoder:
         return self._control.sub(lambda match: match[0][0] + CUT + match[0][1:], text)
 
     def _ids(self, text: str) -> Tokens:
-        first, *rest = map(self._tokenizer.encode, text.split(CUT))
-        return sum(rest, first)
+        first, *rest = text.split(CUT)
+        return sum(map(self._continuation, rest), self._tokenizer.encode(first))
+
+    def _continuation(self, text: str) -> Tokens:
+        """Encode it after a newline, because a tokenizer may add a space at the start of a text."""
+        newline = self._tokenizer.encode("\n")
+        ids = self._tokenizer.encode(f"\n{text}")
+        if ids[: len(newline)] == newline:
+            return ids[len(newline) :]
+        return self._tokenizer.encode(text)
 
     def _with_choices(self, text: str, ids: Tokens, choices: tuple[str, ...]) -> tuple[Tokens, ActionTrie]:
         # Tokens never merge across a control token, so only the tail of the text, from the last control

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol
 
 from fieldlift.errors import FieldliftError
-from fieldlift.models.base import Engine, Generated, GenerationRequest, Query
+from fieldlift.models.base import Engine, Generated, GenerationRequest, Query, Unanswered
 from fieldlift.models.batch_cache import BatchCache
 from fieldlift.models.encoding import Encoded, Encoder
 from fieldlift.models.speed import Speed
@@ -17,7 +17,8 @@ class Model(Protocol):
     speed: Speed
     facts: Mapping[str, str]
 
-    def answer(self, requests: Sequence[Request]) -> list[Call]: ...
+    def answer(self, requests: Sequence[Request]) -> list[Call]:
+        """A prompt that can never be answered gets a call with a `fault`. Any other failure is raised."""
 
 
 def by_role(requests: Sequence[Request], actor: Model, written: Callable[[], Iterable[Call]]) -> list[Call]:
@@ -37,34 +38,53 @@ class TokenModel:
 
     def answer(self, requests: Sequence[Request]) -> list[Call]:
         encoded = [self._encoder.encode(request) for request in requests]
-        scored = iter(self._choose([e for e in encoded if e.request.choices]))
-        written = iter(self._write([e for e in encoded if not e.request.choices]))
+        askable = [each for each in encoded if not each.fault]
+        scored = iter(self._choose([each for each in askable if each.request.choices]))
+        written = iter(self._write([each for each in askable if not each.request.choices]))
         self.speed.decisions += sum(request.role == "actor" for request in requests)
         self.speed.tokens_reused = self._engine.tokens_reused
-        return [next(scored if request.choices else written) for request in requests]
+        answered = (next(scored if each.request.choices else written) for each in askable)
+        return [each.call() if each.fault else next(answered) for each in encoded]
 
     def _choose(self, batch: Sequence[Encoded]) -> list[Call]:
         queries = [query for encoded in batch for query in encoded.queries()]
         self.speed.prompts += len(queries)
-        logprobs = iter(self._scores(queries))
-        return [e.call(e.trie.scores([next(logprobs) for _ in e.trie.branches])) for e in batch]
+        answers = iter(self._scores(queries))
+        return [_scored_call(each, [next(answers) for _ in each.trie.branches]) for each in batch]
 
     def _write(self, batch: Sequence[Encoded]) -> list[Call]:
         self.speed.prompts += len(batch)
-        replies = zip(batch, self._replies([e.generation_request() for e in batch]), strict=True)
-        return [e.call(text=self._encoder.reply_text(reply.tokens), reply=reply) for e, reply in replies]
+        replies = self._replies([each.generation_request() for each in batch])
+        return [self._written_call(each, reply) for each, reply in zip(batch, replies, strict=True)]
 
-    def _score(self, queries: Sequence[Query]) -> list[Sequence[float]]:
+    def _written_call(self, encoded: Encoded, reply: Generated | Unanswered) -> Call:
+        if isinstance(reply, Unanswered):
+            return encoded.failed_call(reply)
+        return encoded.call(text=self._encoder.reply_text(reply.tokens), reply=reply)
+
+    def _score(self, queries: Sequence[Query]) -> Sequence[Sequence[float] | Unanswered]:
         self.speed.count_call([len(query.ids) for query in queries])
         answers = self._engine.score(queries)
-        check_finite(logprob for answer in answers for logprob in answer)
+        check_finite(
+            logprob for answer in answers if not isinstance(answer, Unanswered) for logprob in answer
+        )
         return answers
 
-    def _generate(self, requests: Sequence[GenerationRequest]) -> list[Generated]:
+    def _generate(self, requests: Sequence[GenerationRequest]) -> Sequence[Generated | Unanswered]:
         self.speed.count_call([len(request.ids) for request in requests])
         replies = self._engine.generate(requests)
-        check_finite(logprob for reply in replies for logprob in reply.logprobs)
+        written = [reply for reply in replies if not isinstance(reply, Unanswered)]
+        check_finite(logprob for reply in written for logprob in reply.logprobs)
         return replies
+
+
+def _scored_call(encoded: Encoded, answers: Sequence[Sequence[float] | Unanswered]) -> Call:
+    logprobs = []
+    for answer in answers:
+        if isinstance(answer, Unanswered):
+            return encoded.failed_call(answer)
+        logprobs.append(answer)
+    return encoded.call(encoded.trie.scores(logprobs))
 
 
 def check_finite(logprobs: Iterable[float]) -> None:

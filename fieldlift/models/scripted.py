@@ -10,6 +10,7 @@ from fieldlift.config.model_settings import SCRIPTED
 from fieldlift.errors import InputError, unknown
 from fieldlift.models.backend import Backend
 from fieldlift.models.base import Engine, Generated, GenerationRequest, Query, Tokenizer, TokenScore
+from fieldlift.models.encoding import Encoder
 from fieldlift.models.reasoner import possible_ways
 from fieldlift.records import Tokens, Turns
 from fieldlift.seeding import Draws
@@ -119,6 +120,7 @@ AGENTS = {
 class ScriptedEngine(Engine):
     def __init__(self, kind: str, tokenizer: Tokenizer) -> None:
         self._agent, self._tokenizer = AGENTS[kind], tokenizer
+        self._plain_ids = Encoder(tokenizer, context=0).plain_ids
         self._takes_advice = self._agent is random_agent
         # A step with many long actions sends a query for each branch, and they differ only in the reply.
         self._reply_token = tokenizer.encode("<|reply|>")[0]
@@ -139,7 +141,7 @@ class ScriptedEngine(Engine):
         replies = []
         for request in requests:
             text = self._reply(self._tokenizer.decode(request.ids), request.seed)
-            reply = self._tokenizer.encode(text) + self._tokenizer.stop_ids
+            reply = self._plain_ids(text) + self._tokenizer.stop_ids
             tokens = reply[: request.max_new_tokens]
             replies.append(Generated(tokens, (0.0,) * len(tokens)))
         return replies

@@ -6,13 +6,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from fieldlift.records import Tokens
 
 
+class SameTokens(ValueError):
+    """Two different actions have the same tokens."""
+
+
 class ActionTrie:
     """If one action begins another, the shorter one is chosen by following it with any token in `ends`."""
 
     def __init__(self, paths: Mapping[str, Tokens], ends: Tokens = ()) -> None:
         whole = set(paths.values())
         if len(whole) < len(paths):
-            raise ValueError(f"the tokenizer can't tell these actions apart: {', '.join(paths)}")
+            raise SameTokens(f"the tokenizer can't tell these actions apart: {', '.join(paths)}")
         stems = {path[:depth] for path in whole for depth in range(len(path))}
 
         def ended(path: Tokens) -> Iterator[Tokens]:

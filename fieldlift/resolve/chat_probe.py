@@ -1,14 +1,19 @@
 """Fit a new run's requests to a chat endpoint. Each change becomes a setting, which a resumed run keeps."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 from fieldlift.errors import InputError
 from fieldlift.models.server.answers import UNNUMBERED, Reply
-from fieldlift.models.server.client import LIMIT, OLDER_LIMIT, Server, ServerError
+from fieldlift.models.server.client import LIMIT, OLDER_LIMIT, Server
+from fieldlift.models.server.failures import PromptFailed, ServerError
 from fieldlift.records import END_OF_THOUGHT, THOUGHT
 from fieldlift.resolve.resolved import Resolved
+
+T = TypeVar("T")
 
 BAD_FIELD = (400, 422, UNNUMBERED)  # An error that names no status has already outlasted the retries.
 THINKING_LIMITS = (4096, 16384)  # tried in turn, if the first reply doesn't fit
@@ -18,18 +23,19 @@ TURN_OFF = "turn thinking off, on the server or with --request"
 class ChatProbe:
     """Sends the run's first prompt, with one thing varied at a time."""
 
-    def __init__(self, resolved: Resolved, retries: int) -> None:
-        self._resolved, self._retries = resolved, retries
-        self._request = replace(resolved.first_request(), choices=())
+    def __init__(self, resolved: Resolved) -> None:
+        self._resolved = resolved
+        self._requests = (replace(request, choices=()) for request in resolved.first_requests())
+        self._request = next(self._requests)
 
     def run(self) -> None:
         resolved = self._resolved
         # A resumed run always has this setting, even if it is None, and must send what it sent before.
         if not resolved.unset("dropped_fields"):
             dropped = list[str](resolved.config.dropped_fields or [])
-            self._check_thinking(self._ask(dropped))
+            self._check_thinking(self._ask_any(partial(self._ask, dropped)))
             return
-        dropped, reply = self._drop_refused_fields()
+        dropped, reply = self._ask_any(self._drop_refused_fields)
         if reply.withheld:
             resolved.notes.append(
                 f"Warning: the server withheld its reply to the first prompt ({reply.withheld}), so its "
@@ -45,15 +51,32 @@ class ChatProbe:
         self._check_thinking(reply)
         self._make_room_for_writing(reply)
 
+    def _ask_any(self, ask: Callable[[], T]) -> T:
+        """Move on to another task's prompt if this one fails, since one bad task must not block the run."""
+        while True:
+            try:
+                return ask()
+            except ServerError as error:
+                may_be_the_prompt = error.rejected or isinstance(error, PromptFailed)
+                another = next(self._requests, None) if may_be_the_prompt else None
+                if another is None:
+                    raise
+                self._request = another
+
     def _ask(self, dropped: Sequence[str], limit: int | None = None) -> Reply:
         config = self._resolved.config.model_copy(update={"dropped_fields": dropped})
         request = replace(self._request, max_new_tokens=limit or self._request.max_new_tokens)
-        return Server(config, self._retries).chat(request, config.prompt.reply_pattern)
+        server = Server(config, probing=True)
+        reply = server.chat(request, config.prompt.reply_pattern)
+        self._resolved.pick(**server.identity.new_pins())
+        return reply
 
     def _try(self, dropped: Sequence[str], limit: int | None = None) -> Reply | None:
         """Return None if the server rejects the request."""
         try:
             return self._ask(dropped, limit)
+        except PromptFailed:
+            return None
         except ServerError as error:
             if error.status not in BAD_FIELD:
                 raise

@@ -4,9 +4,10 @@ import json
 import re
 from dataclasses import replace
 
-from fieldlift.models.base import Tokenizer
+from fieldlift.models.base import Tokenizer, Unanswered
 from fieldlift.models.encoding import Encoder
-from fieldlift.models.server.client import Server, ServerError
+from fieldlift.models.server.client import Server
+from fieldlift.models.server.failures import PromptFailed, ServerError
 from fieldlift.models.server.tokens import ServerEngine
 from fieldlift.records import Constraint, Prompt, Request
 from fieldlift.resolve.chat_probe import BAD_FIELD
@@ -56,11 +57,16 @@ def _is_enforced(probe: Constraint, resolved: Resolved, tokenizer: Tokenizer) ->
     try:
         if config.server_api == "chat":
             # Hidden reasoning counts towards the limit.
-            reply = Server(config).chat(replace(request, max_new_tokens=config.max_new_tokens)).text
+            reply = (
+                Server(config, probing=True).chat(replace(request, max_new_tokens=config.max_new_tokens)).text
+            )
         else:
             encoder = Encoder(tokenizer, 2**63)
             asked = encoder.encode(request).generation_request()
-            reply = encoder.reply_text(ServerEngine(config, tokenizer.stop_ids).generate([asked])[0].tokens)
+            generated = ServerEngine(config, tokenizer.stop_ids, probing=True).generate_one(asked)
+            reply = "" if isinstance(generated, Unanswered) else encoder.reply_text(generated.tokens)
+    except PromptFailed:
+        return False
     except ServerError as error:
         if error.status not in (*BAD_FIELD, 200, 501):
             raise

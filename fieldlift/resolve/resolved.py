@@ -13,6 +13,8 @@ from fieldlift.models.scripted import WordTokenizer
 from fieldlift.records import Recall, Request
 from fieldlift.runner.agent import Agent
 
+FIRST_TASKS = 3
+
 
 @dataclass
 class Resolved:
@@ -61,9 +63,14 @@ class Resolved:
             self.notes.append(f"A real run would stop here. {error}")
 
     def first_request(self) -> Request:
-        config, seed = self.config, self.config.seeds[0]
+        return next(self.first_requests())
+
+    def first_requests(self) -> Iterator[Request]:
+        """Yield the first request of each of the first few tasks."""
+        config = self.config
+        seed = config.seeds[0]
         env = config.environment(seed)
-        task, observation = env.task_at(0), env.first_observation(0)
         # An agent needs its encoder only to measure a slot, and this slot is empty.
         agent = Agent(config, env.instructions, seed, Encoder(WordTokenizer(), config.context))
-        return agent.request(task, Recall(), observation, 0)
+        for index in range(min(config.tasks, FIRST_TASKS)):
+            yield agent.request(env.task_at(index), Recall(), env.first_observation(index), 0)

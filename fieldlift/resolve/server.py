@@ -1,24 +1,23 @@
 """Resolve a served model: choose its tokenizer, and find out whether the server can score token ids."""
 
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from fieldlift.config.model_settings import KEY_VARIABLE
-from fieldlift.errors import InputError
+from fieldlift.errors import FieldliftError, InputError
 from fieldlift.models.base import Query, Tokenizer
 from fieldlift.models.checkpoints.shape import check_memory, read_shape
 from fieldlift.models.checkpoints.weights import find_revision, find_tokenizer_revision, located
 from fieldlift.models.hardware import find_hardware
 from fieldlift.models.registry import load_tokenizer
 from fieldlift.models.server.answers import UNNUMBERED
-from fieldlift.models.server.client import ServerError, describe_dropped
+from fieldlift.models.server.client import describe_dropped
+from fieldlift.models.server.failures import NO_ANSWER, RATE_LIMITED, Outage, ServerError, Unreachable
 from fieldlift.models.server.tokens import ServerEngine
 from fieldlift.resolve.chat_probe import ChatProbe
 from fieldlift.resolve.resolved import Resolved
 
 PROBE = "The courier left a parcel at the gate, and took the lift."
-PROBE_RETRIES = 3
 NOT_OFFERED = (200, 400, 404, 405, 422, 501, UNNUMBERED)  # Here, 200 is an answer that lacks the scores.
 CHAT_TOKENS = 1024  # Hidden reasoning counts towards this limit.
 CHAT_WINDOW = 4  # It is small because the replies for unfinished tasks are paid for again after a stop.
@@ -31,15 +30,9 @@ def resolve_server(resolved: Resolved, dry_run: bool) -> Tokenizer:
     tokenizer = load_tokenizer(resolved.config)
     with resolved.tolerating(dry_run):
         try:
-            _probe(resolved, tokenizer)
+            _pick_api(resolved, tokenizer)
         except ServerError as error:
-            if error.transient:
-                raise
-            advice = f"Put the key in {KEY_VARIABLE}" if error.status in (401, 403) else "Check --base-url"
-            raise InputError(
-                f"{error.cause} {advice}, and check --model. `--request NAME=null` leaves out a field that "
-                "the server refuses."
-            ) from None
+            raise _start_error(error) from None
         if weights := resolved.config.weights:
             # Parity is checked at the end of the run, so look now for anything that would prevent it.
             local = resolved.config.on_hf(weights, find_revision(weights))
@@ -47,16 +40,16 @@ def resolve_server(resolved: Resolved, dry_run: bool) -> Tokenizer:
     return tokenizer
 
 
-def _probe(resolved: Resolved, tokenizer: Tokenizer) -> None:
-    """Try with few retries to report a wrong address quickly. A server that is only busy gets them all."""
-    before = replace(resolved, picked=dict(resolved.picked), notes=list(resolved.notes))
-    try:
-        _pick_api(resolved, tokenizer, min(resolved.config.retries, PROBE_RETRIES))
-    except ServerError as error:
-        if not (error.transient and resolved.config.retries > PROBE_RETRIES):
-            raise
-        vars(resolved).update(vars(before))  # A probe that stopped part-way has made some of its choices.
-        _pick_api(resolved, tokenizer, resolved.config.retries)
+def _start_error(error: ServerError) -> FieldliftError:
+    """A server that is only busy, or has no quota left, is not bad input."""
+    if error.status == RATE_LIMITED or (error.transient and error.status not in (NO_ANSWER, UNNUMBERED)):
+        return error
+    advice = f"Put the key in {KEY_VARIABLE}" if error.status in (401, 403) else "Check --base-url"
+    kind = Unreachable if isinstance(error, Outage) else InputError
+    return kind(
+        f"{error.cause} {advice}, and check --model. `--request NAME=null` leaves out a field that the "
+        "server refuses."
+    )
 
 
 def pin_tokenizer(resolved: Resolved) -> None:
@@ -77,8 +70,9 @@ def pin_tokenizer(resolved: Resolved) -> None:
             resolved.pick(**found)
 
 
-def _pick_api(resolved: Resolved, tokenizer: Tokenizer, retries: int) -> None:
-    config, server = resolved.config, ServerEngine(resolved.config, tokenizer.stop_ids, retries)
+def _pick_api(resolved: Resolved, tokenizer: Tokenizer) -> None:
+    config = resolved.config
+    server = ServerEngine(config, tokenizer.stop_ids, probing=True)
     if config.server_api == "chat":
         obstacle = "--server-api is chat"
     elif config.tokenizer is None:
@@ -89,6 +83,7 @@ def _pick_api(resolved: Resolved, tokenizer: Tokenizer, retries: int) -> None:
         if config.dropped_fields:
             raise InputError("dropped_fields is for a chat endpoint. Drop it, or use --server-api chat.")
         resolved.pick(server_api="tokens")
+        resolved.pick(**server.identity.new_pins())
         resolved.notes.append("The server accepts token ids and returns scores.")
         return
     needs_scores = {
@@ -104,14 +99,14 @@ def _pick_api(resolved: Resolved, tokenizer: Tokenizer, retries: int) -> None:
         )
     use_chat(resolved)
     resolved.notes.append(f"Chose the chat endpoint and --decode generate, since {obstacle}.")
-    ChatProbe(resolved, retries).run()
+    ChatProbe(resolved).run()
     resolved.notes += describe_dropped(resolved.config)
 
 
 def _why_no_scores(engine: ServerEngine, tokenizer: Tokenizer, name: str) -> str:
     ids = tokenizer.encode(PROBE)
     try:
-        engine.score([Query(ids, tuple(sorted(set(ids))))])
+        engine.score_one(Query(ids, tuple(sorted(set(ids)))))
         echoed = engine.echo(ids)
     except ServerError as error:
         if error.status not in NOT_OFFERED:

@@ -9,7 +9,6 @@ from tokenizers.pre_tokenizers import ByteLevel, Metaspace, Sequence, Split
 from transformers import AutoTokenizer
 
 from fieldlift.config.config import Config
-from fieldlift.errors import InputError
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.hf.tokenizer import HFTokenizer, _keeps_lines_apart
 from fieldlift.models.registry import load_tokenizer
@@ -86,9 +85,11 @@ def test_a_control_token_in_a_note_stays_text(tokenizer):
     assert note in tokenizer.decode(injected)
 
 
-def test_a_prompt_that_does_not_fit_is_an_error_that_names_the_task(tokenizer):
-    with pytest.raises(InputError, match="Task 17, step 2"):
-        encode(tokenizer, "word " * 100, context=64)
+def test_a_prompt_that_does_not_fit_has_a_fault_and_is_not_cut(tokenizer):
+    roomy = encode(tokenizer, "word " * 100)
+    tight = encode(tokenizer, "word " * 100, context=64)
+    assert (roomy.fault, tight.ids) == ("", roomy.ids)
+    assert tight.call().fault.endswith(f"need {roomy.needed} tokens, but the context holds 64")
 
 
 @pytest.mark.parametrize(

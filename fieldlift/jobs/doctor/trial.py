@@ -1,9 +1,10 @@
 """Score prompts with a tiny random-weight model, on the engine that a run would use and on the reference."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
 from statistics import fmean
+from typing import cast
 
 from fieldlift.config.config import Config
 from fieldlift.jobs.doctor.check import Check
@@ -31,7 +32,8 @@ def try_model(folder: Path) -> Iterator[Check]:
     # The reference goes first, because vLLM takes most of a card and never gives it back.
     reference = backend.load_reference(tokenizer)
     expected = [reference.score_one(query) for query in queries]
-    scored = backend.load_engine(tokenizer).score(queries)
+    # Only a server leaves a prompt unanswered.
+    scored = cast(list[Sequence[float]], backend.load_engine(tokenizer).score(queries))
 
     gaps = [abs(a - b) for rows in zip(scored, expected, strict=True) for a, b in zip(*rows, strict=True)]
     limit = TOLERANCES[config.dtype]

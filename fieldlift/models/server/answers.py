@@ -34,7 +34,12 @@ class Reply:
     # These are the server's counts, including hidden reasoning. They are 0 if the server reports none.
     prompt_tokens: int = 0
     generated_tokens: int = 0
+    uncapped_tokens: int = 0  # the part of `generated_tokens` that the server reported only in its total
     raw_text: str = ""  # what the server sent, if its thought had to be rewritten
+
+    def exceeds(self, limit: int) -> bool:
+        """A server that leaves reasoning out of its count of the reply may leave it out of the limit too."""
+        return self.generated_tokens - self.uncapped_tokens > limit
 
 
 def read_reply(choice: Any, usage: Any) -> Reply:
@@ -43,8 +48,29 @@ def read_reply(choice: Any, usage: Any) -> Reply:
     text = message.get("content") or message.get("refusal") or ""
     if not isinstance(text, str):
         text = "".join(part[part["type"]] for part in text if part["type"] in ("text", "refusal"))
-    prompt, generated = (int(usage.get(name) or 0) for name in ("prompt_tokens", "completion_tokens"))
-    return Reply(text, not withheld and _finish(choice) in CUT_OFF, withheld, prompt, generated)
+    cut_off = not withheld and _finish(choice) in CUT_OFF
+    prompt, completion, only_in_total = read_usage(usage)
+    return Reply(text, cut_off, withheld, prompt, completion + only_in_total, only_in_total)
+
+
+def read_usage(usage: Any) -> tuple[int, int, int]:
+    """Return the tokens of the prompt, those of the reply, and any reasoning that shows only in the total."""
+    prompt = int(usage.get("prompt_tokens") or 0)
+    completion = int(usage.get("completion_tokens") or 0)
+    rest = int(usage.get("total_tokens") or 0) - prompt - completion
+    if rest <= 0 or not prompt:
+        return prompt, completion, 0
+    # Some servers leave cached tokens out of the prompt's count, and not out of the total.
+    cached = cached_tokens(usage) + int(usage.get("cache_creation_input_tokens") or 0)
+    reasoning = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0
+    if cached and rest in (cached, cached + reasoning) and rest != reasoning:
+        return prompt + cached, completion, rest - cached
+    return prompt, completion, rest
+
+
+def cached_tokens(usage: Any) -> int:
+    details = usage.get("prompt_tokens_details") or {}
+    return int(details.get("cached_tokens") or usage.get("cache_read_input_tokens") or 0)
 
 
 def reply_in_error(status: int, body: str) -> Reply | None:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fieldlift.config.config import Config
+from fieldlift.models.base import Unanswered
 from fieldlift.models.batch_cache import BatchCache
-from fieldlift.models.encoding import Encoder
+from fieldlift.models.encoding import Encoded, Encoder
 from fieldlift.models.server.answers import Reply
-from fieldlift.models.server.client import Server, ServerError
+from fieldlift.models.server.client import Server
+from fieldlift.models.server.cuts import Counted, CutCheck
 from fieldlift.models.speed import Speed
 from fieldlift.records import Call, Prompt, Request
 
@@ -18,43 +20,52 @@ def as_sent(prompt: Prompt) -> str:
 
 class ChatModel:
     def __init__(self, config: Config, encoder: Encoder) -> None:
-        self._server, self._encoder = Server(config), encoder
+        self._server = Server(config)
+        self._encoder = encoder
         self._reply_pattern = config.prompt.reply_pattern
+        self._cuts = CutCheck(self._server, config.context)
         # Arms that send the same request get the same reply, even from a server that ignores the seed.
-        self._replies = BatchCache(self._send, config.prompt_cache)
-        self.speed, self.facts = Speed(), self._server.facts
+        self._replies = BatchCache(self._send, config.prompt_cache, lambda each: repr(each.request).encode())
+        self.speed = Speed()
+        self.facts = self._server.facts
 
     def answer(self, requests: Sequence[Request]) -> list[Call]:
         encoded = [self._encoder.encode(request) for request in requests]
-        replies = self._replies(requests)
+        replies = iter(self._replies([each for each in encoded if not each.fault]))
         self.speed.decisions += sum(request.role == "actor" for request in requests)
         self.speed.prompts += len(requests)
         self.speed.tokens_reused = self._server.tokens_reused
-        return [
-            replace(
-                item.call(text=reply.text),
-                prompt=as_sent(item.request.prompt),
-                cut_off=reply.cut_off,
-                withheld=reply.withheld,
-                raw_text=reply.raw_text,
-                over_limit=reply.generated_tokens > item.request.max_new_tokens,
-                prompt_tokens=reply.prompt_tokens or len(item.ids),
-                unseen_tokens=reply.generated_tokens or self._estimate_tokens(reply),
-            )
-            for item, reply in zip(encoded, replies, strict=True)
-        ]
+        return [self._call(each, Unanswered(each.fault) if each.fault else next(replies)) for each in encoded]
+
+    def _call(self, encoded: Encoded, reply: Reply | Unanswered) -> Call:
+        prompt = as_sent(encoded.request.prompt)
+        if isinstance(reply, Unanswered):
+            return replace(encoded.failed_call(reply), prompt=prompt)
+        return replace(
+            encoded.call(text=reply.text),
+            prompt=prompt,
+            cut_off=reply.cut_off,
+            withheld=reply.withheld,
+            raw_text=reply.raw_text,
+            over_limit=reply.exceeds(encoded.request.max_new_tokens),
+            prompt_tokens=reply.prompt_tokens or len(encoded.ids),
+            unseen_tokens=reply.generated_tokens or self._estimate_tokens(reply),
+        )
 
     def _estimate_tokens(self, reply: Reply) -> int:
         """The text of a withheld reply may be the provider's message, which the model did not generate."""
         return 0 if reply.withheld else self._encoder.count_text(reply.text)
 
-    def _send(self, requests: Sequence[Request]) -> list[Reply]:
-        replies = self._server.map(self._ask, requests)
-        self.speed.count_call([reply.prompt_tokens for reply in replies])
+    def _send(self, batch: Sequence[Encoded]) -> list[Reply | Unanswered]:
+        replies = self._server.map(self._ask, [each.request for each in batch])
+        counted = [
+            Counted(each.request, len(each.ids), reply.prompt_tokens)
+            for each, reply in zip(batch, replies, strict=True)
+            if isinstance(reply, Reply)
+        ]
+        self._cuts.check(counted)
+        self.speed.count_call([each.theirs for each in counted])
         return replies
 
     def _ask(self, request: Request) -> Reply:
-        try:
-            return self._server.chat(request, self._reply_pattern if request.role == "actor" else None)
-        except ServerError as error:
-            raise ServerError(f"On task {request.task}: {error.cause}", error.status) from None
+        return self._server.chat(request, self._reply_pattern if request.role == "actor" else None)

@@ -78,7 +78,7 @@ def arguments(config: Config, model: Any, hardware: Hardware, merged: Path | Non
     if is_recurrent(model) and hardware.device == "cuda":
         # Full CUDA graphs need max_num_seqs states, and vLLM stops if a small GPU lacks room for them.
         chosen["compilation_config"] = {"cudagraph_mode": "PIECEWISE"}
-    chosen |= config.vllm
+    chosen |= config.revealed("vllm")
     if config.dtype != "float32":
         # A float32 head avoids the exact ties of 16-bit logits.
         chosen["hf_overrides"] = {"head_dtype": "float32", **chosen.get("hf_overrides", {})}

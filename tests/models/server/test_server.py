@@ -73,12 +73,12 @@ def test_429_and_503_are_retried_and_change_no_episode(mock, tmp_path):
 @pytest.mark.parametrize(
     ("trouble", "message"),
     [
-        ((503, {}), "answered 503 after 2 retries"),
-        ((429, {"error": "slow down"}), "answered 429 after 2 retries"),
+        ((503, {}), "answered 503: {}. Gave up after 2 retries"),
+        ((429, {"error": "slow down"}), "Gave up after 2 retries"),
         ((400, {"error": "too long"}), "too long"),
-        ((200, {"error": "upstream"}), "answered 200 with an error after 2 retries"),
+        ((200, {"error": "upstream"}), "answered 200 with an error: "),
         ((200, {"error": {"code": 402, "message": "no credit"}}), "answered 200 with an error: "),
-        ((200, chat("", "error")), "answered 200 with an error after 2 retries"),
+        ((200, chat("", "error")), "Gave up after 2 retries"),
         ((200, {"choices": [{"finish_reason": "stop"}]}), "lacks what was asked for"),
         ((403, {"error": "This key was blocked for breaking our content policy"}), "answered 403"),
     ],
@@ -89,7 +89,7 @@ def test_a_server_that_gives_up_stops_the_run_and_fails_no_task(mock, tmp_path, 
     mock.trouble = lambda number, _: trouble if number > stop else None
     stopped = run(mock, tmp_path / "run", "--retries", 2, "--concurrency", 2)
     assert (stopped.code, message in stopped.err) == (1, True)
-    assert len(mock.requests) <= stop + 2 * 3
+    assert len(mock.requests) <= stop + 2 * 4  # Each of two threads has three tries and one control.
     clean, kept = logs(tmp_path / "clean"), logs(tmp_path / "run")
     assert kept and kept != clean and all(clean[name].startswith(data) for name, data in kept.items())
     mock.trouble = lambda *_: None
