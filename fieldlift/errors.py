@@ -45,7 +45,19 @@ class TaskFault(FieldliftError):
         return str(self.error)
 
 
-def described(error: Exception) -> str:
+class CommonFaults(FieldliftError):
+    """So many tasks have a fault that it must be in the set-up. `example` is one task's own error."""
+
+    def __init__(self, count: str, example: FieldliftError) -> None:
+        super().__init__(count, example)
+        self.exit_code = example.exit_code
+
+    def __str__(self) -> str:
+        count, example = self.args
+        return f"{example} The run stopped, because {count}, which points to a fault in the set-up."
+
+
+def described(error: BaseException) -> str:
     """Log an unexpected error in full, and return where it was raised, which may be in a user's plug-in."""
     traceback.print_exception(error)
     cause = " ".join(f"{type(error).__name__}: {error}".split())[:600].rstrip(".")

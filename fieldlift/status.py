@@ -3,7 +3,10 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from fieldlift.errors import FieldliftError
+
 _listeners: list[Callable[[str], None]] = []
+_abort: Callable[[FieldliftError], None] | None = None
 
 
 class Status(str):
@@ -23,3 +26,14 @@ def shown_by(listener: Callable[[str], None]) -> Iterator[None]:
         yield
     finally:
         _listeners.remove(listener)
+
+
+def abort(error: FieldliftError) -> None:
+    """Have the parent end this process and raise the error. It is for a thread whose main thread is stuck."""
+    if _abort:
+        _abort(error)
+
+
+def abort_through(send: Callable[[FieldliftError], None]) -> None:
+    global _abort
+    _abort = send

@@ -19,6 +19,7 @@ from fieldlift.models.registry import load_model
 from fieldlift.models.scripted import WordTokenizer
 from fieldlift.models.server.chat import as_sent
 from fieldlift.records import Call, EpisodeResult, Request
+from fieldlift.runner.episode import FaultyResult
 from fieldlift.runner.scheduler import rounds
 from fieldlift.runner.worker import Start, build_streams
 from fieldlift.seeding import Draws
@@ -58,6 +59,8 @@ def run_check_streams(
         build_streams(config, WordTokenizer(), starts, {}, config.tasks), _MockWriter(config, writer)
     ):
         for id, item in played:
+            if isinstance(item, FaultyResult):
+                raise item.error
             streams[id].append(item)
     close_bridges()
     yield dict(streams)

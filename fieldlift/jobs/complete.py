@@ -7,7 +7,7 @@ from fieldlift.analysis.loading.waves import next_wave
 from fieldlift.config.config import LOOKUP_AGENT, Config
 from fieldlift.config.loading import build_config
 from fieldlift.config.model_settings import RANDOM
-from fieldlift.errors import InputError
+from fieldlift.errors import FieldliftError, InputError
 from fieldlift.executors.local import LOCAL, Executor, about_environment
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm, StreamId
@@ -150,11 +150,19 @@ def _look_up(folder: RunFolder, manifest: Manifest, reporter: ProgressReporter) 
             s for s in config.seeds if any(folder.episode_log(StreamId(a, s)).count() for a in config.arms)
         ]
         asked = config.for_lookup(arms=(BASELINE, *sources), seeds=seeds)
-        complete(asked, folder.fields(manifest), RunFolder(folder.lookup), reporter)
+        _for_comparison(asked, folder.fields(manifest), RunFolder(folder.lookup), reporter)
 
 
 def _floor(folder: RunFolder, config: Config, reporter: ProgressReporter) -> None:
     reporter.say(f"Running {RANDOM} on the same tasks, as the floor.")
     seeds = config.seeds[: max(1, FLOOR_TASKS // config.tasks)]
     asked = config.for_lookup(model=RANDOM, arms=(BASELINE,), seeds=seeds, field=None)
-    complete(asked, {}, RunFolder(folder.floor), reporter)
+    _for_comparison(asked, {}, RunFolder(folder.floor), reporter)
+
+
+def _for_comparison(asked: Config, fields: Fields, folder: RunFolder, reporter: ProgressReporter) -> None:
+    """No lift depends on a scripted agent's run, so its failure never blocks the result."""
+    try:
+        complete(asked, fields, folder, reporter)
+    except FieldliftError as error:
+        reporter.say(f"Warning: the run of {asked.model} failed, so the report goes without it. {error}")

@@ -10,20 +10,26 @@ from itertools import chain
 
 from fieldlift.analysis.files import clear_report
 from fieldlift.config.config import Config
+from fieldlift.envs.simulators.guard import Move, Stuck
+from fieldlift.errors import CommonFaults
 from fieldlift.executors.local import Executor
 from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.field.interning import intern_episode
 from fieldlift.jobs.progress import ProgressReporter
+from fieldlift.parity.streams import Replayed
 from fieldlift.records import Call, Episode, EpisodeResult
 from fieldlift.resolve.remote import work_on_remote_node
+from fieldlift.runner.episode import FaultyResult
 from fieldlift.runner.exact import work_exactly
 from fieldlift.runner.rebuild import written_in
 from fieldlift.runner.worker import Round, Start, work
+from fieldlift.runs.faults import are_common, take_back_faults
 from fieldlift.runs.folder import RunFolder
 from fieldlift.runs.manifest import Launch, Manifest
 from fieldlift.runs.starting_fields import Fields
 
 SAVE_SECONDS = 10
+FAULTS_SAID = 5  # while the run goes on; the report names them all
 # With --exact, the engine runs ahead by this many tasks over all streams, which limits what a kill can lose.
 EXACT_STRETCH = 10_000
 
@@ -43,6 +49,10 @@ class RunDriver:
         self._machine, self._watcher, self._executor = machine, reporter, executor
         self._done, self._tried, self._won = Counter[StreamId](), Counter[str](), Counter[str]()
         self._until = Counter[StreamId]()  # the task after each stream's last episode
+        self._faulty: dict[
+            tuple[int, int], str
+        ] = {}  # the ids of the tasks left out, by seed and index
+        self._stuck: list[Move] = []
         for id in self._config.streams:
             self._cut_unsupported_episodes(id)
             for episode in folder.episodes(id):
@@ -84,11 +94,25 @@ class RunDriver:
         self._launch_streams(self._streams, tasks)
 
     def _launch_streams(self, streams: Sequence[StreamId], tasks: int) -> None:
+        while self._behind(streams, tasks):
+            try:
+                self._run_workers(streams, tasks)
+                break
+            except Stuck as stuck:
+                if stuck.move in self._stuck:
+                    raise
+                self._stuck.append(stuck.move)
+                self._watcher.say(f"The environment hangs on {stuck.move}, so a new worker takes over.")
+            except CommonFaults:
+                replayed = Replayed.read(self._folder)
+                unfinished = {id for id in self._config.streams if not replayed.of(id)}
+                take_back_faults(self._folder, self._config, unfinished)
+                raise
+
+    def _run_workers(self, streams: Sequence[StreamId], tasks: int) -> None:
         """Each worker gets whole seeds."""
         folder, manifest, executor = self._folder, self._manifest, self._executor
         seeds = list(dict.fromkeys(id.seed for id in self._behind(streams, tasks)))
-        if not seeds:
-            return
         self._announce()
         clear_report(folder)
         shares = [seeds[number :: executor.workers] for number in range(min(executor.workers, len(seeds)))]
@@ -155,6 +179,7 @@ class RunDriver:
                 self._done[id],
                 self._logged_episodes(id) if id in followed or id.arm.has_field or id.arm.own_state else [],
                 self._written(id) if id.arm.own_state else [],
+                tuple(self._stuck),
             )
             for id in self._config.streams
             if id in needed
@@ -170,6 +195,8 @@ class RunDriver:
     def _log(self, round: Round, launch: Launch) -> None:
         by_stream: dict[StreamId, list[EpisodeResult]] = {}
         for id, played in round.played:
+            if isinstance(played, FaultyResult):
+                self._leave_out(id, played)
             by_stream.setdefault(id, []).append(played)
             self._count(id, played.episode)
         for id, due in by_stream.items():
@@ -182,7 +209,20 @@ class RunDriver:
             detail = f"the engine is running ahead, and has scored {round.speed.prompts:,} prompts"
         self._watcher.progress("Tasks", self._tried.total(), self._total, detail)
 
+    def _leave_out(self, id: StreamId, played: FaultyResult) -> None:
+        """Stop the run, before this round is logged, if such tasks have become common."""
+        task = id.seed, played.episode.task
+        is_new = task not in self._faulty
+        self._faulty[task] = played.episode.task_id
+        tasks = len({each.seed for each in self._streams}) * self._config.tasks
+        if are_common(self._faulty.values(), tasks):
+            raise CommonFaults(f"{len(self._faulty):,} of its {tasks:,} tasks have failed", played.error)
+        if is_new and len(self._faulty) <= FAULTS_SAID:
+            self._watcher.say(f"Leaving out a task that failed in {id.arm}. {played.error}")
+
     def _count(self, id: StreamId, episode: Episode) -> None:
+        if episode.fault:
+            self._faulty[id.seed, episode.task] = episode.task_id
         self._done[id] += 1
         self._until[id] = episode.task + 1
         self._tried[id.arm] += 1

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from fieldlift.config.config import Config
+from fieldlift.errors import FieldliftError
 from fieldlift.models.base import Query, Reference
 from fieldlift.models.encoding import Encoded, Encoder
 from fieldlift.models.server.chat import as_sent
@@ -18,7 +19,7 @@ from fieldlift.runner.draw import draw, lead
 REPEATED = 1e-4  # Two scores from the reference count as the same within this, which allows for float32.
 
 
-class Diverged(Exception):
+class Diverged(FieldliftError):
     """Nothing after a difference can be compared, so it ends a stream's replay."""
 
     def __init__(self, what: str, run: object, reference: object, step: int | None = None) -> None:
@@ -62,11 +63,13 @@ class Comparer:
                 raise Diverged("the writer's prompt", recorded.prompt, as_sent(request.prompt), step)
         for name in ("seed", "step", "role"):
             expect(f"the request's {name}", getattr(recorded, name), getattr(request, name), step)
+        if recorded.fault:
+            self._check_fault(request, recorded)
+            return None
         if scorer:
             check.decisions += acting
             check.writer_calls += not acting
-        if (self._config.writer and not acting) or self._config.server_api == "chat":
-            # Another tokenizer read this prompt, so only its text can be compared.
+        if self._only_text_is_known(request):
             what = "the prompt" if acting else "the writer's prompt"
             expect(what, recorded.prompt, as_sent(request.prompt), step)
             return None
@@ -81,6 +84,21 @@ class Comparer:
             self._reply(scorer, encoded, recorded)
         check.actions_matched += acting and len(check.near_ties) == ties
         return scored
+
+    def _only_text_is_known(self, request: Request) -> bool:
+        """Whether another tokenizer read this prompt."""
+        by_own_writer = self._config.writer is not None and request.role == "writer"
+        return by_own_writer or self._config.server_api == "chat"
+
+    def _check_fault(self, request: Request, recorded: Call) -> None:
+        """Of the faults that a call can have, only a prompt that is too long can be confirmed."""
+        if self._only_text_is_known(request):
+            expect("the prompt", recorded.prompt, as_sent(request.prompt), request.step)
+            return
+        expected = self._encoder.encode(request).call()
+        expect("the prompt", recorded.prompt, expected.prompt, request.step)
+        if expected.fault:
+            self.check.faults_repeated.append(request.task)
 
     def _check_form(self, encoded: Encoded, recorded: Call) -> None:
         request, expected, step, tokens = (

@@ -9,15 +9,20 @@ from dataclasses import fields
 from functools import partial
 from itertools import takewhile
 
+from fieldlift.envs.base import close_attempt
+from fieldlift.envs.guarded import start_attempt, task_of
+from fieldlift.envs.simulators.guard import HUNG
 from fieldlift.envs.simulators.managed import simulated_ahead
+from fieldlift.errors import FieldliftError, TaskFault
 from fieldlift.field.store import Field, adding
 from fieldlift.parity.compare import Comparer, Diverged, expect
 from fieldlift.parity.direction import BiasCounter, Scored
 from fieldlift.parity.verdict import StreamCheck
-from fieldlift.records import WORKED, Call, Episode, Experience, Observation, Request, Step, TaskCalls
+from fieldlift.records import WORKED, Ask, Call, Episode, Experience, Outcome, Request, Step, TaskCalls
 from fieldlift.runner.context import StreamContext
-from fieldlift.runner.episode import episode_of
-from fieldlift.runner.rebuild import NotRebuilt
+from fieldlift.runner.draft import Draft
+from fieldlift.runner.episode import finish
+from fieldlift.runner.rebuild import NotRebuilt, logged_task
 from fieldlift.runner.slot import Slot
 
 
@@ -60,7 +65,9 @@ class Replay:
                 yield episode.task
 
     async def _task(self, recorded: Episode, logged: TaskCalls, scoring: bool) -> None:
-        calls, decisions = list[Call](), list[tuple[int, Scored]]()
+        draft = Draft(logged_task(self._context, recorded), self._env.seed)
+        expect("the task", (recorded.task_id, recorded.key), (draft.task.id, draft.task.key))
+        decisions: list[tuple[int, Scored]] = []
         unused = list(logged.calls)
 
         async def ask(request: Request, flaw: Callable[[Call], str] | None = None) -> Call:
@@ -68,48 +75,85 @@ class Replay:
                 raise Diverged("the call", "none in calls/", request.prompt.user, request.step)
             # A library's threads may make their calls in any order.
             movable = takewhile(lambda call: call.role == "writer", unused)
-            calls.append(next((call for call in movable if call.seed == request.seed), unused[0]))
-            unused.remove(calls[-1])
-            if scored := self._comparer.compare(request, calls[-1], scoring):
+            call = next((call for call in movable if call.seed == request.seed), unused[0])
+            unused.remove(call)
+            draft.calls.append(call)
+            if scored := self._comparer.compare(request, call, scoring):
                 decisions.append((request.step, scored))
-            expect(
-                "what was wrong with the reply", calls[-1].flaw, flaw(calls[-1]) if flaw else "", request.step
-            )
-            return calls[-1]
+            expect("what was wrong with the reply", call.flaw, flaw(call) if flaw else "", request.step)
+            if request.role == "actor":
+                draft.check_calls()
+            return call
 
-        task = self._env.task_at(recorded.task)
-        expect("the task", (recorded.task_id, recorded.key), (task.id, task.key))
-        slot = Slot(self._context, task, await self._memory.recall(task, ask), ask)
-        if slot.working_memory is None:
-            expect("the deposits retrieved", list(recorded.retrieved), list(slot.first.ids))
+        try:
+            draft.outcome = await self._act(draft, recorded, ask)
+        except TaskFault as fault:
+            expect("the fault", recorded.fault, draft.place + fault.cause)
+            draft.fault = fault
 
-        attempt = self._env.start(task.index)
-        seen, steps = list[Observation](), list[Step]()
-        while observation := attempt.observe():
-            number, action = len(steps), await slot.decide(attempt, observation, seen, steps)
-            seen.append(observation)
-            steps.append(Step(observation.stage, action, attempt.act(action)))
-            expect("the step", next(iter(recorded.steps[number:]), "none"), steps[-1], number)
-
-        outcome = attempt.outcome()
-        experience = slot.experience(seen, steps, outcome)
-        events = list(slot.events)
-        for known in self._context.release_feedback(experience):
-            for event in await self._memory.settle(known, ask):
+        experience = draft.experience()
+        for known in self._context.release_feedback(draft.task, experience):
+            for event in await self._context.settle(known, ask):
                 self._memory.apply(event)
-                events.append(event)
-        for event in events:
+                draft.learned.append(event)
+        for event in draft.events:
             self._field.apply(event)
         for event in recorded.memory_events:
             self._recorded_field.apply(event)
 
-        expect("the count of calls", len(logged.calls), len(calls))
-        rebuilt = episode_of(self._context, slot, experience, outcome, tuple(events), calls)
-        for field in fields(Episode):
-            expect(f"the episode's {field.name}", getattr(recorded, field.name), getattr(rebuilt, field.name))
-        expect("the slot's notes", list(logged.notes), list(slot.first.lines))
-        for number, decision in decisions:
-            self._bias.add(decision, partial(self._works, experience, number))
+        expect("the count of calls", len(logged.calls), len(draft.calls))
+        rebuilt = finish(self._context, draft)
+        for name in (field.name for field in fields(Episode)):
+            expect(f"the episode's {name}", getattr(recorded, name), getattr(rebuilt.episode, name))
+        expect("the slot's notes", list(logged.notes), list(rebuilt.calls.notes))
+        if experience:
+            for number, decision in decisions:
+                self._bias.add(decision, partial(self._works, experience, number))
+
+    async def _act(self, draft: Draft, recorded: Episode, ask: Ask) -> Outcome:
+        task = draft.task
+        self._end_at_logged_fault(draft, recorded, partial(self._open, task.index))
+        attempt = start_attempt(self._env, task)
+        try:
+            draft.first = attempt.observe()
+            slot = Slot(self._context, task, await self._context.recall(task, ask), ask)
+            draft.slot = slot
+            if slot.working_memory is None:
+                expect("the deposits retrieved", list(recorded.retrieved), list(slot.first.ids))
+
+            while observation := attempt.observe():
+                number = len(draft.steps)
+                action = await slot.decide(attempt, observation, draft.seen, draft.steps)
+                self._end_at_logged_fault(draft, recorded, partial(attempt.act, action))
+                draft.steps.append(Step(observation.stage, action, attempt.act(action)))
+                draft.seen.append(observation)
+                expect("the step", next(iter(recorded.steps[number:]), "none"), draft.steps[-1], number)
+            draft.check_calls()
+            return attempt.outcome()
+        finally:
+            close_attempt(attempt)
+
+    def _end_at_logged_fault(self, draft: Draft, recorded: Episode, move: Callable[[], object]) -> None:
+        """If the log has a fault at this move, end the task as the log does, and note whether it recurs.
+
+        A hang is not tried again. A fault that doesn't recur may have been a passing one, so it fails no
+        arm, but the report says that it is unconfirmed.
+        """
+        if not recorded.fault.startswith(draft.place):
+            return
+        cause = recorded.fault.removeprefix(draft.place)
+        if cause != HUNG:
+            try:
+                move()
+            except TaskFault as fault:
+                if fault.cause == cause:
+                    self._comparer.check.faults_repeated.append(recorded.task)
+        raise TaskFault(cause, FieldliftError(cause))
+
+    def _open(self, index: int) -> None:
+        attempt = start_attempt(self._env, task_of(self._env, index))
+        attempt.observe()
+        close_attempt(attempt)
 
     def _works(self, played: Experience, number: int, action: str) -> bool:
         """Whether an action would have worked at a step. If the truth is unknown, a new attempt tries it."""
@@ -120,12 +164,16 @@ class Replay:
             return False
         if self._env.offered_actions_work:
             return True
-        attempt = self._env.start(index)
-        for step in played.steps[:number]:
+        attempt = start_attempt(self._env, played.task)
+        try:
             attempt.observe()
-            attempt.act(step.action)
-        attempt.observe()
-        return attempt.act(action) == WORKED
+            for step in played.steps[:number]:
+                attempt.act(step.action)
+            return attempt.act(action) == WORKED
+        except TaskFault:
+            return False
+        finally:
+            close_attempt(attempt)
 
     def result(self) -> StreamCheck:
         check = self._comparer.check

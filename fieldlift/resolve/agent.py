@@ -1,9 +1,14 @@
 """Choose the agent's settings from what the environment asks of it, and refuse what can't work there."""
 
+from contextlib import suppress
 from pathlib import Path
 
-from fieldlift.errors import InputError
+from fieldlift.config.config import Config
+from fieldlift.envs.base import Environment, close_attempt
+from fieldlift.envs.guarded import first_openings, start_attempt
+from fieldlift.errors import InputError, TaskFault
 from fieldlift.field.arms.arm import Arm
+from fieldlift.records import Task
 from fieldlift.resolve.resolved import Resolved
 from fieldlift.runner.agent.advice import Adviser
 from fieldlift.textfile import read_text
@@ -16,7 +21,8 @@ def resolve_prompt(resolved: Resolved) -> None:
     """This comes before the model is resolved, because a server is tried with the run's first prompt."""
     config = resolved.config
     env = config.environment(config.seeds[0])
-    first, changes = env.first_observation(0), {}
+    task, first = next(first_openings(env))
+    changes = {}
     resolved.open_ended = not env.actions
     if not first.actions:
         if config.decode == "choose" and not resolved.unset("decode"):
@@ -41,15 +47,23 @@ def resolve_prompt(resolved: Resolved) -> None:
     for arm in () if env.actions else config.arms:
         _check_without_declared_actions(arm, config.env)
     if config.scripted:
-        attempt = env.start(0)
-        Adviser(config, env, config.seeds[0]).advice(0, attempt, attempt.observe() or first, 0)
+        _check_advice(config, env, task)
+
+
+def _check_advice(config: Config, env: Environment, task: Task) -> None:
+    attempt = start_attempt(env, task)
+    with suppress(TaskFault):
+        if seen := attempt.observe():
+            Adviser(config, env, config.seeds[0]).advice(task.index, attempt, seen, 0)
+    close_attempt(attempt)
 
 
 def resolve_limits(resolved: Resolved) -> None:
     config = resolved.config
     env, react = config.environment(config.seeds[0]), config.agent == "react"
     if react or not env.actions:
-        reply = ACTION_TOKENS if env.first_observation(0).actions else ANSWER_TOKENS
+        _, first = next(first_openings(env))
+        reply = ACTION_TOKENS if first.actions else ANSWER_TOKENS
         resolved.pick_defaults(max_new_tokens=min(reply, config.context // 4))
         # The other half is for the instructions, the first message with its slot, and the list of actions.
         half = max(0, config.context - resolved.config.max_new_tokens) // 2

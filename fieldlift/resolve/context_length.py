@@ -1,11 +1,13 @@
 """Find out before the weights load whether the run's longest prompt will fit the context.
 
-A task's first prompt is known exactly, so a run that could not hold one is refused. Later steps and the slot
-depend on what the agent does. They are estimated from trial attempts, and give only a warning.
+A task's first prompt is known exactly, so a run that could not hold many of them is refused. Later steps and
+the slot depend on what the agent does. They are estimated from trial attempts, and give only a warning.
 """
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from heapq import nlargest
 from itertools import product
@@ -13,7 +15,8 @@ from itertools import product
 from fieldlift.config.config import Config
 from fieldlift.deposits.synthesis import suited, trajectory, transcript
 from fieldlift.envs.base import Environment
-from fieldlift.errors import InputError
+from fieldlift.envs.guarded import first_observation, start_attempt, task_of
+from fieldlift.errors import InputError, TaskFault
 from fieldlift.field.arms.arm import Arm
 from fieldlift.field.arms.kinds import FULL_HISTORY
 from fieldlift.models.base import Tokenizer
@@ -22,6 +25,7 @@ from fieldlift.records import Experience, Observation, Recall, Request, Step, Ta
 from fieldlift.resolve.libraries import fixed_prompt_tokens
 from fieldlift.resolve.resolved import Resolved
 from fieldlift.runner.agent import Agent
+from fieldlift.runs.faults import are_common
 
 SECONDS = 10  # for each of the two searches, since a run may be huge or its simulator slow
 TRIALS = 8  # the longest tasks, which are played to their ends
@@ -48,20 +52,18 @@ class _Sizes:
     prompt: int  # with its reply and the slot's heading
     notes: list[int]  # of deposits, longest first
     trajectory: int = 0
-    record: int = 0  # an episode as a memory method sees it
+    record: int = 1  # an episode as a memory method sees it
 
 
 def check_context(resolved: Resolved, tokenizer: Tokenizer) -> None:
     config, encoder = resolved.config, Encoder(tokenizer, context=2**63)
-    openings = _longest_openings(config, encoder)
-    first = max(openings, key=lambda opening: encoder.encode(opening.request).needed)
-    if (needed := encoder.encode(first.request).needed) > config.context:
-        other = "lower --max-new-tokens" if first.request.max_new_tokens > needed / 2 else "shorten the task"
-        raise InputError(
-            f"Task {first.task.index} of seed {first.seed} ({first.task.text[:60]!r}) needs {needed:,} "
-            f"tokens with its reply and no notes, but the context holds {config.context:,}. Raise --context, "
-            f"or {other}."
-        )
+    openings, too_long = _longest_openings(config, encoder)
+    if too_long:
+        problem = _describe_too_long(config, encoder, max(too_long, key=lambda opening: opening.tokens))
+        task_ids = [opening.task.id for opening in too_long]
+        if not openings or are_common(task_ids, len(config.seeds) * config.tasks):
+            raise InputError(problem)
+        resolved.notes.append(f"Warning: {problem} Otherwise it is left out, like any other such task.")
 
     sizes = _trial_sizes(config, encoder, openings)
     sizes.notes = sorted([*sizes.notes, *map(encoder.count_text, resolved.given_notes)], reverse=True)
@@ -71,8 +73,8 @@ def check_context(resolved: Resolved, tokenizer: Tokenizer) -> None:
     if (needed := sizes.prompt + _slot(config, arm, sizes)) > config.context:
         resolved.notes.append(
             f"Warning: a prompt of {arm} may need about {needed:,} tokens with its notes and reply, but the "
-            f"context holds {config.context:,}. The run would stop there. Raise --context, or lower --k, "
-            "--slot-tokens or --slot-budget."
+            f"context holds {config.context:,}. Such a task is left out, and many would stop the run. Raise "
+            "--context, or lower --k, --slot-tokens or --slot-budget."
         )
     context = (config.writer or config).context
     for arm in (arm for arm in resolved.active_arms if arm.writes and not arm.source):
@@ -80,7 +82,8 @@ def check_context(resolved: Resolved, tokenizer: Tokenizer) -> None:
         if (needed := fixed + _writer_prompt(config, arm, encoder, sizes)) > context:
             resolved.notes.append(
                 f"Warning: writing a memory of {arm} may need about {needed:,} tokens, but the writer's "
-                f"context holds {context:,}. The run would stop there. Raise it, or lower --writer-tokens."
+                f"context holds {context:,}. Such a task is left out, and many would stop the run. Raise it, "
+                "or lower --writer-tokens."
             )
 
 
@@ -96,47 +99,84 @@ def _fit_full_history(resolved: Resolved, sizes: _Sizes) -> None:
     )
 
 
-def _longest_openings(config: Config, encoder: Encoder) -> list[_Opening]:
-    deadline, longest = time.monotonic() + SECONDS, list[_Opening]()
+def _describe_too_long(config: Config, encoder: Encoder, opening: _Opening) -> str:
+    needed = encoder.encode(opening.request).needed
+    other = "lower --max-new-tokens" if opening.request.max_new_tokens > needed / 2 else "shorten the task"
+    return (
+        f"Task {opening.task.index} of seed {opening.seed} ({opening.task.text[:60]!r}) needs {needed:,} "
+        f"tokens with its reply and no notes, but the context holds {config.context:,}. Raise --context, "
+        f"or {other}."
+    )
+
+
+def _longest_openings(config: Config, encoder: Encoder) -> tuple[list[_Opening], list[_Opening]]:
+    """Return the longest openings that fit the context, and those that don't fit."""
+    deadline = time.monotonic() + SECONDS
+    longest: list[_Opening] = []
+    too_long: list[_Opening] = []
+    for opening in _openings(config, encoder):
+        if opening:
+            is_longest = len(longest) < TRIALS or opening.tokens > longest[-1].tokens
+            if is_longest and encoder.encode(opening.request).needed > config.context:
+                too_long.append(opening)
+            elif is_longest:
+                longest = nlargest(TRIALS, [*longest, opening], key=lambda each: each.tokens)
+        if time.monotonic() > deadline and (longest or len(too_long) > TRIALS):
+            break
+    return longest, too_long
+
+
+def _openings(config: Config, encoder: Encoder) -> Iterator[_Opening | None]:
+    """Yield None for a task that can't begin. The run names those."""
     for seed in config.seeds:
         env = config.environment(seed)
         agent = Agent(config, env.instructions, seed, encoder)
-        for task in map(env.task_at, range(config.tasks)):
-            request = agent.request(task, Recall(), env.first_observation(task.index), 0)
-            opening = _Opening(env, agent, seed, task, request, encoder.count(request.prompt))
-            longest = nlargest(TRIALS, [*longest, opening], key=lambda each: each.tokens)
-            if time.monotonic() > deadline:
-                return longest
-    return longest
+        for index in range(config.tasks):
+            task = task_of(env, index)
+            try:
+                request = agent.request(task, Recall(), first_observation(env, task), 0)
+            except TaskFault:
+                yield None
+            else:
+                yield _Opening(env, agent, seed, task, request, encoder.count(request.prompt))
 
 
 def _trial_sizes(config: Config, encoder: Encoder, openings: list[_Opening]) -> _Sizes:
     """Play each task twice with no model, taking always the first action and then always the last."""
-    deadline, sizes = time.monotonic() + SECONDS, _Sizes(0, [])
-    reasons = (config.agent, config.decode) == ("react", "generate")
+    deadline = time.monotonic() + SECONDS
+    sizes = _Sizes(0, [])
     for opening, position in product(openings, (0, -1)):
-        attempt, seen, steps = opening.env.start(opening.task.index), list[Observation](), list[Step]()
-        history = None
-        while observation := attempt.observe():
-            agent, slot = opening.agent, Recall(padding="")
-            if steps:
-                # A model that reasons may fill its whole reply.
-                thought = " ".join(["so"] * config.max_new_tokens) if reasons else ""
-                history = agent.remember(history, seen[-1], steps[-1], thought, observation)
-            request = agent.request(opening.task, slot, observation, len(steps), history)
-            sizes.prompt = max(sizes.prompt, encoder.encode(request).needed)
-            action = (observation.actions or ["none"])[position]
-            seen.append(observation)
-            steps.append(Step(observation.stage, action, attempt.act(action)))
-        played = Experience.of(opening.task, seen, steps, attempt.outcome())
-        if deposit := suited(config.env_class.write_deposit, opening.env.actions)(played, None):
-            sizes.notes.append(encoder.count_text(f"{deposit.text}\n"))
-        if shown := suited(trajectory, opening.env.actions)(played, None):
-            sizes.trajectory = max(sizes.trajectory, encoder.count_text(f"{shown.text}\n"))
-        sizes.record = max(sizes.record, encoder.count_text(f"{transcript(played)}\n"))
+        with suppress(TaskFault):
+            played = _trial(config, encoder, opening, position, sizes)
+            if deposit := suited(config.env_class.write_deposit, opening.env.actions)(played, None):
+                sizes.notes.append(encoder.count_text(f"{deposit.text}\n"))
+            if shown := suited(trajectory, opening.env.actions)(played, None):
+                sizes.trajectory = max(sizes.trajectory, encoder.count_text(f"{shown.text}\n"))
+            sizes.record = max(sizes.record, encoder.count_text(f"{transcript(played)}\n"))
         if time.monotonic() > deadline:
             break
     return sizes
+
+
+def _trial(config: Config, encoder: Encoder, opening: _Opening, position: int, sizes: _Sizes) -> Experience:
+    """Play one attempt, and raise `sizes.prompt` to its longest prompt."""
+    agent = opening.agent
+    attempt = start_attempt(opening.env, opening.task)
+    seen: list[Observation] = []
+    steps: list[Step] = []
+    history = None
+    # A model that reasons may fill its whole reply.
+    reasons = (config.agent, config.decode) == ("react", "generate")
+    thought = " ".join(["so"] * config.max_new_tokens) if reasons else ""
+    while observation := attempt.observe():
+        if steps:
+            history = agent.remember(history, seen[-1], steps[-1], thought, observation)
+        request = agent.request(opening.task, Recall(padding=""), observation, len(steps), history)
+        sizes.prompt = max(sizes.prompt, encoder.encode(request).needed)
+        action = (observation.actions or ["none"])[position]
+        seen.append(observation)
+        steps.append(Step(observation.stage, action, attempt.act(action)))
+    return Experience.of(opening.task, seen, steps, attempt.outcome())
 
 
 def _slot(config: Config, arm: Arm, sizes: _Sizes) -> int:

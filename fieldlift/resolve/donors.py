@@ -5,6 +5,7 @@ from functools import cache
 
 from fieldlift.config.config import Config
 from fieldlift.config.donors import ONE_SEED, SHARED_TASKS, donor_seed, shared_by_seeds, why_no_donor
+from fieldlift.envs.guarded import task_of
 from fieldlift.errors import InputError
 from fieldlift.field.arms.arm import Arm
 from fieldlift.field.arms.kinds import OTHER_SEED
@@ -54,7 +55,8 @@ def _came_from_group(arm: Arm, config: Config) -> bool:
 
 def _donors_meet_tasks_first(config: Config) -> bool:
     """Find seeds that go through one set of tasks in different orders. A task is known by its text or key."""
-    tasks = {seed: list(map(config.environment(seed).task_at, range(config.tasks))) for seed in config.seeds}
+    envs = {seed: config.environment(seed) for seed in config.seeds}
+    tasks = {seed: [task_of(env, index) for index in range(config.tasks)] for seed, env in envs.items()}
     texts = {seed: [task.text for task in tasks[seed]] for seed in tasks}
     keys = {seed: [str(task.key) for task in tasks[seed]] for seed in tasks}
     return _favours_donors(texts) or _favours_donors(keys)

@@ -4,6 +4,7 @@ from contextlib import closing, suppress
 
 import psutil
 
+from fieldlift.envs.guarded import first_openings, start_attempt
 from fieldlift.resolve.resolved import Resolved
 from fieldlift.runner.worker import SIMULATORS
 
@@ -16,9 +17,11 @@ def fit_window(resolved: Resolved) -> None:
     if not resolved.unset("window") or config.environment(config.seeds[0]).independent_attempts:
         return
     with closing(config.model_copy(update={"env_workers": 0}).environment(config.seeds[0])) as env:
-        first = env.start(0)  # This one also loads the libraries that every instance shares.
+        task, _ = next(first_openings(env))
+        first = start_attempt(env, task)  # This one also loads the libraries that every instance shares.
         first.observe()
-        before, second = memory_of(psutil.Process()), env.start(0)
+        before = memory_of(psutil.Process())
+        second = start_attempt(env, task)
         second.observe()
         size = memory_of(psutil.Process()) - before
     if size * SIMULATORS > POOL_BYTES:

@@ -1,13 +1,15 @@
 """Build one stream's environment, agent and memory. The worker and parity's replay both start here."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import TypeVar
 
 from fieldlift.config.config import Config
 from fieldlift.deposits.synthesis import suited
 from fieldlift.envs.base import Environment
 from fieldlift.envs.replay import replay_episode
+from fieldlift.envs.simulators.guard import stops_the_run
 from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.field.budget import Budgeted
 from fieldlift.field.matching import FixedSlot
@@ -18,10 +20,23 @@ from fieldlift.field.semantic import SemanticRetriever
 from fieldlift.field.spec import MemorySpec, Source, WriterSpec
 from fieldlift.models.embeddings import embed
 from fieldlift.models.encoding import Encoder
-from fieldlift.records import Deposit, Episode, Experience, Measure, Task
+from fieldlift.records import (
+    Ask,
+    Call,
+    Deposit,
+    Episode,
+    Experience,
+    Measure,
+    MemoryEvent,
+    Recall,
+    Request,
+    Task,
+)
 from fieldlift.runner.agent import Agent
 from fieldlift.runner.agent.advice import Adviser
 from fieldlift.runs.starting_fields import Fields, starting_field
+
+T = TypeVar("T")
 
 # The episodes of each stream that another stream reads.
 Histories = Mapping[StreamId, Sequence[Episode]]
@@ -35,14 +50,30 @@ class StreamContext:
     memory: Memory
     start: tuple[Deposit, ...]  # the field before the first task
     is_control: bool  # A control learns nothing, so it gets no feedback, and it may skip tasks.
+    own_state: bool  # whether the method may keep state outside its field
     _unsettled: dict[int, Experience] = field(default_factory=dict)
 
-    def release_feedback(self, experience: Experience) -> list[Experience]:
-        """Hold this experience until its outcome is known, and return those whose outcomes now are."""
-        if self.is_control or self.memory.lane(experience.task) is None:
+    async def recall(self, task: Task, ask: Ask) -> Recall:
+        return await _Writer(ask).serve(partial(self.memory.recall, task)) or Recall()
+
+    def release_feedback(self, task: Task, experience: Experience | None) -> list[Experience]:
+        """Hold the task's experience until its outcome is known, and return those whose outcomes now are."""
+        if self.is_control or self.memory.lane(task) is None:
             return []
-        self._unsettled[experience.task.index] = experience
-        return [self._unsettled.pop(index) for index in self.env.settled_after(experience.task.index)]
+        if experience:
+            self._unsettled[task.index] = experience
+        settled = self.env.settled_after(task.index)
+        return [self._unsettled.pop(index) for index in settled if index in self._unsettled]
+
+    def withdraw_feedback(self, task: Task) -> None:
+        """A memory learns nothing from a task that has a fault."""
+        self._unsettled.pop(task.index, None)
+
+    async def settle(self, experience: Experience, ask: Ask) -> tuple[MemoryEvent, ...]:
+        """If a writer's call fails, the changes are dropped, unless a method's own state may rely on them."""
+        writer = _Writer(ask)
+        events = await writer.serve(partial(self.memory.settle, experience)) or ()
+        return () if writer.failed and not self.own_state else events
 
     def lanes(self, task: Task) -> set[Hashable]:
         """Return the task's lane, and the lanes of the earlier tasks that are settled when it ends."""
@@ -56,9 +87,32 @@ class StreamContext:
         for episode in () if self.is_control else episodes:
             for event in episode.memory_events:
                 self.memory.apply(event)
-            waiting.add(episode.task)
+            if not episode.fault:
+                waiting.add(episode.task)
             waiting.difference_update(self.env.settled_after(episode.task))
         self._unsettled.update((index, replay_episode(self.env, episodes[index])) for index in waiting)
+
+
+class _Writer:
+    """Passes on a memory's calls. One with a fault looks to the method like an empty reply."""
+
+    def __init__(self, ask: Ask) -> None:
+        self.failed = False
+        self._ask = ask
+
+    async def serve(self, method: Callable[[Ask], Awaitable[T]]) -> T | None:
+        """A method that raises is broken, and stops the run, unless a failed call explains that."""
+        try:
+            return await method(self._pass_on)
+        except Exception as error:
+            if stops_the_run(error) or not self.failed:
+                raise
+            return None
+
+    async def _pass_on(self, request: Request, flaw: Callable[[Call], str] | None = None) -> Call:
+        call = await self._ask(request, flaw)
+        self.failed |= bool(call.fault)
+        return call
 
 
 def build_context(
@@ -107,9 +161,8 @@ def build_context(
     if arm.teacher:
         spec = replace(spec, teacher_episodes=histories[StreamId(arm.teacher, id.seed)])
     memory = _memory(config, arm, spec)
-    return StreamContext(
-        env, agent, Adviser(config, env, id.seed), memory, spec.initial_deposits, bool(source)
-    )
+    adviser = Adviser(config, env, id.seed)
+    return StreamContext(env, agent, adviser, memory, spec.initial_deposits, bool(source), arm.own_state)
 
 
 def _memory(config: Config, arm: Arm, spec: MemorySpec) -> Memory:

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from fieldlift.deposits.synthesis import claims
+from fieldlift.errors import FieldliftError
 from fieldlift.records import (
     FILTERED,
     REFUSED,
@@ -12,31 +13,43 @@ from fieldlift.records import (
     Call,
     ContextAudit,
     Episode,
-    Experience,
-    MemoryEvent,
+    EpisodeResult,
     Outcome,
     Recall,
     ServerAudit,
     SlotAudit,
     Task,
+    TaskCalls,
     WriterAudit,
 )
 from fieldlift.runner.context import StreamContext
-from fieldlift.runner.slot import Slot
+from fieldlift.runner.draft import Draft
 
 
-def episode_of(
-    context: StreamContext,
-    slot: Slot,
-    experience: Experience,
-    outcome: Outcome,
-    events: tuple[MemoryEvent, ...],
-    calls: Sequence[Call],
-) -> Episode:
-    task, recall = experience.task, slot.first
-    measure = context.agent.measure(task, experience.observations[0])
-    tokens = max(map(measure, slot.held))
-    padding = tokens - measure(replace(recall, padding="")) if recall.padding else 0
+@dataclass(frozen=True)
+class FaultyResult(EpisodeResult):
+    error: FieldliftError  # It is shown to the user, and never logged.
+
+
+def finish(context: StreamContext, draft: Draft) -> EpisodeResult:
+    notes = draft.slot.first.lines if draft.slot else ()
+    calls = TaskCalls(draft.task.index, tuple(draft.calls), notes)
+    fault = draft.fault or draft.call_fault()
+    if fault is None:
+        return EpisodeResult(_episode_of(context, draft, ""), calls)
+    context.withdraw_feedback(draft.task)
+    return FaultyResult(_episode_of(context, draft, draft.place + fault.cause), calls, fault.error)
+
+
+def _episode_of(context: StreamContext, draft: Draft, fault: str) -> Episode:
+    task = draft.task
+    slot = draft.slot
+    calls = draft.calls
+    recall = slot.first if slot else Recall()
+    working_memory = slot.working_memory if slot else None
+    outcome = draft.outcome or Outcome(success=False, cost=len(draft.steps))
+    experience = draft.experience()
+    tokens, padding = _slot_tokens(context, draft)
     written = [call for call in calls if call.role == "writer"]
     return Episode(
         task=task.index,
@@ -49,11 +62,11 @@ def episode_of(
         memory_tokens=tokens,
         prompt_tokens=sum(call.prompt_tokens for call in calls),
         generated_tokens=sum(call.generated_tokens for call in calls),
-        steps=experience.steps,
-        memory_events=events,
+        steps=tuple(draft.steps),
+        memory_events=draft.events,
         slot=_audit(context, task, recall, padding),
         label=context.env.label(task.index),
-        cut_off=slot.cut_off,
+        cut_off=slot.cut_off if slot else 0,
         writer=WriterAudit(
             len(written),
             sum(call.prompt_tokens + call.generated_tokens for call in written),
@@ -66,16 +79,28 @@ def episode_of(
         ),
         context=ContextAudit(
             max((call.prompt_tokens for call in calls if call.role == "actor"), default=0),
-            *((slot.working_memory.reads, slot.working_memory.resets) if slot.working_memory else ()),
+            *((working_memory.reads, working_memory.resets) if working_memory else ()),
         ),
         recurs=context.env.recurs(task.index),
         server=_server_audit(calls),
         score=None if outcome.score is None else outcome.score.as_integer_ratio(),
-        thoughts=experience.thoughts,
-        dropped_steps=slot.history.dropped if slot.history else 0,
+        thoughts=experience.thoughts if experience else (),
+        dropped_steps=slot.history.dropped if slot and slot.history else 0,
         embedded=context.memory.take_embedded(),
         near_miss=outcome.near_miss,
+        fault=fault,
     )
+
+
+def _slot_tokens(context: StreamContext, draft: Draft) -> tuple[int, int]:
+    """Return the size of the task's largest slot, and that of the padding in its first."""
+    if draft.slot is None or draft.first is None:
+        return 0, 0
+    measure = context.agent.measure(draft.task, draft.first)
+    tokens = max(map(measure, draft.slot.held))
+    recall = draft.slot.first
+    padding = tokens - measure(replace(recall, padding="")) if recall.padding else 0
+    return tokens, padding
 
 
 def _server_audit(calls: Sequence[Call]) -> ServerAudit:

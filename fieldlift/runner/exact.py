@@ -76,6 +76,8 @@ class Decider:
             )
         encoded = self._encoder.encode(request)
         call = encoded.call()
+        if call.fault:
+            return call
         self.speed.decisions += 1
         scores = self._known.get((call.prompt_digest, request.choices))
         if scores and lead(scores, request.seed, request.temperature) >= self._margin:

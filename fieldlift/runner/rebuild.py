@@ -8,8 +8,9 @@ from fieldlift.envs.replay import replay_episode
 from fieldlift.envs.simulators.managed import simulated_ahead
 from fieldlift.errors import FieldliftError, InputError
 from fieldlift.field.arms.arm import StreamId
-from fieldlift.records import TRANSIENT_PREFIX, Call, Episode, Request, TaskCalls
+from fieldlift.records import TRANSIENT_PREFIX, Call, Episode, Request, Task, TaskCalls
 from fieldlift.runner.context import StreamContext
+from fieldlift.runner.draft import AT_START, IN_LEARNING
 
 Written = Sequence[Sequence[Call]]  # the writer's calls in each task
 
@@ -57,20 +58,30 @@ async def _task(context: StreamContext, logged: Episode, calls: Sequence[Call]) 
         unused.remove(call)
         return replace(call, flaw=flaw(call)) if flaw else call
 
-    recall = await memory.recall(context.env.task_at(logged.task), ask)
-    composed = dict(logged.composed)
-    # A deposit's text follows from the changes to the field, which have been compared already.
-    notes = zip(recall.ids, recall.notes, strict=False)
-    slot = [note if id.startswith(TRANSIENT_PREFIX) else id for id, note in notes]
-    _expect("its slot held", slot, [composed.get(id, id) for id in logged.retrieved])
+    task = logged_task(context, logged)
+    if not logged.fault.startswith(AT_START):
+        recall = await context.recall(task, ask)
+        composed = dict(logged.composed)
+        # A deposit's text follows from the changes to the field, which have been compared already.
+        notes = zip(recall.ids, recall.notes, strict=False)
+        slot = [note if id.startswith(TRANSIENT_PREFIX) else id for id, note in notes]
+        _expect("its slot held", slot, [composed.get(id, id) for id in logged.retrieved])
+    ended = not logged.fault or logged.fault.startswith(IN_LEARNING)
     events = []
-    for known in context.release_feedback(replay_episode(context.env, logged)):
-        for event in await memory.settle(known, ask):
+    for known in context.release_feedback(task, replay_episode(context.env, logged) if ended else None):
+        for event in await context.settle(known, ask):
             memory.apply(event)
             events.append(event)
+    if logged.fault:
+        context.withdraw_feedback(task)
     _expect("its changes to the field were", events, list(logged.memory_events))
     _expect("its count of model calls was", len(calls) - len(unused), len(calls))
     _expect("its count of embedded texts was", memory.take_embedded(), logged.embedded)
+
+
+def logged_task(context: StreamContext, logged: Episode) -> Task:
+    """An episode has no key if the environment failed to describe its task."""
+    return context.env.task_at(logged.task) if logged.key else Task(logged.task, logged.task_id, {}, "")
 
 
 def _expect(what: str, rebuilt: object, logged: object) -> None:

@@ -7,23 +7,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from fieldlift.envs.base import close_attempt
+from fieldlift.envs.guarded import start_attempt, task_of
 from fieldlift.envs.simulators.managed import holds_simulators, simulation_for
 from fieldlift.envs.simulators.remote import Simulation
-from fieldlift.errors import InputError
+from fieldlift.errors import InputError, TaskFault
 from fieldlift.field.arms.arm import StreamId
 from fieldlift.field.interning import intern_episode
-from fieldlift.records import (
-    Call,
-    Episode,
-    EpisodeResult,
-    Observation,
-    Request,
-    Step,
-    Task,
-    TaskCalls,
-)
+from fieldlift.records import Ask, Call, Episode, EpisodeResult, Outcome, Request, Step, Task
 from fieldlift.runner.context import StreamContext
-from fieldlift.runner.episode import episode_of
+from fieldlift.runner.draft import Draft
+from fieldlift.runner.episode import finish
 from fieldlift.runner.rebuild import written_in
 from fieldlift.runner.slot import Slot
 
@@ -40,39 +33,48 @@ def _wait_for(simulation: Simulation) -> Generator[Simulation, None, None]:
 
 async def play(task: Task, context: StreamContext) -> EpisodeResult:
     """Play one task: retrieve notes, act until the attempt ends, and let the memory learn from it."""
-    env, memory = context.env, context.memory
-    calls: list[Call] = []
+    draft = Draft(task, context.env.seed)
 
     async def ask(request: Request, flaw: Callable[[Call], str] | None = None) -> Call:
         call = await _send_to_scheduler(request)
-        calls.append(replace(call, flaw=flaw(call)) if flaw else call)
-        return calls[-1]
+        draft.calls.append(replace(call, flaw=flaw(call)) if flaw else call)
+        if request.role == "actor":
+            draft.check_calls()
+        return draft.calls[-1]
 
-    attempt = env.start(task.index)
-    # A slow simulator works in another process, beside those of the other tasks.
-    if simulation := simulation_for(attempt):
-        await _wait_for(simulation)
-    slot = Slot(context, task, await memory.recall(task, ask), ask)
+    try:
+        draft.outcome = await _act(draft, context, ask)
+    except TaskFault as fault:
+        draft.fault = fault
 
-    seen, steps = list[Observation](), list[Step]()
-    while observation := attempt.observe():
-        action = await slot.decide(attempt, observation, seen, steps)
-        if simulation := simulation_for(attempt, action):
-            await _wait_for(simulation)
-        seen.append(observation)
-        steps.append(Step(observation.stage, action, attempt.act(action)))
-
-    outcome = attempt.outcome()
-    close_attempt(attempt)
-    experience = slot.experience(seen, steps, outcome)
-    events = list(slot.events)
     # An outcome may become known only after later tasks, as a trade's does. `settle` applies the gate.
-    for known in context.release_feedback(experience):
-        for event in await memory.settle(known, ask):
-            memory.apply(event)
-            events.append(event)
-    episode = episode_of(context, slot, experience, outcome, tuple(events), calls)
-    return EpisodeResult(episode, TaskCalls(task.index, tuple(calls), slot.first.lines))
+    for known in context.release_feedback(task, draft.experience()):
+        for event in await context.settle(known, ask):
+            context.memory.apply(event)
+            draft.learned.append(event)
+    return finish(context, draft)
+
+
+async def _act(draft: Draft, context: StreamContext, ask: Ask) -> Outcome:
+    task = draft.task
+    attempt = start_attempt(context.env, task)
+    try:
+        # A slow simulator works in another process, beside those of the other tasks.
+        if simulation := simulation_for(attempt):
+            await _wait_for(simulation)
+        draft.first = attempt.observe()
+        draft.slot = Slot(context, task, await context.recall(task, ask), ask)
+
+        while observation := attempt.observe():
+            action = await draft.slot.decide(attempt, observation, draft.seen, draft.steps)
+            if simulation := simulation_for(attempt, action):
+                await _wait_for(simulation)
+            draft.steps.append(Step(observation.stage, action, attempt.act(action)))
+            draft.seen.append(observation)
+        draft.check_calls()
+        return attempt.outcome()
+    finally:
+        close_attempt(attempt)
 
 
 @dataclass
@@ -171,7 +173,7 @@ class Stream:
         for index in self._tasks[self._admitted : self._admitted + self._size - len(self._window)]:
             if self._leader is not None and index >= len(self._leader):
                 return
-            task = self.context.env.task_at(index)
+            task = task_of(self.context.env, index)
             self._window.append(_PendingTask(self.context.lanes(task), partial(play, task, self.context)))
             self._admitted += 1
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from math import inf
 
 from fieldlift.config.config import Config
+from fieldlift.envs.simulators.guard import Move, reset_hangs
 from fieldlift.envs.simulators.managed import close_environments
 from fieldlift.field.arms.arm import StreamId
 from fieldlift.field.bridge.memory import close_bridges
@@ -34,6 +35,7 @@ class Start:
     done: int = 0  # the number of its episodes
     episodes: Sequence[Episode] = ()
     written: Written = ()  # for an arm that is rebuilt by replaying it
+    stuck: Sequence[Move] = ()  # the moves that hung an earlier worker beyond interrupting
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ def build_streams(
     config: Config, tokenizer: Tokenizer, starts: Sequence[Start], fields: Fields, until: int
 ) -> list[Stream]:
     """If one stream reads another, that other must come earlier in `starts`, even if it is finished."""
+    reset_hangs(move for start in starts for move in start.stuck)
     encoder = Encoder(tokenizer, config.context)
     leaders = {leader for start in starts for leader in config.leaders_of(start.id)}
     donors = {config.donor_of(start.id) for start in starts if start.id.arm.own_state}

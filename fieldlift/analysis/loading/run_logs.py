@@ -9,12 +9,14 @@ import numpy as np
 
 from fieldlift.analysis.loading.measures import measures_of
 from fieldlift.analysis.loading.task_identity import coded, shared_tasks
+from fieldlift.analysis.stats.estimate import Mask
 from fieldlift.analysis.stats.looks import looks_for
 from fieldlift.analysis.stats.model_free import MAJORITY, TALLY, model_free
 from fieldlift.analysis.stats.results import ArmResults, InWaves, Results
 from fieldlift.analysis.stats.time_blocks import Counts
 from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.records import Episode
+from fieldlift.runs.faults import Fault, left_out
 from fieldlift.runs.folder import RunFolder
 from fieldlift.runs.starting_fields import starting_field
 
@@ -33,6 +35,7 @@ class RunLogs:
         self._rows: dict[StreamId, Counts] = {}
         self._task_ids: dict[int, dict[int, str]] = {seed: {} for seed in config.seeds}
         self._keys: dict[int, dict[int, int]] = {seed: {} for seed in config.seeds}
+        self._faults: list[Fault] = []
         starting = folder.fields(self.manifest)
         for id in (StreamId(arm, seed) for seed in config.seeds for arm in config.arms):
             self._read(id, len(starting_field(id, starting)))
@@ -40,13 +43,17 @@ class RunLogs:
     def _read(self, id: StreamId, start: int) -> None:
         seed, rows = id.seed, []
         for line, episode in enumerate(self._folder.episodes(id), 1):
+            rows.append(itemgetter(*MEASURES)(measures_of(episode, start)))
+            if episode.fault:
+                self._faults.append(Fault(seed, episode.task, id.arm, episode.fault))
+                if not episode.key:  # The environment failed to describe the task.
+                    continue
             same = self._task_ids[seed].setdefault(episode.task, episode.task_id) == episode.task_id
             if episode.task not in self._keys[seed]:
                 self._keys[seed][episode.task] = hash(frozenset(episode.key.items()))
             if not (same and episode.task_id.startswith(f"{self.config.world_of(seed)}/")):
                 cause = f"the task on that line does not belong to seed {seed}, or differs between arms"
                 raise self._folder.episode_log(id).damaged(line, cause)
-            rows.append(itemgetter(*MEASURES)(measures_of(episode, start)))
         self._rows[id] = np.array(rows, dtype=np.int64).reshape(-1, len(MEASURES))
         upcoming = iter(self.config.tasks_of(id)[len(rows) :])
         self.done[id.arm, seed] = next(upcoming, self.config.tasks) if rows else 0
@@ -54,21 +61,27 @@ class RunLogs:
     def results(self, seeds_of: Mapping[Arm, Sequence[int]], tasks: int) -> Results:
         """Return the results of these arms, each on the first tasks of its own seeds."""
         seeds = sorted({seed for each in seeds_of.values() for seed in each})
-        arms = {arm: self._arm(arm, seeds, {*own}, tasks) for arm, own in seeds_of.items()}
-        keys = coded((self._keys[seed][task] for task in range(tasks)) for seed in seeds)
-        results = Results(seeds, tasks, arms, keys=keys, looks=self.looks)
+        faults = sorted(f for f in self._faults if f.task < tasks and f.seed in seeds_of.get(f.arm, ()))
+        kept = np.ones((len(seeds), tasks), dtype=bool)
+        for seed, task in left_out(faults):
+            kept[seeds.index(seed), task] = False
+        arms = {arm: self._arm(arm, seeds, {*own}, kept) for arm, own in seeds_of.items()}
+        keys = coded((self._keys[seed].get(task, (seed, task)) for task in range(tasks)) for seed in seeds)
+        results = Results(seeds, tasks, arms, keys=keys, looks=self.looks, faults=faults)
         streams = [StreamId(results.widest, seed) for seed in seeds]
         if next(self._folder.episodes(streams[0])).label is not None:
             results = _with_labels(
                 results, [list(islice(self._folder.episodes(id), tasks)) for id in streams]
             )
-        if results.days is not None:
-            return results
-        names = coded((self._task_ids[s][task].split("/", 2)[-1] for task in range(tasks)) for s in seeds)
+        names = coded((self._name(seed, task) for task in range(tasks)) for seed in seeds)
         return replace(results, shared=shared_tasks(self._folder, self.config, results, names))
 
-    def _arm(self, arm: Arm, seeds: Sequence[int], own: Collection[int], tasks: int) -> ArmResults:
-        played = np.zeros((len(seeds), tasks), dtype=bool)
+    def _name(self, seed: int, task: int) -> str:
+        return self._task_ids[seed].get(task, str(task)).split("/", 2)[-1]
+
+    def _arm(self, arm: Arm, seeds: Sequence[int], own: Collection[int], kept: Mask) -> ArmResults:
+        tasks = kept.shape[1]
+        played = np.zeros(kept.shape, dtype=bool)
         values = np.zeros((*played.shape, len(MEASURES)), dtype=np.int64)
         for row, id in enumerate(StreamId(arm, seed) for seed in seeds):
             if id.seed in own:
@@ -76,8 +89,8 @@ class RunLogs:
                 values[row, played[row]] = self._rows[id][: played[row].sum()]
         measured = ArmResults(**{name: values[:, :, n] for n, name in enumerate(MEASURES)})
         if self.looks and arm not in self.manifest.on_all_seeds:
-            return measured.only(played, InWaves)
-        return measured.only(played) if self.config.is_sampled(arm) else measured
+            return measured.only(played & kept, InWaves)
+        return measured.only(played & kept) if self.config.is_sampled(arm) or not kept.all() else measured
 
 
 def _with_labels(results: Results, streams: list[list[Episode]]) -> Results:
@@ -88,14 +101,18 @@ def _with_labels(results: Results, streams: list[list[Episode]]) -> Results:
     # If no key occurs twice, the per-key tally is the same as the majority.
     recurring = len({str(episode.key) for episode in streams[0]}) < results.tasks
     days = [[label.day for label in row] for row in labels]
+    model_free_wins = {
+        name: np.array([each[name] for each in found], dtype=np.int64)
+        for name in ((MAJORITY, TALLY) if recurring else (MAJORITY,))
+    }
+    if results.faults:
+        skipped = ~results.played(results.widest)
+        model_free_wins = {name: np.ma.masked_array(wins, skipped) for name, wins in model_free_wins.items()}
     return replace(
         results,
         answers=np.array(
             [[names.index(label.answer) for label in row] for names, row in zip(classes, labels, strict=True)]
         ),
-        model_free={
-            name: np.array([each[name] for each in found], dtype=np.int64)
-            for name in ((MAJORITY, TALLY) if recurring else (MAJORITY,))
-        },
+        model_free=model_free_wins,
         days=None if days[0][0] is None else np.array(days),
     )

@@ -4,21 +4,35 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
+from fieldlift import status
 from fieldlift.envs.base import Attempt, Environment, close_attempt, solution_of
+from fieldlift.envs.settings import TaskSettings
+from fieldlift.envs.simulators.guard import Actions, GuardedAttempt, Stuck, hang
 from fieldlift.envs.simulators.pool import Pool
-from fieldlift.errors import FieldliftError, described
+from fieldlift.errors import FieldliftError, TaskFault, described
 from fieldlift.pipes import private_pipes
 from fieldlift.records import Observation, Outcome
 
 CLOSE_SECONDS = 30
 
-Actions = tuple[str | None, ...]
-Maker = Callable[[], Environment]
+
+@dataclass(frozen=True)
+class Maker:
+    """Makes instances of one world, in any process."""
+
+    kind: type[Environment]
+    seed: int
+    settings: TaskSettings
+
+    def __call__(self) -> Environment:
+        return self.kind(self.seed, self.settings)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +43,7 @@ class View:
     observation: Observation | None
     outcome: Outcome | None
     solution: tuple[str | None] | None = field(default=None, compare=False)  # None if it wasn't asked for
+    fault: TaskFault | None = None  # It is set if the attempt could not get this far.
 
 
 Views = dict[int, View]  # by the number of actions that had been taken
@@ -48,9 +63,12 @@ class Order:
 class Host:
     def __init__(self) -> None:
         self.attempts: set[int] = set()
+        self._thread = ThreadPoolExecutor(1)
+        self._start_process()
+
+    def _start_process(self) -> None:
         self._worlds: set[int] = set()
         self._open: set[int] = set()  # `attempts`, as the process last heard
-        self._thread = ThreadPoolExecutor(1)
         # It stays in this process's group, so it is killed together with the worker.
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
@@ -62,27 +80,41 @@ class Host:
     def send(self, order: Order, make: Maker) -> Future[Views]:
         """The answer has each view that the attempt passes, up to its end."""
         self.attempts.add(order.attempt)
-        live = self.attempts.copy()
+        return self._thread.submit(self._exchange, order, make, self.attempts.copy())
+
+    def _exchange(self, order: Order, make: Maker, live: set[int]) -> Views:
         message = order, None if order.world in self._worlds else make, sorted(self._open - live)
         self._open = live
         self._worlds.add(order.world)
-        return self._thread.submit(self._exchange, pickle.dumps(message))
+        answer = self._answer_to(pickle.dumps(message))
+        if isinstance(answer, Stuck):
+            # An order holds all of its attempt's actions, so a new process can take over the other attempts.
+            with self._process:
+                self._process.kill()
+            self._start_process()
+            answer = hang(answer.move, make.settings.step_timeout)
+        if isinstance(answer, TaskFault):
+            return {len(order.actions): View("", None, None, (None,), answer)}
+        if isinstance(answer, FieldliftError):
+            raise answer
+        return answer
 
-    def _exchange(self, message: bytes) -> Views:
+    def _answer_to(self, message: bytes) -> Views | FieldliftError:
         process = self._process
         assert process.stdin and process.stdout
         try:
             process.stdin.write(message)
             process.stdin.flush()
-            answer: Views | FieldliftError = pickle.load(process.stdout)
+            while True:
+                answer: Views | FieldliftError | status.Status = pickle.load(process.stdout)
+                if not isinstance(answer, status.Status):
+                    return answer
+                status.show(answer)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             raise FieldliftError(
                 f"A simulator's process died with exit status {process.wait()}. If memory ran out, lower "
                 "--env-workers or --window. The same command resumes."
             ) from None
-        if isinstance(answer, FieldliftError):
-            raise answer
-        return answer
 
     def stop(self) -> None:
         """Tell the process to close its environments and exit."""
@@ -118,33 +150,41 @@ class _Playing:
     def _look(self, result: str) -> View:
         if observation := self.attempt.observe():
             return View(result, observation, None)
-        view = View(result, None, self.attempt.outcome(), (None,))
-        close_attempt(self.attempt)
-        return view
+        return View(result, None, self.attempt.outcome(), (None,))
 
 
 def _serve() -> None:
     orders, answers = private_pipes()
-    pools, playing = dict[int, Pool](), dict[int, _Playing]()
+    sending = threading.RLock()  # The watchdog sends from its own thread.
+
+    def send(message: object) -> None:
+        with sending:
+            answers.write(pickle.dumps(message))
+            answers.flush()
+
+    status.abort_through(send)
+    starters: dict[int, Callable[[int], Attempt]] = {}
+    playing: dict[int, _Playing] = {}
     with ExitStack() as closers, suppress(EOFError, BrokenPipeError):
+        closers.enter_context(status.shown_by(lambda text: send(status.Status(text))))
         while True:
             order, make, dropped = pickle.load(orders)
             answer: Views | FieldliftError
             try:
                 if make:
-                    pools[order.world] = Pool(make)
-                    closers.callback(pools[order.world].close)
+                    pool = closers.enter_context(closing(Pool(make)))
+                    limit = make.settings.step_timeout
+                    starters[order.world] = partial(GuardedAttempt, pool.start, make.seed, seconds=limit)
                 for each in playing.keys() & dropped:
                     close_attempt(playing.pop(each).attempt)
                 if order.attempt not in playing:
-                    playing[order.attempt] = _Playing(pools[order.world].start(order.index))
+                    playing[order.attempt] = _Playing(starters[order.world](order.index))
                 answer = playing[order.attempt].play(order)
             except FieldliftError as error:
                 answer = error
-            except Exception as error:  # the simulator may raise anything
+            except Exception as error:  # such as a full disk
                 answer = FieldliftError(f"The simulator failed on task {order.index} {described(error)}.")
-            answers.write(pickle.dumps(answer))
-            answers.flush()
+            send(answer)
 
 
 if __name__ == "__main__":

@@ -6,11 +6,13 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, cast
 
 from fieldlift.envs.base import Attempt, Environment
 from fieldlift.envs.settings import TaskSettings
+from fieldlift.envs.simulators.guard import reset_hangs
+from fieldlift.envs.simulators.host import Maker
 from fieldlift.envs.simulators.pool import Pool
 from fieldlift.envs.simulators.remote import Hosts, RemoteAttempt, Simulation
 from fieldlift.errors import FieldliftError
@@ -23,11 +25,9 @@ class Managed:
     """Stands in for an environment. One instance answers questions about the tasks, and others play them."""
 
     def __init__(self, kind: type[Environment], seed: int, settings: TaskSettings) -> None:
-        self._kind, self._make, self._asked_workers = (
-            kind,
-            partial(kind, seed, settings),
-            settings.env_workers,
-        )
+        self._kind = kind
+        self._make = Maker(kind, seed, settings)
+        self._asked_workers = settings.env_workers
         self._pool, self._world = Pool(self._make), next(_HOSTS.numbers)
 
     @cached_property
@@ -86,6 +86,7 @@ def open_environment(kind: type[Environment], seed: int, settings: TaskSettings)
 @atexit.register
 def close_environments() -> None:
     with _CLOSING, ExitStack() as closers:
+        closers.callback(reset_hangs)
         closers.callback(_HOSTS.close)
         while _OPEN:
             closers.callback(_OPEN.popitem()[1].close)
@@ -94,6 +95,11 @@ def close_environments() -> None:
 def holds_simulators(env: object) -> bool:
     """Whether its live attempts take much memory, so that their number should be limited."""
     return isinstance(env, Managed) and env.holds_simulators
+
+
+def is_remote(env: object) -> bool:
+    """Whether other processes play its attempts."""
+    return isinstance(env, Managed) and bool(env.workers)
 
 
 def simulation_for(attempt: object, *actions: str | None) -> Simulation | None:
@@ -117,7 +123,9 @@ def simulated_ahead(env: object, episodes: Iterable[Episode]) -> Iterator[Episod
 
     for episode in episodes:
         actions = [step.action for step in episode.steps]
-        if simulation := simulation_for(env.start(episode.task), *actions):
+        # A task with a fault may hang as it starts.
+        simulation = None if episode.fault else simulation_for(env.start(episode.task), *actions)
+        if simulation:
             simulation.begin()
         waiting.append((episode, simulation))
         if len(waiting) > 2 * env.workers:

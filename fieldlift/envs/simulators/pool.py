@@ -15,7 +15,7 @@ class Pool:
         self.idle: list[Environment] = []
         self.lent = 0  # the instances that live attempts hold
         self._make, self._closers = make, ExitStack()
-        self._attempts = WeakSet[_Lent]()
+        self._attempts = WeakSet[Lent]()
 
     def new(self) -> Environment:
         env = self._make()
@@ -30,7 +30,7 @@ class Pool:
             self.idle.append(env)
         else:
             self.lent += 1
-        self._attempts.add(lent := _Lent(attempt, env, None if shared else self))
+        self._attempts.add(lent := Lent(attempt, env, None if shared else self))
         return lent
 
     def close(self) -> None:
@@ -41,7 +41,7 @@ class Pool:
         self._closers.close()
 
 
-class _Lent:
+class Lent:
     """An attempt that returns its instance to the pool when it is closed, or dropped."""
 
     def __init__(self, attempt: Attempt, env: Environment, pool: Pool | None) -> None:
@@ -58,6 +58,12 @@ class _Lent:
 
     def solution(self) -> str | None:
         return solution_of(self._attempt)
+
+    def retire_instance(self) -> None:
+        """Keep the instance from any later attempt, since a fault may have left it in any state."""
+        if self._pool:
+            self._pool.lent -= 1
+            self._pool = None
 
     def close(self) -> None:
         if not self._open:

@@ -7,7 +7,8 @@ from collections import OrderedDict
 from concurrent.futures import Future
 from itertools import count
 
-from fieldlift.envs.simulators.host import Actions, Host, Maker, Order, View, Views
+from fieldlift.envs.simulators.guard import Actions
+from fieldlift.envs.simulators.host import Host, Maker, Order, View, Views
 from fieldlift.errors import InputError
 from fieldlift.records import Observation, Outcome
 
@@ -106,7 +107,11 @@ class RemoteAttempt:
     def _view(self) -> View:
         if simulation := self.ahead():
             simulation.finish()
-        return self.views[len(self._actions)]
+        view = self.views[len(self._actions)]
+        if view.fault:
+            self.close()
+            raise view.fault
+        return view
 
 
 class Simulation:

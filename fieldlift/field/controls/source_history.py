@@ -38,7 +38,7 @@ class SourceHistory:
                 else:
                     self.deposits = list(self._field.deposits.values())
             settled = (episodes[index] for index in self._env.settled_after(episode.task))
-            self._pending += [earlier for earlier in settled if earlier.success]
+            self._pending += [earlier for earlier in settled if earlier.success and not earlier.fault]
         self._task = task
         # From the current task, a control may see only the slot before the first action, and its peak size.
         current = episodes[task]
@@ -55,6 +55,8 @@ class SourceHistory:
             found = (re.findall(pattern, body(each)) for each in given for pattern in (taken, revealed))
             self._actions = dict.fromkeys(chain.from_iterable(found))
         for episode in self._source.episodes[self._actions_until : self._task]:
+            if episode.fault:
+                continue
             named = (text for s in episode.steps for text in (s.action, s.result.partition(REVEALS)[2]))
             self._actions |= dict.fromkeys(" ".join(text.splitlines()) for text in named if text)
         self._actions_until = self._task

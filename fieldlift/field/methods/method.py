@@ -55,7 +55,10 @@ class MethodMemory(Memory):
 
     async def settle(self, experience: Experience, ask: Ask) -> tuple[MemoryEvent, ...]:
         if (teacher := self.spec.teacher_episodes) is not None:
-            experience = replace(replay_episode(self.spec.env, teacher[experience.task.index]), shown=())
+            taught = teacher[experience.task.index]
+            if taught.fault:
+                return ()
+            experience = replace(replay_episode(self.spec.env, taught), shown=())
         workspace = Workspace(self.spec, self._field.deposits, experience.task, ask, settling=True)
         returned: object = self._method.settle(experience, workspace)
         if await _result(returned) is not None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fieldlift.config.config import Config
+from fieldlift.envs.guarded import first_openings
 from fieldlift.field import BASELINE
 from fieldlift.jobs.plan import power
 from fieldlift.jobs.plan import rehearsal as r
@@ -119,7 +120,7 @@ def _rehearsals(
 
 
 def _usual_reply(config: Config) -> int:
-    first = config.environment(config.seeds[0]).first_observation(0)
+    _, first = next(first_openings(config.environment(config.seeds[0])))
     if config.thinking:
         return config.max_new_tokens // 2
     if not first.actions and first.stage == ANSWER:

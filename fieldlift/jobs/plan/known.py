@@ -80,7 +80,7 @@ def _read(folder: RunFolder) -> EarlierRun | None:
     for id in config.streams:
         for episode in folder.episodes(id):
             tokens += episode.prompt_tokens + episode.generated_tokens
-            wins += [] if id.arm.source else [episode.success]
+            wins += [] if id.arm.source or episode.fault else [episode.success]
     if not wins:
         return None
     logs = (folder.call_log(id) for id in config.streams if id.seed == config.seeds[0])

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
 from fieldlift.config.config import Config
 from fieldlift.config.model_settings import ModelSettings
-from fieldlift.envs.base import Attempt, close_attempt, solution_of
+from fieldlift.envs.base import Attempt, Environment, close_attempt, solution_of
+from fieldlift.envs.guarded import start_attempt, task_of
+from fieldlift.errors import TaskFault
 from fieldlift.field.bridge.mock_json import mock_json
 from fieldlift.field.memory import READ
 from fieldlift.jobs.plan.filler import matching, prose
@@ -41,15 +43,22 @@ def solution(config: Config, seed: int, index: int) -> list[str]:
     if (key := (world, config.world_of(seed), index)) not in _solutions:
         # A pooled simulator that has once been asked for a solution works one out at every later step.
         with closing(config.model_copy(update={"env_workers": 0}).environment(seed)) as env:
-            attempt, actions = env.start(index), []
-            while (seen := attempt.observe()) and (
-                action := env.truth(index).get(seen.stage) or solution_of(attempt)
-            ):
-                actions.append(action)
-                attempt.act(action)
-            close_attempt(attempt, env)
-        _solutions[key] = actions
+            _solutions[key] = _solve(env, index)
     return _solutions[key]
+
+
+def _solve(env: Environment, index: int) -> list[str]:
+    actions = []
+    with suppress(TaskFault):
+        attempt = start_attempt(env, task_of(env, index))
+        while seen := attempt.observe():
+            action = env.truth(index).get(seen.stage) or solution_of(attempt)
+            if not action:
+                break
+            actions.append(action)
+            attempt.act(action)
+        close_attempt(attempt)
+    return actions
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from fieldlift.analysis import files
 from fieldlift.analysis.document import Report
-from fieldlift.analysis.loading import NothingDone, Run, load_results
+from fieldlift.analysis.loading import Run, load_results
 from fieldlift.analysis.render.browser import browser_of
 from fieldlift.analysis.report import run_report
 from fieldlift.analysis.stats.results import Results
 from fieldlift.config.model_settings import Strictness
-from fieldlift.errors import ParityNotMet
+from fieldlift.errors import FieldliftError, ParityNotMet
 from fieldlift.field.arms.arm import Arm
 from fieldlift.parity.gate import ParityStatus, parity_status, pass_gate
 from fieldlift.runs.folder import RunFolder
@@ -51,13 +51,16 @@ def gate_report(
 
 
 def _nested(path: Path, results: Results, seeds: list[int] | None, allow_unverified: bool) -> Results | None:
-    """Return a scripted agent's results, if they cover the reported tasks, and any seeds that are given."""
+    """Return a scripted agent's results, if they cover the reported tasks, and any seeds that are given.
+
+    No lift depends on them, so they are left out if they are damaged or fail their replay.
+    """
     nested = RunFolder(path)
     try:
-        found = load_results(nested) if nested.existing_manifest() else None
-    except NothingDone:
+        if not nested.existing_manifest():
+            return None
+        found = load_results(nested)
+        pass_gate(nested, allow_unverified, None, found.arms, found.seeds)
+    except FieldliftError:
         return None
-    if not found or found.tasks != results.tasks or seeds not in (None, found.seeds):
-        return None
-    pass_gate(nested, allow_unverified, None, found.arms, found.seeds)
-    return found
+    return found if found.tasks == results.tasks and seeds in (None, found.seeds) else None

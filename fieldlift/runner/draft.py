@@ -1,0 +1,60 @@
+"""What a task has left so far. It becomes an episode whether or not the task reaches its end."""
+
+from dataclasses import dataclass, field
+
+from fieldlift.errors import InputError, TaskFault
+from fieldlift.records import Call, Experience, MemoryEvent, Observation, Outcome, Step, Task
+from fieldlift.runner.slot import Slot
+
+# An episode's fault begins with its place, which tells a replay how far the task came.
+AT_START = "at the start: "
+IN_LEARNING = "after the last step: "
+
+
+@dataclass
+class Draft:
+    task: Task
+    seed: int
+    calls: list[Call] = field(default_factory=list)
+    first: Observation | None = None
+    slot: Slot | None = None
+    seen: list[Observation] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    outcome: Outcome | None = None
+    learned: list[MemoryEvent] = field(default_factory=list)
+    fault: TaskFault | None = None
+
+    @property
+    def place(self) -> str:
+        if self.slot is None:
+            return AT_START
+        return IN_LEARNING if self.outcome else f"at step {len(self.steps) + 1}: "
+
+    @property
+    def events(self) -> tuple[MemoryEvent, ...]:
+        return (*self.slot.events, *self.learned) if self.slot else tuple(self.learned)
+
+    def experience(self) -> Experience | None:
+        """A task that did not reach its end gives none."""
+        if self.slot is None or self.outcome is None:
+            return None
+        return self.slot.experience(self.seen, self.steps, self.outcome)
+
+    def check_calls(self) -> None:
+        """A writer's failed call is raised later, so that a memory method is never cut short."""
+        if fault := self.call_fault():
+            raise fault
+
+    def call_fault(self) -> TaskFault | None:
+        call = next((call for call in self.calls if call.fault), None)
+        if call is None:
+            return None
+        cause = call.fault
+        limits = "--k or --max-new-tokens"
+        if call.role == "writer":
+            cause = f"for the memory's writer, {cause}"
+            limits = "--writer-tokens or --slot-budget"
+        message = f"On task {self.task.index} of seed {self.seed}, {cause}."
+        if "context" in cause:
+            message += f" Raise --context, or lower {limits} in a new run."
+        return TaskFault(cause, InputError(message))
