@@ -6,11 +6,17 @@ import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from fieldlift.privacy.secrets import scrubbed
+
 
 class FieldliftError(Exception):
     """Something failed. For example, an engine died or a file could not be written."""
 
     exit_code = 1
+
+    def __init__(self, *parts: object) -> None:
+        """A message may quote a plug-in or a library, and a study records it."""
+        super().__init__(*(scrubbed(part) if isinstance(part, str) else part for part in parts))
 
 
 class WorkerLost(FieldliftError):
@@ -60,7 +66,7 @@ class CommonFaults(FieldliftError):
 def described(error: BaseException) -> str:
     """Log an unexpected error in full, and return where it was raised, which may be in a user's plug-in."""
     traceback.print_exception(error)
-    cause = " ".join(f"{type(error).__name__}: {error}".split())[:600].rstrip(".")
+    cause = " ".join(scrubbed(f"{type(error).__name__}: {error}").split())[:600].rstrip(".")
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return f"at {frame.filename}, line {frame.lineno} ({cause})"
 

@@ -1,7 +1,6 @@
 """Results go to stdout, and progress to stderr."""
 
 import io
-import shlex
 import sys
 import threading
 import time
@@ -14,6 +13,7 @@ from rich.table import Column
 
 from fieldlift import status
 from fieldlift.escaping import printable
+from fieldlift.privacy.secrets import command_line, scrubbed
 
 LINE_SECONDS = 15  # between progress lines when stderr is not a terminal
 
@@ -29,8 +29,7 @@ class Console:
     """Reports progress on stderr: as one live line in a terminal, or as an occasional line in a log."""
 
     def __init__(self, command: str | None = None) -> None:
-        given = command or shlex.join(["fieldlift", *sys.argv[1:]])
-        self.command = given.encode(errors="backslashreplace").decode()  # a file's name need not be UTF-8
+        self._call = command
         text = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True))
         self._line = Progress(
             text, console=RichConsole(stderr=True), disable=not sys.stderr.isatty(), speed_estimate_period=600
@@ -38,6 +37,12 @@ class Console:
         self._label, self._logged_at = "", 0.0
         self._lock = threading.RLock()  # A status may come from any thread.
         self._closers = ExitStack()
+
+    @property
+    def command(self) -> str:
+        """It is made when it is needed, by which time the settings have shown what is secret."""
+        text = scrubbed(self._call) if self._call else command_line(["fieldlift", *sys.argv[1:]])
+        return text.encode(errors="backslashreplace").decode()  # A file's name need not be UTF-8.
 
     def __enter__(self) -> "Console":
         self._closers.enter_context(status.shown_by(self.say))

@@ -6,11 +6,10 @@ import pickle
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 import uuid
 from collections.abc import Callable, Generator, Iterator
-from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from queue import Queue
 from typing import IO, Any, NamedTuple, TypeVar
@@ -23,6 +22,7 @@ from fieldlift.errors import FieldliftError, WorkerLost, described
 from fieldlift.executors import loaded
 from fieldlift.field.bridge.memory import close_bridges
 from fieldlift.pipes import private_pipes
+from fieldlift.privacy.scrubbed_log import ScrubbedLog, mark_end_of_job
 
 T = TypeVar("T")
 Work = Callable[..., Iterator[T]]
@@ -91,11 +91,12 @@ class _Child:
         self._mark = mark = f"FIELDLIFT_CHILD_{uuid.uuid4().hex.upper()}"
         command, path = [sys.executable, "-P", "-m", __name__, mark], os.pathsep.join(filter(None, sys.path))
         environment = {**os.environ, **NO_TELEMETRY, "PYTHONPATH": path, mark: "1"}
-        with _open_log(log) as sink:
-            pipe = subprocess.PIPE
-            self.process = subprocess.Popen(
-                command, stdin=pipe, stdout=pipe, stderr=sink, env=environment, start_new_session=True
-            )
+        pipe = subprocess.PIPE
+        sink = None if log == SAME_LOG else pipe
+        self.process = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=sink, env=environment, start_new_session=True
+        )
+        self._log = ScrubbedLog(self.process.stderr, log) if self.process.stderr else None
         assert self.process.stdin and self.process.stdout
         self._jobs, self._messages = self.process.stdin, self.process.stdout
 
@@ -105,8 +106,10 @@ class _Child:
         where = f" Its log is {log}." if log and log != SAME_LOG else ""
         message = None
         try:
+            if self._log:
+                self._log.begin_job(log)
             # It is pickled twice, so that the child imports the job's code on its main thread.
-            pickle.dump(pickle.dumps((work, arguments, log, bool(keeper))), self._jobs)
+            pickle.dump(pickle.dumps((work, arguments, bool(keeper))), self._jobs)
             self._jobs.flush()
             while not isinstance(message := pickle.load(self._messages), _Done):
                 if isinstance(message, FieldliftError | loaded.Occupied):
@@ -127,6 +130,8 @@ class _Child:
             raise
         finally:
             if keeper and isinstance(message, _Done) and message.holds_model:
+                if self._log:
+                    self._log.wait_for_job()
                 keeper.close()
                 keeper.idle = self
             else:
@@ -155,15 +160,11 @@ class _Child:
     def kill(self) -> None:
         _kill(self.process.pid, self._mark)
         self.process.wait()
+        if self._log:
+            self._log.wait_for_exit()
         self._messages.close()
         with suppress(OSError):
             self._jobs.close()
-
-
-def _open_log(log: Path | None) -> AbstractContextManager[IO[bytes] | None]:
-    if log == SAME_LOG:
-        return nullcontext()
-    return log.open("ab") if log else tempfile.TemporaryFile()
 
 
 def _kill(pid: int, mark: str) -> None:
@@ -222,9 +223,8 @@ def _serve() -> None:
 def _do_job(inbox: "Queue[bytes]", outbox: "Queue[bytes]") -> object:
     """Return the job's last message."""
     try:
-        work, arguments, log, keeping = pickle.loads(inbox.get())
+        work, arguments, keeping = pickle.loads(inbox.get())
         if loaded.holds_model():
-            _switch_log(log)
             plugins.forget()
         loaded.begin_job(keeping)
         try:
@@ -238,15 +238,9 @@ def _do_job(inbox: "Queue[bytes]", outbox: "Queue[bytes]") -> object:
         cause = described(error)
         advice = f" {MEMORY_ADVICE}" if isinstance(error, MemoryError) or "out of memory" in cause else ""
         return _Crash(f"The worker failed {cause}.{advice}")
+    if keeping:
+        mark_end_of_job()
     return _Done(loaded.holds_model())
-
-
-def _switch_log(log: Path | None) -> None:
-    sys.stderr.flush()
-    with _open_log(log) as sink:
-        if sink:
-            os.dup2(sink.fileno(), 1)
-            os.dup2(sink.fileno(), 2)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from fieldlift import status
 from fieldlift.errors import FieldliftError, InputError, WorkerLost
 from fieldlift.executors.child import Keeper, Messages, T, Work, with_statuses
 from fieldlift.executors.local import Executor, Job
+from fieldlift.privacy.scrubbed_log import append_scrubbed
 
 MAX_RESTARTS = 3  # for one job
 STABLE_MESSAGES = 100  # A job's restart count is reset if its worker has sent this many messages.
@@ -175,8 +176,7 @@ class Cluster(Executor):
 def _message(answer: Any, log: Path | None) -> Any:
     message, logged = ray.get(answer)
     if log and logged:
-        with log.open("ab") as file:
-            file.write(logged)
+        append_scrubbed(log, logged)
     if isinstance(message, FieldliftError):
         raise message
     return message

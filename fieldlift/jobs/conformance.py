@@ -10,9 +10,8 @@ from unittest.mock import patch
 
 from scipy.stats import binomtest
 
-from fieldlift import plugins
 from fieldlift.config.config import LOOKUP_AGENT, Config
-from fieldlift.config.loading import build_config, merge_settings
+from fieldlift.config.loading import build_config, merge_settings, split_typed
 from fieldlift.config.memory_settings import parse_names
 from fieldlift.errors import FieldliftError
 from fieldlift.executors.child import in_child
@@ -46,11 +45,11 @@ class NotConforming(FieldliftError):
 
 def check_methods(arms: str, writer: Writer | None, warn: Callable[[str], object]) -> dict[str, list[str]]:
     """Return the checks that each arm passed. Raise NotConforming at the first one that fails."""
-    text, sources = plugins.named(arms)
+    text, about_plugins = split_typed(arms)
     names = [parse_arm(name) for name in parse_names(text)]
     needed = (start.id.arm for start in _starts(names))
     config = _config(
-        {"arms": [*dict.fromkeys(["empty", "growing", *needed])], "plugins": sources, "difficulty": "easy"}
+        {"arms": [*dict.fromkeys(["empty", "growing", *needed])], **about_plugins, "difficulty": "easy"}
     )
     config = config.model_copy(update={"writer_constraints": ["json"]})  # The mock writes to a schema.
     writer = writer or any_line
