@@ -1,5 +1,6 @@
 """Assemble a run's report from the registered sections."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from fieldlift.analysis.caveats import advise, notes_on, stamps_for, title_of
@@ -17,7 +18,7 @@ def run_report(run: Run) -> Report:
     data: dict[str, Any] = {
         "title": title_of(config, results),
         "stamps": stamps_for(run.manifest, results, run.status),
-        "notes": notes_on(run),
+        "notes": [*notes_on(run), *_missing_comparisons(run)],
         "warnings": warnings_on(run),
         "unverified": bool(run.status.unmet),
         "parity": parity,
@@ -45,6 +46,16 @@ def run_report(run: Run) -> Report:
         figure_notes=[f"Parity {parity.comparison}: {parity.overall}."] if parity else [],
     )
     return Report(data, document)
+
+
+def _missing_comparisons(run: Run) -> Iterator[str]:
+    nested = {"random": (run.folder.floor, run.floor), "look-up": (run.folder.lookup, run.lookup)}
+    for agent, (path, results) in nested.items():
+        if path.exists() and results is None:
+            yield (
+                f"The scripted {agent} agent's result is not shown, because its run is unfinished or failed. "
+                "No lift depends on it."
+            )
 
 
 def warnings_on(run: Run) -> list[str]:

@@ -1,6 +1,6 @@
 """The text that `fieldlift show` prints: episodes with their exact prompts, and fields."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from fieldlift.analysis.render.markdown import markdown_table
 from fieldlift.field.arms.arm import StreamId
@@ -10,12 +10,12 @@ from fieldlift.field.store import Field
 from fieldlift.records import Call, Data, Deposit, Episode
 
 
-def stream_text(id: StreamId, episodes: Iterable[Episode]) -> str:
+def stream_text(id: StreamId, episodes: Iterable[Episode], left_out: Container[int]) -> str:
     rows = [
         [
             str(episode.task),
             ", ".join(episode.key.values()),
-            _outcome(episode),
+            _outcome(episode, episode.task in left_out),
             f"{episode.cost} / {episode.optimal_cost or 'unknown'}",
             " ".join(episode.retrieved),
             " ".join(f"{event.op} {event.id}" for event in episode.memory_events),
@@ -26,7 +26,7 @@ def stream_text(id: StreamId, episodes: Iterable[Episode]) -> str:
     return f"# {id.arm}, seed {id.seed}\n\n{markdown_table(header, rows)}"
 
 
-def episode_text(id: StreamId, episode: Episode, calls: Sequence[Call]) -> str:
+def episode_text(id: StreamId, episode: Episode, calls: Sequence[Call], left_out: bool) -> str:
     lines = [
         f"# {id.arm}, seed {id.seed}, task {episode.task} ({episode.task_id})",
         f"Key: {', '.join(f'{axis} {value}' for axis, value in episode.key.items())}",
@@ -44,8 +44,11 @@ def episode_text(id: StreamId, episode: Episode, calls: Sequence[Call]) -> str:
             lines += [*_call(call), "The agent chose to read from memory, and was then asked again."]
         lines += _call(asked[-1]) if asked else [no_call]
         lines.append(f"Action: {step.action or 'no valid action'} ({step.result})")
+    unfinished = [call for call in calls if (call.role, call.step) == ("actor", len(episode.steps))]
+    for call in unfinished:
+        lines += ["", f"## Step {call.step}, which was not finished", *_call(call)]
     optimum = f" (optimum {episode.optimal_cost})" if episode.optimal_cost else ""
-    lines += ["", f"Outcome: {_outcome(episode)}, at a cost of {episode.cost}{optimum}"]
+    lines += ["", f"Outcome: {_outcome(episode, left_out)}, at a cost of {episode.cost}{optimum}"]
     if episode.label:
         settled = ", ".join(map(str, episode.label.settled)) or "none"
         lines.append(f"Answer: {episode.label.answer}. Outcomes revealed before the next task: {settled}")
@@ -86,6 +89,8 @@ def _call(call: Call) -> list[str]:
     answer = f"Log-probabilities: {scores}" if scores else f"Reply: {call.text!r}"
     if call.withheld:
         answer = f"Withheld by the provider ({call.withheld}): {call.text!r}"
+    if call.fault:
+        answer = f"No answer: {call.fault}."
     return [
         f"Prompt ({call.prompt_tokens} tokens, request seed {call.seed}):",
         "```",
@@ -99,6 +104,8 @@ def _data(data: Data) -> str:
     return f" {data}" if data else ""
 
 
-def _outcome(episode: Episode) -> str:
+def _outcome(episode: Episode, left_out: bool) -> str:
+    if left_out:
+        return f"left out (it failed {episode.fault or 'in another arm'})"
     score = "" if episode.score is None else f" (score {episode.outcome.score})"
     return f"{'success' if episode.success else 'failure'}{score}"

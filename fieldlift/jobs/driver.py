@@ -49,9 +49,7 @@ class RunDriver:
         self._machine, self._watcher, self._executor = machine, reporter, executor
         self._done, self._tried, self._won = Counter[StreamId](), Counter[str](), Counter[str]()
         self._until = Counter[StreamId]()  # the task after each stream's last episode
-        self._faulty: dict[
-            tuple[int, int], str
-        ] = {}  # the ids of the tasks left out, by seed and index
+        self._faulty: dict[tuple[int, int], str] = {}  # the ids of the tasks left out, by seed and index
         self._stuck: list[Move] = []
         for id in self._config.streams:
             self._cut_unsupported_episodes(id)

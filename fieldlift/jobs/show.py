@@ -13,6 +13,7 @@ from fieldlift.field.drift.history import evidence, is_note
 from fieldlift.field.portable import read_field_file
 from fieldlift.field.store import Field, adding
 from fieldlift.records import Deposit
+from fieldlift.runs.faults import logged_faults
 from fieldlift.runs.folder import RunFolder
 from fieldlift.runs.starting_fields import starting_field
 
@@ -48,10 +49,12 @@ def show(
         raise InputError(f"There is no task {task}: {arm} on seed {id.seed} has {held}.")
 
     if topic is None and not field:
+        faults = logged_faults(folder, (StreamId(each, id.seed) for each in config.arms))
+        left_out = {fault.task for fault in faults}
         if task is None:
-            return stream_text(id, episodes)
+            return stream_text(id, episodes, left_out)
         calls = next((line.calls for line in folder.call_log(id) if line.task == task), ())
-        return episode_text(id, by_task[task], calls)
+        return episode_text(id, by_task[task], calls, task in left_out)
 
     if arm.source:
         raise InputError(

@@ -87,10 +87,20 @@ class RunLogs:
             if id.seed in own:
                 played[row, list(self.config.tasks_of(id, tasks))] = True
                 values[row, played[row]] = self._rows[id][: played[row].sum()]
+        _keep_field_sizes(values[:, :, MEASURES.index("deposits")], kept)
         measured = ArmResults(**{name: values[:, :, n] for n, name in enumerate(MEASURES)})
         if self.looks and arm not in self.manifest.on_all_seeds:
             return measured.only(played & kept, InWaves)
         return measured.only(played & kept) if self.config.is_sampled(arm) or not kept.all() else measured
+
+
+def _keep_field_sizes(deposits: Counts, kept: Mask) -> None:
+    """A field can change during a task that is left out. That is counted at a neighbouring task instead."""
+    for row, task in np.argwhere(~kept):
+        others = np.flatnonzero(kept[row])
+        if others.size:
+            neighbour = others[max(0, np.searchsorted(others, task) - 1)]
+            deposits[row, neighbour] += deposits[row, task]
 
 
 def _with_labels(results: Results, streams: list[list[Episode]]) -> Results:

@@ -8,13 +8,14 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import takewhile, zip_longest
 from typing import Any
 
 from fieldlift.analysis.stats.results import Results
 from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.field.arms.kinds import OTHER_SEED
 from fieldlift.records import IMPORTED_PREFIX, TRANSIENT_PREFIX, Call, Episode, MemoryEvent, TaskCalls
+from fieldlift.runs.faults import left_out
 from fieldlift.runs.folder import RunFolder
 
 MAX_EPISODES = 50_000
@@ -31,19 +32,20 @@ class Browser:
 
 
 def browser_of(folder: RunFolder, results: Results) -> Browser:
-    arms, left_out = list(results.arms), ""
+    arms = list(results.arms)
+    omitted = ""
     tasks = min(results.tasks, max(1, MAX_EPISODES // len(arms)))
     seeds = results.seeds[: max(1, MAX_EPISODES // (len(arms) * tasks))]
     if (seeds, tasks) != (results.seeds, results.tasks):
-        left_out = f"To stay small, this page has the first {tasks:,} tasks of the first {len(seeds)} seeds."
-    return Browser(arms, {seed: _packed(folder, results, seed, tasks) for seed in seeds}, left_out)
+        omitted = f"To stay small, this page has the first {tasks:,} tasks of the first {len(seeds)} seeds."
+    return Browser(arms, {seed: _packed(folder, results, seed, tasks) for seed in seeds}, omitted)
 
 
 def _packed(folder: RunFolder, results: Results, seed: int, tasks: int) -> str:
     """Compress one card at a time, because a game's cards would together fill hundreds of megabytes."""
-    arms, row = list(results.arms), results.seeds.index(seed)
-    counts = {arm: int(results.played(arm)[row, :tasks].sum()) for arm in arms}
-    episodes = {arm: list(islice(folder.episodes(StreamId(arm, seed)), counts[arm])) for arm in arms}
+    arms = list(results.arms)
+    episodes = {arm: _reported(folder, results, StreamId(arm, seed), tasks) for arm in arms}
+    uncounted = left_out(results.faults)
     keys, packed = [", ".join(episode.key.values()) for episode in episodes[results.widest]], io.BytesIO()
     with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=6, mtime=0) as file:
         file.write(f'{{"keys": {json.dumps(keys)}, "arms": ['.encode())
@@ -57,10 +59,18 @@ def _packed(folder: RunFolder, results: Results, seed: int, tasks: int) -> str:
                 if episode := by_task.get(task):
                     card = _episode(episode, next(calls, None), None if foreign else known or {})
                     card["events"] = events[task]
+                    if (seed, task) in uncounted:
+                        card["left_out"] = f"it failed {episode.fault or 'in another arm'}"
                 file.write(f"{', ' if task else ''}{json.dumps(card)}".encode())
             file.write(b"]")
         file.write(b"]}")
     return base64.b64encode(packed.getvalue()).decode()
+
+
+def _reported(folder: RunFolder, results: Results, id: StreamId, tasks: int) -> list[Episode]:
+    if results.looks and id.seed not in results.seeds_of(id.arm):  # The arm stopped before this seed.
+        return []
+    return list(takewhile(lambda episode: episode.task < tasks, folder.episodes(id)))
 
 
 def _events(episodes: Sequence[Episode]) -> dict[int, list[tuple[str, str]]]:

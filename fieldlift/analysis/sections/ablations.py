@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -112,7 +111,8 @@ class Ablations(Section[list[Ablation]]):
         """Return the composed lines that are in nearly every filled slot, apart from headings."""
         counts, slots = Counter[str](), 0
         for seed, played in zip(self.results.seeds, self.results.played(arm), strict=True):
-            for episode in islice(self.run.folder.episodes(StreamId(arm, seed)), played.sum()):
+            episodes = self.run.folder.episodes(StreamId(arm, seed))
+            for episode in (each for each in episodes if each.task < len(played) and played[each.task]):
                 slots += bool(episode.retrieved)
                 counts.update({line.strip() for _, text in episode.composed for line in text.splitlines()})
         usual = (line for line, count in counts.items() if count >= NEARLY_ALL * slots)

@@ -13,6 +13,8 @@ SECTIONS = [
     "fieldlift.analysis.sections.arms:Arms",
     "fieldlift.analysis.sections.replies:Replies",
     "fieldlift.analysis.sections.replies:ReplyBounds",
+    "fieldlift.analysis.sections.left_out:LeftOut",
+    "fieldlift.analysis.sections.left_out:LeftOutBounds",
     "fieldlift.analysis.sections.use:Use",
     "fieldlift.analysis.sections.main_results:MainResults",
     "fieldlift.analysis.sections.main_results:Floor",

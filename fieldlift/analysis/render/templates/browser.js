@@ -29,9 +29,11 @@ const COMPARED = {
   actions: (episode) => JSON.stringify(episode.steps.map((step) => step[1])),
 };
 
+const counts = (episode) => episode && !episode.left_out;
+
 function matching(data, arms) {
   const compared = COMPARED[byId("filter").value];
-  const differs = (task) => new Set(arms.map((arm) => data.arms[arm][task]).filter(Boolean).map(compared)).size > 1;
+  const differs = (task) => new Set(arms.map((arm) => data.arms[arm][task]).filter(counts).map(compared)).size > 1;
   return [...data.keys.keys()].filter((task) => !compared || differs(task));
 }
 
@@ -78,11 +80,12 @@ function card(episode, box) {
     ...episode.events.map(([change, text]) => make("p", "note", text, make("small", "", change))),
     ...episode.unusable.map(([text, flaw]) => make("p", "note", text, make("small", "", `unusable: ${flaw}`))),
   ];
+  const [look, outcome] = episode.won ? ["won", "Success"] : ["lost", "Failure"];
   return make(
     "article",
-    [episode.won ? "won" : "lost", box.value === state.linked ? "linked" : ""].join(" "),
+    [episode.left_out ? "" : look, box.value === state.linked ? "linked" : ""].join(" "),
     name,
-    make("p", "", `${episode.won ? "Success" : "Failure"}; ${detail}`),
+    make("p", "", episode.left_out ? `Left out of every arm, because ${episode.left_out}.` : `${outcome}; ${detail}`),
     make("h4", "", episode.tokens ? `Notes (${episode.tokens} tokens)` : "No notes"),
     ...episode.notes.map((each) => note(each, box)),
     make("h4", "", "Steps"),
