@@ -3,13 +3,14 @@
 import hashlib
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from pydantic import TypeAdapter
 
 from fieldlift.records import GameFile, Question, Ticket, Trade
 
 T = TypeVar("T", Trade, Ticket, Question, GameFile)
+AnswerFormat = Literal["auto", "text", "list", "letter", "index-from-0", "index-from-1"]
 Records = tuple[Trade, ...] | tuple[Ticket, ...] | tuple[Question, ...] | tuple[GameFile, ...]
 _ADAPTER = TypeAdapter[Records](Records)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import tomli_w
 from pydantic import BeforeValidator, JsonValue, field_serializer, field_validator
 
-from fieldlift.data.user_data import UserData
+from fieldlift.data.user_data import AnswerFormat, UserData
 from fieldlift.errors import InputError
 from fieldlift.plugins import Group, load
 from fieldlift.settings import ALL_COMMANDS, RUN, RUN_AND_ABLATE, Settings, setting
@@ -91,6 +91,14 @@ class DatasetSettings(FileSettings):
     )
     dataset_config: str | None = setting(None, "Its config, such as main.", binding=False, min_length=1)
     dataset_split: str | None = setting(None, "Its split; train by default.", binding=False, min_length=1)
+
+
+class QuestionFileSettings(DatasetSettings):
+    heading: ClassVar[str] = "Data sets (triage and qa)"
+
+    answer_format: AnswerFormat = setting(
+        "auto", "For qa, how the file gives its answers, if that is ambiguous.", binding=False
+    )
 
 
 class SplitSettings(TaskSettings):
