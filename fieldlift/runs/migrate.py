@@ -60,6 +60,7 @@ ALWAYS_BOUND_FOR_WRITER = {
 }
 CAPACITY = {"gpu_memory_utilization", "kv_cache_memory_bytes", "max_num_seqs", "max_num_batched_tokens"}
 # fmt: on
+RETRIES = 10
 QUESTIONS = ("qa", "reasoning-gym")
 # A field file named these only where they differed from their defaults.
 WORLD_CHANGES = {"delivery": ("drift", "bursts"), "trading": ("drift",)}
@@ -78,9 +79,18 @@ class OldRun:
     def manifest(self) -> Json:
         """Return run.json as today's format holds it."""
         defaults = MODEL | RUN
-        settings = _without_input_version(self._config)
+        settings = _as_today(self._config)
         defaulted = [name for name in defaults if name in settings and settings[name] == defaults[name]]
-        return self._stored | {"format": FORMAT, "config": settings, "defaulted": defaulted}
+        picked = list(self._stored["picked"])
+        if served_model := self._served_model():
+            settings["served_model"] = served_model
+            picked.append("served_model")
+        return self._stored | {"format": FORMAT, "config": settings, "defaulted": defaulted, "picked": picked}
+
+    def _served_model(self) -> str | None:
+        """Return the name in the server's last answer, to which a resumed run must keep."""
+        names = [launch.get("engine", {}).get("served model") for launch in self._stored.get("launches", ())]
+        return next((name for name in reversed(names) if name not in (None, "not named")), None)
 
     def obstacle(self) -> str:
         """Say why today's code would not continue the run as it began, or return "" if it would."""
@@ -181,7 +191,7 @@ def migrated_config(settings: Json) -> Json:
     """Bring up to date a config file that 0.1.0 printed, which lists even the settings that it ignored."""
     if "input_version" not in settings:
         return settings
-    settings = _without_input_version(settings)
+    settings = _as_today(settings)
     edited = {name: settings[name] for name in RUN if settings.get(name, RUN[name]) != RUN[name]}
     return edited | Config.without_unused(settings)
 
@@ -205,10 +215,12 @@ def former_folder_settings(settings: Json) -> Json:
     return _flattened({"writer": _bound_model(MODEL)}, "writer") | settings
 
 
-def _without_input_version(settings: Json) -> Json:
+def _as_today(settings: Json) -> Json:
     current = {name: value for name, value in settings.items() if name != "input_version"}
+    if current.get("retries") == RETRIES:  # The default was a count, and is a length of time today.
+        del current["retries"]
     if isinstance(settings.get("writer"), dict):
-        current["writer"] = _without_input_version(settings["writer"])
+        current["writer"] = _as_today(settings["writer"])
     return current
 
 

@@ -9,6 +9,7 @@ import pytest
 import fieldlift
 from fieldlift.config.loading import build_config
 from fieldlift.jobs.run import default_out
+from fieldlift.runs.folder import RunFolder
 from tests.compatibility.record import EXAMPLES
 from tests.helpers import cli, lines, logs, parity_json, rewrite
 
@@ -251,3 +252,10 @@ def test_a_newer_format_is_refused(old, name, now, later, newest):
     file.write_text(file.read_text().replace(now, later))
     result = cli("show", str(file).removesuffix("/run.json"), "--history", "all")
     assert (result.code, f"has format 9, and this fieldlift reads up to {newest}" in result.err) == (2, True)
+
+
+def test_a_served_run_keeps_its_model_and_waits_out_an_outage(old):
+    config = RunFolder(old / "8340f4d/qa").manifest().config
+    assert (config.served_model, config.retries) == ("big-0125", None)
+    config = RunFolder(old / "8340f4d/writer").manifest().config
+    assert (config.served_model, config.writer.retries) == (None, None)
