@@ -15,6 +15,7 @@ CAUSES = WITHHELD | {
     "cut_off": "cut off at the token limit",
     "unparseable": "unparseable",
     "timed_out": "not marked within the scorer's time limit",
+    "near_miss": "marked wrong but holding the right answer in another form",
 }
 MATERIAL_WRITER_SHARE = 0.05  # A missing memory affects later tasks, so it has no bound in points.
 MAX_NAMED = 3  # comparisons or arms in a stamp, which every figure's caption repeats

@@ -1,19 +1,21 @@
-"""The replies that gave no action, by arm and cause, and how far they could have moved each comparison."""
+"""The replies that were lost, by arm and cause, and how far they could have moved each comparison."""
 
 from fieldlift.analysis.caveats.replies import list_causes
 from fieldlift.analysis.document import Block
 from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.stats.lost_replies import MATERIAL_POINTS, MATERIAL_SHARE, Bounds, bounds, lost_tasks
 from fieldlift.analysis.wording import interval_text, points
+from fieldlift.envs.questions.base import Questions
 from fieldlift.field.arms.arm import Arm
 
 
 class Replies(Section[list[Row]]):
     name, title = "replies", "Lost replies"
     caption = (
-        "Replies that gave no action. Each counts as an invalid step. A withheld reply was stopped by the "
-        "provider's content filter, or marked by it as a refusal. A cut-off reply reached the token limit. "
-        "An unparseable reply is complete but names no single action. A lost task failed after such a reply."
+        "Replies that failed for their form, or never came. A withheld reply was stopped by the provider's "
+        "content filter, or marked by it as a refusal. A cut-off reply reached the token limit. An "
+        "unparseable reply is complete but names no single action. A near miss is an answer that was marked "
+        "wrong but holds the right one in another form. A lost task failed after any of these."
     )
 
     def compute(self) -> list[Row]:
@@ -35,12 +37,16 @@ class Replies(Section[list[Row]]):
             "cut_off": int(measured.cut_off.sum()),
             "unparseable": int(measured.unparseable.sum()),
             **({"timed_out": int(measured.timed_out.sum())} if self._any_timed_out() else {}),
+            "near_misses": int(measured.near_miss.sum()),
             "lost_tasks": lost_tasks(measured),
             "writer_calls": int(measured.writer_calls.sum()),
         }
 
     def _any_timed_out(self) -> bool:
         return any(measured.timed_out.any() for measured in self.results.arms.values())
+
+    def _asks_questions(self) -> bool:
+        return issubclass(self.config.env_class, Questions)
 
     def applies(self) -> bool:
         writer = self.config.writer
@@ -54,6 +60,7 @@ class Replies(Section[list[Row]]):
             "cut off": f"{row['cut_off']:,}",
             "unparseable": f"{row['unparseable']:,}",
             **({"scorer timed out": f"{row['timed_out']:,}"} if "timed_out" in row else {}),
+            **({"near misses": f"{row['near_misses']:,}"} if self._asks_questions() else {}),
             "lost tasks": f"{row['lost_tasks']:,}",
         }
         if self.config.writes:
@@ -65,7 +72,7 @@ class Replies(Section[list[Row]]):
         """A stamp already gives the counts if they are material."""
         causes = list_causes(self.results, self.results.arms)
         stamped = any(each.material for each in ReplyBounds.of(self.run).data)
-        return [f"Replies that gave no action: {causes}."] if causes and not stamped else []
+        return [f"Lost replies: {causes}."] if causes and not stamped else []
 
 
 class ReplyBounds(Section[list[Bounds]]):

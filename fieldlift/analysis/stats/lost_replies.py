@@ -1,4 +1,4 @@
-"""How far replies that were withheld, cut off or unparseable could have moved each comparison."""
+"""How far replies that gave no action, or a right answer in the wrong form, could move each comparison."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -29,8 +29,9 @@ class Bounds:
 
 
 def lost_tasks(arm: ArmResults, among: Mask | EllipsisType = ...) -> int:
-    """Count the tasks that failed after a reply that gave no action."""
-    return int(((arm.unanswered > 0) & (arm.success == 0))[among].sum())
+    """Count the tasks that failed after a reply that gave no action, or the right one in another form."""
+    lost = (arm.unanswered > 0) | (arm.near_miss > 0)
+    return int((lost & (arm.success == 0))[among].sum())
 
 
 def bounds(results: Results) -> list[Bounds]:

@@ -38,33 +38,52 @@ class Mark:
     score: Fraction | None = None
 
     @classmethod
+    def right_if(cls, condition: bool) -> "Mark":
+        return cls(WORKED if condition else WRONG)
+
+    @classmethod
     def of(cls, score: Fraction) -> "Mark":
         return cls(WORKED if score == 1 else WRONG, score)
 
 
+@dataclass(frozen=True)
+class Marker:
+    """How one question's answers are marked."""
+
+    mark: Callable[[str], Mark]
+    is_near_miss: Callable[[str], bool]  # whether a wrong answer holds the right one in another form
+    solution: str | None
+    gives_partial_credit: bool
+
+
 class OneAnswer:
-    def __init__(
-        self, mark: Callable[[str], Mark], solution: str | None, reveal: bool, partial: bool
-    ) -> None:
-        self._mark, self._solution, self._reveal, self._partial = mark, solution, reveal, partial
+    def __init__(self, marker: Marker, reveal: bool) -> None:
+        self._marker = marker
+        self._reveal = reveal
+        self._answer: str | None = None
         self._marked: Mark | None = None
 
     def observe(self) -> Observation | None:
         return None if self._marked else Observation(STAGE, "")
 
     def act(self, action: str | None) -> str:
-        self._marked = Mark(INVALID) if action is None else self._mark(action)
-        if self._reveal and self._solution and self._marked.result != WORKED:
-            return f"{self._marked.result}{REVEALS}{' '.join(self._solution.split())}"
+        self._answer = action
+        self._marked = Mark(INVALID) if action is None else self._marker.mark(action)
+        solution = self._marker.solution
+        if self._reveal and solution and self._marked.result != WORKED:
+            return f"{self._marked.result}{REVEALS}{' '.join(solution.split())}"
         return self._marked.result
 
     def solution(self) -> str | None:
-        return self._solution
+        return self._marker.solution
 
     def outcome(self) -> Outcome:
         assert self._marked
-        score = (self._marked.score or Fraction(0)) if self._partial else None
-        return Outcome(self._marked.result == WORKED, 1, None, score)
+        success = self._marked.result == WORKED
+        score = (self._marked.score or Fraction(0)) if self._marker.gives_partial_credit else None
+        # This is not in the step's result, where a memory would see it and learn the right answer.
+        near_miss = not success and self._answer is not None and self._marker.is_near_miss(self._answer)
+        return Outcome(success, 1, None, score, near_miss)
 
 
 def worked_example(experience: Experience, newest: Deposit | None = None) -> Deposit:

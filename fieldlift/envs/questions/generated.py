@@ -8,11 +8,13 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, JsonValue
 
 from fieldlift.envs.questions import helper
-from fieldlift.envs.questions.base import Mark, OneAnswer, Questions, QuestionSettings
+from fieldlift.envs.questions.auto import is_near_miss
+from fieldlift.envs.questions.base import Mark, Marker, OneAnswer, Questions, QuestionSettings
 from fieldlift.envs.questions.markup import unwrapped
-from fieldlift.envs.questions.scorers import as_score, installed_version
+from fieldlift.envs.questions.scorers import installed_version
+from fieldlift.envs.questions.user_scorer import as_score
 from fieldlift.errors import InputError
-from fieldlift.records import INVALID, TIMED_OUT, Key
+from fieldlift.records import INVALID, TIMED_OUT, Key, Question
 from fieldlift.seeding import Draws, stable_seed
 from fieldlift.settings import setting
 
@@ -124,7 +126,8 @@ class ReasoningGym(Questions):
 
     def start(self, index: int) -> OneAnswer:
         problem = self._problem(index)
-        return OneAnswer(partial(_mark, problem), problem.answer, self.settings.reveal, partial=True)
+        marker = Marker(partial(_mark, problem), partial(_is_near_miss, problem), problem.answer, True)
+        return OneAnswer(marker, self.settings.reveal)
 
     @classmethod
     def describe_world(cls, settings: GeneratedSettings) -> dict[str, Any]:
@@ -146,6 +149,10 @@ def _generate(recipe: tuple[str, str, int]) -> Problem:
             f"The generator {recipe[0]} took over {helper.CPU_SECONDS:g} seconds of CPU time for one "
             "problem. Give it easier settings, or choose another."
         ) from None
+
+
+def _is_near_miss(problem: Problem, answer: str) -> bool:
+    return problem.answer is not None and is_near_miss(answer, Question(problem.question, problem.answer))
 
 
 def _mark(problem: Problem, answer: str) -> Mark:

@@ -1,38 +1,95 @@
-"""Remove the Markdown and LaTeX that models put around an answer."""
+"""Remove the Markdown and LaTeX that models put around an answer, and the remarks that they put after it."""
 
 import re
 from collections.abc import Iterator
 
 BOX = re.compile(r"\\(?:boxed|fbox)\s*\{")
+BRACE = re.compile(r"\\.|[{}]")
+FENCE = re.compile(r"```[\w+#-]*[ \t]*\n(?P<code>.*?)(?:\n[ \t]*```|```\s*\Z|\Z)", re.DOTALL)
 WRAPPERS = re.compile(
-    r"```(?:\w*\n)?(.+)```|\\\[(.+)\\\]|\\\((.+)\\\)|\\(?:boxed|text|textbf|mathrm|mathbf)\{(.+)\}"
+    r"```(?:\w*\n)?(.+)```|\\\[(.+)\\\]|\\\((.+)\\\)|\\(?:boxed|text|textbf|mathrm|mathbf|mbox)\{(.+)\}"
+    r"|<\w+>(.+)</\w+>|\{.*\"(?:final_)?answer\": *(.+?)\s*\}|#### (.+)"
     r"|\*(.+)\*|_(.+)_|`(.+)`|\$(.+)\$|\"(.+)\"|'(.+)'|\u201c(.+)\u201d|(.+)[.\u3002]",
     re.DOTALL,
 )
 HEDGE = re.compile(r"\b(or|either|maybe|perhaps|possibly|alternatively)\b", re.IGNORECASE)
+# A box is a commitment, so only a word right beside it takes that back. "A half, or \boxed{0.5}" restates.
+HEDGED_BOX = re.compile(
+    r"(?:(?<!, )\bor|\b(?:either|maybe|perhaps|possibly|not))\W*\0"
+    r"|\0\W*(?:text\W*)?(?:or|maybe|perhaps|possibly|alternatively)\b",
+    re.IGNORECASE,
+)
+# What may follow an answer without changing it: brackets, a reason, another sentence or another line.
+REMARK = re.compile(
+    r" +\((?=[^()]*(?:[^\W\d_]|\d ?[-+*/=\u00d7] ?\d))[^()]*\)\W*\Z|,? +(?:because|since)\b|, (?:which|as)\b"
+    r"|(?<=\D\D)\. +(?=[A-Z]\S* \S+ \S)|(?<=[\d$)*])\. +(?=[A-Z])| [-\u2013\u2014] (?=[^\W\d]+ \S+ \S)"
+    r"|(?i:(?<=\Ayes)|(?<=\Ano)|(?<=\Atrue)|(?<=\Afalse))[,.;:] |\n(?=.*(?:[^\W\d_]{2} |=))",
+    re.DOTALL,
+)
+TAKES_BACK = re.compile(
+    r"(?:\A|[.;(\n])\W*(?:or|no|actually|wait)\b|\b(?:maybe|perhaps|possibly|alternatively)\b", re.IGNORECASE
+)
 
 
 def unwrapped(answer: str) -> Iterator[str]:
     """Yield the answer, and then what is left as each layer of markup or a final full stop is removed."""
-    yield (answer := answer.strip())
-    while (match := WRAPPERS.fullmatch(answer)) and (answer := match[match.lastindex or 0].strip()):
+    answer = answer.strip()
+    yield answer
+    while (match := WRAPPERS.fullmatch(answer)) and (inner := match[match.lastindex or 0].strip()):
+        if len(inner) < len(answer) - 1 and not _braces_match(inner):
+            return  # as in \text{a} + \text{b}
+        answer = inner
         yield answer
 
 
-def boxes(text: str) -> list[str]:
-    r"""Return the contents of each complete \boxed{...}."""
-    found = []
-    for box in BOX.finditer(text):
+def bare(answer: str) -> str:
+    return list(unwrapped(answer))[-1]
+
+
+def without_remark(answer: str) -> str:
+    """Return what comes before a remark, as in `Paris (the capital)`, unless the remark offers more."""
+    remark = REMARK.search(answer)
+    if not remark or TAKES_BACK.search(answer[remark.start() :]):
+        return answer
+    return answer[: remark.start()].strip() or answer
+
+
+def _braces_match(text: str) -> bool:
+    depth = 0
+    for brace in BRACE.findall(text):
+        depth += (brace == "{") - (brace == "}")
+        if depth < 0:
+            return False
+    return True
+
+
+def box_spans(text: str) -> Iterator[tuple[int, int]]:
+    r"""Yield where each complete \boxed{...} with something in it starts and ends."""
+    end = 0
+    while box := BOX.search(text, end):
+        end = box.end()
         depth = 1
-        for brace in re.compile(r"\\.|[{}]").finditer(text, box.end()):
-            if not (depth := depth + (brace[0] == "{") - (brace[0] == "}")):
-                found.append(text[box.end() : brace.start()].strip())
+        for brace in BRACE.finditer(text, box.end()):
+            depth += (brace[0] == "{") - (brace[0] == "}")
+            if not depth:
+                end = brace.end()
+                if text[box.end() : brace.start()].strip():
+                    yield box.start(), end
                 break
-    return [content for content in found if content]
+
+
+def boxes(text: str) -> list[str]:
+    return [text[text.index("{", start) + 1 : end - 1].strip() for start, end in box_spans(text)]
+
+
+def sole_box(text: str) -> str | None:
+    """Return what the text has in a box, if it offers nothing else."""
+    contents = set(boxes(text))
+    return contents.pop() if len(contents) == 1 and not hedges_around_boxes(text) else None
 
 
 def hedges_around_boxes(text: str) -> bool:
-    r"""Whether the line of a box offers something else too, as `\boxed{17} or 18` does."""
-    for content in boxes(text):
-        text = text.replace(content, "")
-    return any(BOX.search(line) and HEDGE.search(line) for line in text.splitlines())
+    r"""Whether the text offers something else beside a box, as `\boxed{17} or 18` does."""
+    for start, end in reversed(list(box_spans(text))):
+        text = f"{text[:start]}\0{text[end:]}"
+    return bool(HEDGED_BOX.search(text))

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from fractions import Fraction
 
-from fieldlift.envs.questions.markup import HEDGE, boxes, hedges_around_boxes
+from fieldlift.envs.questions.markup import HEDGE, bare, boxes, hedges_around_boxes, without_remark
 
 MAX_LENGTH = 2_000
 SCALES = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12, "k": 3, "m": 6, "b": 9}
@@ -59,6 +59,18 @@ NOT_THE_NUMBER = re.compile(
     r"|(?:\bnot|n't|\bthan|\bleast|\bat most|\bup to)(?: be)?\W*\d",
     re.IGNORECASE,
 )
+# With its number replaced by 0, each of these is a formula: 5x, n - 5 or log 5. Some letters are units.
+ALGEBRA = re.compile(
+    r"0[abd-fijnq-rt-z]\b|0[a-z] ?[-+] ?[a-z]\b|\b[a-z] ?[-+/\u00d7] ?0|0 ?[-+\u00d7] ?[a-z]\b|0 ?/ ?[nxyz]\b"
+    r"|\b(?:sin|cos|tan|log|ln|exp|[fg]) ?\(?0"
+)
+# A number as a data set writes it, with no words.
+PLAIN_NUMBER = re.compile(
+    r"[-+\u2212]?(?:\\?[$\u20ac\u00a3\u00a5\u20b9] ?)?-?"
+    r"(?:(?:[1-9]\d{0,2}(?:(?:,|,\\!|\{,\})\d{3})+|\d+)(?:\.\d+)?(?:[eE][-+]?\d{1,3}|/[1-9]\d*)?|\.\d+"
+    r"|\\frac ?\{\d+\}\{[1-9]\d*\})(?: ?\\?%| (?:thousand|[mb]illion|trillion))?"
+)
+BOLD = re.compile(r"\*\*([^*]*\d[^*]*)\*\*")
 CALCULATION = re.compile(r"[-+\u00d7x\u00f7/^()\d\s.,$%=]+=")
 RESTATED = re.compile(r"(.+?) \((?:or )?([^()]+)\)\W*")
 
@@ -71,6 +83,27 @@ def read_number(answer: str) -> Fraction | None:
     first, _, rest = answer.strip().partition("\n\n")
     alone = NUMBER.fullmatch(_plain(first).strip("$%. ")) and re.match(r"\W*[A-Za-z]", rest)
     return _read(_plain(first if alone and not HEDGE.search(rest) else answer))
+
+
+def read_stated_number(answer: str, question: str) -> Fraction | None:
+    """Also read a sentence with several numbers, if it stresses one, or if the rest are the question's."""
+    for form in (answer, bare(answer), without_remark(answer)):
+        if (value := read_number(form)) is not None:
+            return value
+    sentence = _plain(without_remark(answer))
+    rest = NUMBER.sub("0", sentence)
+    is_sentence = len(re.findall(r"[^\W\d_]{2,}", rest)) >= 3 and not re.search(r"0\W*(?:and|to)?\W*0", rest)
+    if not is_sentence or HEDGE.search(rest) or NOT_THE_NUMBER.search(rest) or ALGEBRA.search(rest):
+        return None
+    if len(bold := BOLD.findall(answer)) == 1 and (value := read_number(bold[0])) is not None:
+        return value
+    new = numbers_in(sentence) - numbers_in(question)
+    return new.pop() if len(new) == 1 else None
+
+
+def numbers_in(text: str) -> set[Fraction]:
+    values = map(_value, NUMBER.finditer(_plain(text[:MAX_LENGTH])))
+    return {value for value in values if value is not None}
 
 
 def _plain(text: str) -> str:
@@ -96,7 +129,8 @@ def _read(text: str) -> Fraction | None:
     if not re.search(r"\d", text):
         text = IN_WORDS.sub(_in_digits, text, count=1)
     found = list(NUMBER.finditer(text))
-    if len(found) != 1 or NOT_THE_NUMBER.search(NUMBER.sub("0", text)):
+    rest = NUMBER.sub("0", text)
+    if len(found) != 1 or NOT_THE_NUMBER.search(rest) or ALGEBRA.search(rest):
         return None
     return _value(found[0])
 

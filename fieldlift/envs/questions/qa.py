@@ -1,21 +1,26 @@
 """Questions from a user's file or a hub data set, such as GSM8K."""
 
+from collections import Counter
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from fieldlift.data.user_data import UserData
-from fieldlift.envs.questions.base import OneAnswer, Questions, QuestionSettings
-from fieldlift.envs.questions.scorers import SCORERS, Scorer, UserScorer
+from fieldlift.envs.questions.auto import AnyChoice, Auto, is_near_miss
+from fieldlift.envs.questions.base import Mark, Marker, OneAnswer, Questions, QuestionSettings
+from fieldlift.envs.questions.scorers import F1, Exact, Math, Number, Scorer, Text
+from fieldlift.envs.questions.user_scorer import UserScorer
 from fieldlift.envs.settings import DatasetSettings, SplitSettings, in_split
 from fieldlift.errors import InputError, unknown
 from fieldlift.plugins import NAME, PREFIX, installed
-from fieldlift.records import Question
+from fieldlift.records import INVALID, WORKED, Question
 from fieldlift.seeding import Draws, stable_seed
 from fieldlift.settings import setting
 
+SCORERS = {scorer.name: scorer for scorer in (Auto(), AnyChoice(), Number(), Math(), Text(), F1(), Exact())}
+
 
 class QASettings(QuestionSettings, DatasetSettings, SplitSettings):
-    scorer: str = setting("exact", "How qa marks an answer: exact, number, math or FILE.py:name.")
+    scorer: str = setting("auto", f"How qa marks an answer: {', '.join(SCORERS)} or FILE.py:name.")
 
 
 class QA(Questions):
@@ -38,9 +43,7 @@ class QA(Questions):
         return self._questions[index].text
 
     def start(self, index: int) -> OneAnswer:
-        scorer, gold = _scorer(self.settings), self._questions[index].answer
-        mark = partial(scorer.mark, gold=gold)
-        return OneAnswer(mark, scorer.solution(gold), self.settings.reveal, scorer.gives_partial_credit)
+        return OneAnswer(marker_of(self._questions[index], _scorer(self.settings)), self.settings.reveal)
 
     @cached_property
     def provenance(self) -> str:
@@ -69,8 +72,8 @@ class QA(Questions):
             raise InputError("--env qa needs --dataset: a file or a hub name, with questions and answers.")
         options = (settings.columns, settings.encoding, settings.dataset_config, settings.dataset_split)
         questions, notes = read_questions(Source(settings.dataset, *options), _scorer(settings).faults)
-        if settings.scorer == "exact" and not any(SCORERS["number"].faults([q.answer for q in questions])):
-            notes.append("Every answer is a number. With --scorer number, 1,234 and $1234.00 would be equal.")
+        if settings.scorer == "choice":
+            _check_choices(questions, settings.dataset)
         return UserData(questions), notes
 
     @classmethod
@@ -79,12 +82,49 @@ class QA(Questions):
 
     @classmethod
     def report_notes(cls, settings: Any) -> list[str]:
-        size = len(_pool(settings.records, settings.held_out, settings.split))
+        pool = _pool(settings.records, settings.held_out, settings.split)
         part = " ".join(filter(None, [settings.dataset_config, settings.dataset_split]))
         return [
-            f"A seed is an order of the same {size:,} questions{part and f' ({part})'}.",
+            f"A seed is an order of the same {len(pool):,} questions{part and f' ({part})'}.",
+            *([_describe_picks(pool)] if settings.scorer == "auto" and pool else []),
             *super().report_notes(settings),
         ]
+
+
+def marker_of(question: Question, scorer: Scorer) -> Marker:
+    return Marker(
+        partial(_best_mark, question=question, scorer=scorer),
+        partial(is_near_miss, question=question),
+        scorer.suited_to(question, question.answer).solution(question.answer),
+        scorer.gives_partial_credit,
+    )
+
+
+def _best_mark(answer: str, question: Question, scorer: Scorer) -> Mark:
+    """Any accepted answer counts."""
+    marks = []
+    for gold in (question.answer, *question.also_accepted):
+        marks.append(scorer.suited_to(question, gold).mark(answer, gold))
+        if marks[-1].result == WORKED:
+            return marks[-1]
+    return max(marks, key=lambda mark: (mark.score or 0, mark.result != INVALID))
+
+
+def _describe_picks(questions: list[Question]) -> str:
+    counts = Counter(Auto().suited_to(question, question.answer).name for question in questions)
+    if len(counts) == 1:
+        return f"Answers are marked by the scorer {next(iter(counts))}, which auto picked."
+    picks = ", ".join(f"{name} for {count:,}" for name, count in counts.most_common())
+    return f"Answers are marked by the scorer that auto picked for each question: {picks}."
+
+
+def _check_choices(questions: tuple[Question, ...], dataset: str) -> None:
+    for question in questions:
+        if not AnyChoice().suited_to(question, question.answer).solution(question.answer):
+            raise InputError(
+                f"{dataset}: the answer {question.answer!r:.80} is not a letter, nor one of the choices of "
+                f"{question.text!r:.80}. Give --column choices=NAME, or choose another --scorer."
+            )
 
 
 def _scorer(settings: QASettings) -> Scorer:

@@ -1,63 +1,111 @@
-"""The scorers of qa. Each marks the agent's final answer against the data set's."""
+"""The scorers of qa. Each marks the agent's final answer against one of the data set's."""
 
 import re
 import unicodedata
 from dataclasses import dataclass
-from decimal import Decimal
 from fractions import Fraction
 from importlib.metadata import PackageNotFoundError, version
+from string import ascii_uppercase
 from typing import ClassVar
 
-from fieldlift import plugins
 from fieldlift.data.datasets import plain
 from fieldlift.data.questions import final_answer
-from fieldlift.envs.one_call import WRONG
 from fieldlift.envs.questions import helper
 from fieldlift.envs.questions.base import Mark
-from fieldlift.envs.questions.markup import boxes, unwrapped
-from fieldlift.envs.questions.numbers import read_number
-from fieldlift.errors import InputError, missing_extra
-from fieldlift.records import INVALID, TIMED_OUT, WORKED
+from fieldlift.envs.questions.choices import picked
+from fieldlift.envs.questions.code import OPENS_CODE, is_code, same_code
+from fieldlift.envs.questions.formulas import read_formula
+from fieldlift.envs.questions.markup import FENCE, bare, boxes, unwrapped, without_remark
+from fieldlift.envs.questions.numbers import PLAIN_NUMBER, read_number, read_stated_number
+from fieldlift.envs.questions.text import f1, same_text
+from fieldlift.errors import missing_extra
+from fieldlift.records import INVALID, TIMED_OUT, Question
 
-MAX_DENOMINATOR = 10**9
+# A run keeps to these rules. Raise the number whenever some answer would get another mark.
+RULES = "marking rules 1"
 # An account's ways of writing a negative number, and a spreadsheet's errors, would be read as another number.
 DOUBTFUL = re.compile(r"\W*\(\W*[\d.,]+\)|.*\d ?[-\u2212]|#[A-Z].*|Err:\d+")
+CONCLUSION = re.compile(
+    r"(?:[.\n]\s*(?:Final )?Answer:|[.,\n]\s+(?i:the (?:final )?answer is):?) *(.+?)\.?\Z"
+)
 
 
 class Scorer:
+    name: ClassVar[str]
     gives_partial_credit: ClassVar[bool] = False
 
     def mark(self, answer: str, gold: str) -> Mark:
         raise NotImplementedError
 
+    def suited_to(self, question: Question, gold: str) -> "Scorer":
+        """Return the scorer that marks answers against one of a question's accepted answers."""
+        return self
+
     def solution(self, gold: str) -> str:
         """Return the answer alone, without the working that a data set may give."""
-        return final_answer(gold)
+        if OPENS_CODE.match(gold):
+            return gold
+        if block := FENCE.fullmatch(gold):
+            return block["code"]
+        final = final_answer(gold)
+        if boxed := boxes(final):
+            return boxed[-1]
+        conclusion = CONCLUSION.search(final)
+        return conclusion[1] if conclusion else final
 
     def faults(self, golds: list[str]) -> list[str]:
         """Return why each of the data set's answers can't be used, or "" if it can."""
         return [""] * len(golds)
 
-    def revision(self) -> str | None:
-        return None
+    def revision(self) -> str:
+        return RULES
 
 
 class Exact(Scorer):
+    name = "exact"
+
     def mark(self, answer: str, gold: str) -> Mark:
-        right = _folded(final_answer(gold))
+        right = _folded(self.solution(gold))
         # Only the agent's markup is dropped: quotes or a star in the right answer may be the point of it.
         forms = {_folded(form) for form in unwrapped(answer)}
-        return Mark(WORKED if right in forms or (right[:-1] in forms and right.endswith(".")) else WRONG)
+        return Mark.right_if(right in forms or (right[:-1] in forms and right.endswith(".")))
 
 
-class Number(Scorer):
+class Text(Scorer):
+    name = "text"
+
     def mark(self, answer: str, gold: str) -> Mark:
-        if (value := read_number(answer)) is None:
-            return Mark(INVALID)
-        return Mark(WORKED if value == read_number(self.solution(gold)) else WRONG)
+        right = self.solution(gold)
+        forms = [*unwrapped(answer), *unwrapped(without_remark(answer))]
+        if is_code(right):
+            return Mark.right_if(any(same_code(form, right) for form in forms))
+        if re.search(r"\w", right):
+            right = bare(right)
+        return Mark.right_if(any(same_text(form, right) for form in forms))
 
-    def solution(self, gold: str) -> str:
-        return _last_box(final_answer(gold))
+
+class F1(Scorer):
+    name = "f1"
+    gives_partial_credit = True
+
+    def mark(self, answer: str, gold: str) -> Mark:
+        return Mark.of(max(f1(form, self.solution(gold)) for form in unwrapped(answer)))
+
+
+@dataclass(frozen=True)
+class Number(Scorer):
+    name = "number"
+    question: str = ""
+
+    def suited_to(self, question: Question, gold: str) -> Scorer:
+        return Number(question.text)
+
+    def mark(self, answer: str, gold: str) -> Mark:
+        value = read_stated_number(answer, self.question)
+        if value is None:
+            return Mark(INVALID)
+        right = self.solution(gold)
+        return Mark.right_if(_same_number(value, answer, read_number(right), right))
 
     def faults(self, golds: list[str]) -> list[str]:
         fault = "is not one number. Write numbers as in -1,234.5 or 3/4, or choose another --scorer."
@@ -66,68 +114,75 @@ class Number(Scorer):
 
 
 class Math(Scorer):
+    name = "math"
     CHECKS = "fieldlift.envs.questions.symbolic"
 
     def mark(self, answer: str, gold: str) -> Mark:
+        if plainly := self.plain_mark(answer, gold):
+            return plainly
+        given = read_formula(answer)
+        wanted = read_formula(self.solution(gold))
+        assert given and wanted
         try:
-            same = helper.call(f"{self.CHECKS}:equivalent", answer, self.solution(gold))
+            same = helper.call(f"{self.CHECKS}:equivalent", given.latex, wanted.latex)
         except helper.TimedOut:
             return Mark(TIMED_OUT)
-        return Mark(INVALID if same is None else WORKED if same else WRONG)
+        return Mark(INVALID) if same is None else Mark.right_if(same)
 
-    def solution(self, gold: str) -> str:
-        return _last_box(final_answer(gold))
+    def plain_mark(self, answer: str, gold: str) -> Mark | None:
+        """Mark an answer if that takes no algebra, which is slow, and which would read words as products."""
+        right = self.solution(gold)
+        given = read_formula(answer)
+        wanted = read_formula(right)
+        if wanted is None or _is_words(right, answer):
+            return Text().mark(answer, gold)
+        if given is None:
+            return Mark(INVALID)
+        if given.conflicts_with(wanted):
+            return Mark.right_if(False)
+        if "".join(given.latex.split()) == "".join(wanted.latex.split()):
+            return Mark.right_if(True)
+        if re.fullmatch(r"\d+:\d\d", wanted.latex):  # A time is not a ratio.
+            return Mark.right_if(given.latex.lstrip("0") == wanted.latex.lstrip("0").removesuffix(":00"))
+        if not (PLAIN_NUMBER.fullmatch(given.latex) and PLAIN_NUMBER.fullmatch(wanted.latex)):
+            return None
+        if _same_number(read_number(given.latex), given.latex, read_number(wanted.latex), wanted.latex):
+            return Mark.right_if(True)
+        may_be_rounded = re.search(r"\.\d{4}|\d{3}\.\d", f"{given.latex} {wanted.latex}")
+        return None if may_be_rounded else Mark.right_if(False)
 
     def faults(self, golds: list[str]) -> list[str]:
-        self.revision()
-        fault = "is not an answer that math-verify can read. Fix or remove it, or choose another --scorer."
-        return ["" if self.mark(self.solution(gold), gold).result == WORKED else fault for gold in golds]
+        fault = "is not one formula. Fix or remove it, or choose another --scorer."
+        return ["" if read_formula(self.solution(gold)) else fault for gold in golds]
 
     def revision(self) -> str:
-        return installed_version("math-verify", "--scorer math", "math")
+        return f"{RULES}, math-verify {version('math-verify')}"
 
 
 @dataclass(frozen=True)
-class UserScorer(Scorer):
-    """The user's code is loaded only when an answer is marked, so reports and exports work without it."""
-
-    gives_partial_credit: ClassVar[bool] = True
-    name: str
-    source: str | None
-    pinned: str | None
+class Choice(Scorer):
+    name = "choice"
+    choices: tuple[str, ...] = ("",) * len(
+        ascii_uppercase
+    )  # If their texts aren't known, any letter will do.
 
     def mark(self, answer: str, gold: str) -> Mark:
-        function, _ = plugins.load("scorers", self.name, self.source, self.pinned)
-        call = f"The scorer {self.name}, given the answer {answer!r:.200} and the right answer {gold!r:.200},"
-        try:
-            given = function(answer, gold)
-        except (Exception, SystemExit) as error:  # the user's code may raise anything
-            raise InputError(
-                f"{call} raised {type(error).__name__}: {error}. It must take these two texts, and return "
-                "False for an answer that it can't read."
-            ) from error
-        if (score := as_score(given)) is None:
-            raise InputError(
-                f"{call} returned {given!r:.200}. It must return a bool, or a number from 0 to 1."
-            )
-        return Mark.of(score)
+        letters = picked(answer, self.choices, _is_choice)
+        return Mark.right_if(letters == self.right_letters(gold)) if letters else Mark(INVALID)
 
-    def revision(self) -> str:
-        return plugins.load("scorers", self.name, self.source, self.pinned)[1]
+    def right_letters(self, gold: str) -> frozenset[str]:
+        return picked(super().solution(gold), self.choices, _is_choice)
 
+    def is_one_of_them(self, gold: str) -> bool:
+        """Whether a right answer is a choice. Otherwise the letters may mark the parts of a question."""
+        right = super().solution(gold)
+        return bool(self.right_letters(gold)) and (len(right) < 12 or len(self.right_letters(gold)) == 1)
 
-SCORERS: dict[str, Scorer] = {"exact": Exact(), "number": Number(), "math": Math()}
-
-
-def as_score(given: object) -> Fraction | None:
-    """Return the simplest ratio that a number stands for: 1/3 for 0.333..., and 1/20 for 0.05."""
-    if getattr(given, "shape", None) == ():  # a NumPy scalar
-        given = given.item()  # type: ignore[attr-defined]
-    if not isinstance(given, int | Fraction | float | Decimal) or given != given or not 0 <= given <= 1:
-        return None
-    exact = Fraction(given)
-    near = exact.limit_denominator(MAX_DENOMINATOR)
-    return near if near < 1 or exact == 1 else 1 - Fraction(1, MAX_DENOMINATOR)
+    def solution(self, gold: str) -> str:
+        """A letter alone would teach a memory nothing."""
+        texts = dict(zip(ascii_uppercase, self.choices, strict=False))
+        named = (f"{letter}) {texts[letter]}" for letter in sorted(self.right_letters(gold)))
+        return " ".join(", ".join(named).split())
 
 
 def installed_version(package: str, what: str, extra: str) -> str:
@@ -137,10 +192,30 @@ def installed_version(package: str, what: str, extra: str) -> str:
         raise missing_extra(what, extra) from None
 
 
+def _same_number(given: Fraction | None, answer: str, wanted: Fraction | None, gold: str) -> bool:
+    """A percentage is the number before its sign, as data sets often drop that, and also the share."""
+    if given is None or wanted is None:
+        return False
+    return given == wanted or _as_share(given, answer) == _as_share(wanted, gold)
+
+
+def _as_share(value: Fraction, text: str) -> Fraction:
+    return value / 100 if re.search(r"%|\bper ?cent\b", text) else value
+
+
+def _is_words(gold: str, answer: str) -> bool:
+    """Letters alone are a word, unless the answer treats them as variables, as `y \\cdot x` does."""
+    return bool(re.fullmatch(r"[^\W\d_]{2,}(?:[ .,'-]+[^\W\d_]+)*\.?", bare(gold))) and not (
+        len(bare(gold)) <= 3 and re.search(r"[\\*^/]", bare(answer))
+    )
+
+
+def _is_choice(answer: str, choice: str) -> bool:
+    if not choice:
+        return False
+    plainly = Math().plain_mark(answer, choice) if re.search(r"\d", choice) else None
+    return same_text(bare(answer), bare(choice)) or plainly == Mark.right_if(True)
+
+
 def _folded(text: str) -> str:
     return unicodedata.normalize("NFC", plain(text).replace("\u2212", "-").casefold())
-
-
-def _last_box(gold: str) -> str:
-    """MATH gives a worked solution, with the answer in its last box."""
-    return (boxes(gold) or [gold])[-1]

@@ -1,40 +1,63 @@
-"""Compare two answers with math-verify. This module is imported only in the helper process."""
+"""Compare two formulas with math-verify. This module is imported only in the helper process."""
 
 import logging
 import re
+from dataclasses import replace
 from typing import Any
 
-from math_verify import parse, verify
-
-from fieldlift.envs.questions.markup import HEDGE, boxes, hedges_around_boxes, unwrapped
-from fieldlift.envs.questions.numbers import read_number
+from math_verify import LatexExtractionConfig, parse, verify
+from sympy import Expr, Float, Rational
 
 logging.getLogger("math_verify").setLevel(logging.ERROR)  # It warns that its own time limits are off.
 
-FORMULA = re.compile(r"(?<!\\)\$\$?(.+?)(?<!\\)\$\$?|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
-LEAD_IN = re.compile(r"\A[A-Za-z, ]*\banswer is:?\s*", re.IGNORECASE)
-PROSE = re.compile(r"(?<![\\\w{])[A-Za-z]{2,} +[A-Za-z\d$]|\d +[A-Za-z]{3,}")
+# Its list of units would turn 2m and 2h into 2.
+PARSING = LatexExtractionConfig(
+    boxed_match_priority=0,
+    normalization_config=replace(LatexExtractionConfig().normalization_config, units=False),
+)
+# It takes any difference that is lost at this many digits for zero. At its default, tiny numbers are equal.
+PRECISION = 400
+DECIMAL = re.compile(r"-?\d*\.(\d+)")
+ROUNDED_DIGITS = 6  # A decimal with this many significant digits may stand for a value that has no end.
 
 
 def equivalent(answer: str, gold: str) -> bool | None:
     """Return None if the answer can't be read."""
     given = _parsed(answer)
-    return bool(verify(_parsed(gold), given, timeout_seconds=None)) if given else None
+    wanted = _parsed(gold)
+    if not given:
+        return None
+    if verify(wanted, given, numeric_precision=PRECISION, allow_set_relation_comp=True, timeout_seconds=None):
+        return not _differ_in_value(wanted[0], given[0])
+    return bool(wanted) and (_rounds(answer, wanted[0]) or _rounds(gold, given[0]))
 
 
-def _parsed(text: str) -> list[Any]:
-    """Give math-verify the whole answer as one formula, because it would pick one guess out of several."""
-    if hedges_around_boxes(text):
-        return []
-    text = LEAD_IN.sub("", text)
-    *_, text = unwrapped(text) if not boxes(text) and len(FORMULA.findall(text)) < 2 else [text]
-    formulas = boxes(text) or ["".join(groups) for groups in FORMULA.findall(text)]
-    if formulas and (boxes(text) or not re.search(r"\d", FORMULA.sub("", text))):
-        text = ", ".join(dict.fromkeys(formulas))  # Several of them are read as a set.
-    elif formulas or (PROSE.search(text) and re.search(r"\d", text) and "\\" not in text):
-        if (number := read_number(text)) is not None:
-            text = str(number)
-        elif formulas or not HEDGE.search(text):
-            return []
-    parsed: list[Any] = parse(rf"\boxed{{{text}}}", extraction_mode="first_match", parsing_timeout=None)
-    return parsed
+def _parsed(latex: str) -> list[Any]:
+    """Decimals become exact ratios, since math-verify would round them to six places."""
+    found = parse(rf"\boxed{{{latex}}}", [PARSING], extraction_mode="first_match", parsing_timeout=None)
+    return [each if isinstance(each, str) else _exact(each) for each in found]
+
+
+def _exact(expression: Any) -> Any:
+    return expression.xreplace({decimal: Rational(str(decimal)) for decimal in expression.atoms(Float)})
+
+
+def _differ_in_value(one: Any, other: Any) -> bool:
+    """Check two constants by their ratio, which no size can hide."""
+    if not all(isinstance(each, Expr) and each.is_number for each in (one, other)):
+        return False
+    first, second = (each.doit().evalf(50) for each in (one, other))
+    if not all(each.is_Float and each.is_comparable and each._prec > 1 for each in (first, second)):
+        return False
+    return bool(abs(first / second - 1) > 1e-30)
+
+
+def _rounds(latex: str, value: Any) -> bool:
+    decimal = DECIMAL.fullmatch(latex)
+    if not decimal or len(latex.replace(".", "").lstrip("-0")) < ROUNDED_DIGITS:
+        return False
+    if not (isinstance(value, Expr) and value.is_number and value.is_real):
+        return False
+    exact = value.doit()
+    has_an_end = exact.is_Rational and pow(10, exact.q.bit_length(), exact.q) == 0
+    return not has_an_end and bool(abs(exact - Rational(latex)) * 10 ** len(decimal[1]) <= Rational(1, 2))

@@ -18,9 +18,10 @@ from fieldlift.records import (
     Step,
     Task,
 )
+from fieldlift.runner.agent.actions import parse_action, parse_free_answer
 from fieldlift.runner.agent.history import History
 from fieldlift.runner.agent.prompts import Prompter
-from fieldlift.runner.agent.replies import Reading, parse_action, parse_free_answer, read_labelled
+from fieldlift.runner.agent.replies import Reading, read_labelled
 from fieldlift.runner.draw import draw
 from fieldlift.seeding import stable_seed
 

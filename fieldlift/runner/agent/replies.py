@@ -1,22 +1,44 @@
-"""Read an action or an answer from a generated reply."""
+"""Read an action or an answer from a reply that the model wrote freely.
+
+A reply marks its answer with a label, a tag or a box. The last mark counts, up to the point where the model
+leaves its own turn and invents the next question, or what the environment said.
+"""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
 
+from fieldlift.envs.questions.code import OPENS_CODE
+from fieldlift.envs.questions.markup import FENCE, box_spans, sole_box
 from fieldlift.records import Observation
+from fieldlift.runner.agent.actions import offered_action
+from fieldlift.runner.agent.extent import answer_after, is_wordy, unmarked_answer, without_strays
 
 ACTION, ANSWER = "Action", "Answer"
-DECORATION = "*_`\"'\u201c\u201d\u2018\u2019 \t"
-# Without a stop sequence, a model may go on to invent the environment's reply, or the next question.
-INVENTED = re.compile(r"^\W*(?:Observation|Question)(?: \d+)?\W*:", re.IGNORECASE | re.MULTILINE)
-# After one of these words, a label is usually prose, as in "To check the answer: ...".
-IN_PROSE = re.compile(r"\b(?:the|this|that|an|last|previous|next) [*_]*\Z", re.IGNORECASE)
-# Models that were trained on maths often box their answer in place of a label.
-LAST_BOX = re.compile(r"(?s:.*)^(.*\\boxed\{.*)", re.MULTILINE)
-OPENS_A_BLOCK = re.compile(r"\s*(\$\$|\\\[|```\w*)?\s*")  # or the line is blank
-BLOCK_OR_BULLET = re.compile(r"\A(?:```\w*\n\s*|- )")
-CLOSES_A_BLOCK = re.compile(r"\n\s*(\$\$|\\\]|```)\s*\Z")
+QUALIFIER = r"(?:(?:my|final|correct|corrected|revised|updated)[ _])*"
+AFTER_A_WORD = re.compile(r"[^\W\d_] [*_]*\Z")
+OWN_LABEL = re.compile(rf"^[*_ ]*(?:Final )?(?:{ACTION}|{ANSWER})[*_]*:", re.MULTILINE)
+TAG = re.compile(r"<((?:final[_ ])?answer|action)>((?:(?!<\1>).)*?)(?:</\1>|(\Z))", re.IGNORECASE | re.DOTALL)
+GSM8K_MARK = re.compile(r"(?<!\S)#### *([-$]*\d[\d,./]*%?) *$", re.MULTILINE)
+STATED = re.compile(
+    r"\b(final )?answer is\b:?(?! (?:not|correct|right|wrong|incorrect|based|indeed correct)\b)",
+    re.IGNORECASE,
+)
+# A note in the memory slot starts with its question in brackets, and a model may write more of them.
+NOTE = r"^\[[^\]\n]*[^\W\d_] [^\n]* [^\n]* [^\n]*\]"
+NEXT_TURN = re.compile(
+    r"(?:^[^\w\n]*|(?<=[.!?] ))(?:(?:next|new|another) )?"
+    r"(?:Observation|Question|(?-i:Q)|Problem|Exercise|User|Human)(?: ?#?\d+)?[*_ ]*:"
+    rf"|{NOTE}|^Notes from past|<\|\w+\|>",
+    re.IGNORECASE | re.MULTILINE,
+)
+ASKS = re.compile(r"\n\n.*\w.* .*\? *$", re.MULTILINE)
+SECOND_THOUGHT = re.compile(
+    r"\b(?:wait[,.!]|but wait|actually,|hmm|oops|sorry|mistake|correction|second thought|reconsider"
+    r"|re-?check|double-check|(?:was|is|that's) (?:wrong|incorrect))|(?:^|[.?!] )no[,.!]",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
@@ -26,89 +48,156 @@ class Reading:
     cut_off: bool = False  # the reply ended before its answer
 
 
-def read_labelled(reply: str, seen: Observation, unfinished: bool, pattern: str | None = None) -> Reading:
-    """Read the last `Action:` or `Answer:` line. With none, read the last boxed answer, or the last line.
+class Strength(IntEnum):
+    PASSING = 0  # a label inside a phrase, as in "To check the answer:", or a block of code
+    BOXED = 1  # a box, GSM8K's `####`, or "the final answer is"
+    LABELLED = 2  # a label that starts its sentence, or a tag
 
-    In a reply that reached its token limit, only a complete line with a label counts.
-    """
+
+@dataclass(frozen=True)
+class Marked:
+    """A place where the reply gives an answer."""
+
+    start: int
+    end: int  # of the mark itself; the answer may come after it
+    thought_end: int
+    strength: Strength
+    given: str
+    closed: bool  # whether something shows that the answer ends there
+    is_action: bool = False
+
+
+def read_labelled(reply: str, seen: Observation, unfinished: bool, pattern: str | None = None) -> Reading:
+    """Read the marked answer, or else the last line. A reply that was cut off must mark a complete one."""
     text = reply.rpartition("\n")[0] if unfinished else reply
-    boxed = None if unfinished or seen.actions else LAST_BOX.match(text)
-    if pattern is not None:
-        match = re.search(pattern, text)
-        thought, given = (text[: match.start()], match[1] or "") if match else (text, "")
-    elif found := _last_label(text, seen.stage, unfinished, prose=not boxed):
-        thought, given = found
-    elif boxed:
-        thought, given = text[: boxed.start(1)], boxed[1]
+    if pattern is None:
+        thought, given = _answer(reply, seen, unfinished)
+    elif match := re.search(pattern, text):
+        thought, given = text[: match.start()], (match[1] or "").strip()
     else:
-        thought, _, given = ("", "", "") if unfinished else _last_line(text)
-    action = _offered(given, seen.actions) if seen.actions else given.strip() or None
+        thought, given = text, ""
+    action = offered_action(given, seen.actions) if seen.actions else given or None
     if action is None:
         return Reading(None, reply.strip(), unfinished and not given)
     return Reading(action, thought.strip())
 
 
-def _last_label(text: str, stage: str, unfinished: bool, prose: bool) -> tuple[str, str] | None:
-    """Return the text before the label and the text after it. An answer may start on the next line."""
-    names = "|".join([ACTION, ANSWER, re.escape(stage)])
-    label = re.compile(rf"([*_]*)(?<![^\W_])(?:final )?(?:{names})(?: \d+)?([*_]*):", re.IGNORECASE)
-    every = list(label.finditer(text))
-    if not (found := [each for each in every if not _in_prose(each)] or (every if prose else [])):
-        return None
-    if invented := INVENTED.search(text, found[0].end()):
-        text, unfinished = text[: invented.start()], False
-    last = [each for each in found if each.end() <= len(text)][-1]
-    line, _, below = text[last.end() :].partition("\n")
-    if opened := "" if last[2] else last[1]:  # as in **Answer:** 5, or **Answer: 5**
-        line = line.replace(opened, "", 1)
-    if OPENS_A_BLOCK.fullmatch(line):
-        line = "" if unfinished else f"{line.strip()}\n{below}".strip("\n")
-    return text[: last.start()].rstrip("#>- "), line
+def _answer(reply: str, seen: Observation, unfinished: bool) -> tuple[str, str]:
+    """Return the text before the answer, and the answer."""
+    marks = _marks(reply, seen)
+    if marks and (end := _end_of_turn(reply, marks)) is not None:
+        reply = reply[:end]
+        marks = _marks(reply, seen)
+        unfinished = False
+    if not marks:
+        return ("", "") if unfinished else unmarked_answer(reply)
+    chosen = marks[0]
+    for later in marks[1:]:
+        if _replaces(later, chosen, reply[chosen.end : later.start]):
+            chosen = later
+    if unfinished and not (chosen.closed and chosen.strength == Strength.LABELLED):
+        return "", ""
+    return reply[: chosen.thought_end].rstrip("#>- "), chosen.given
 
 
-def _in_prose(label: re.Match[str]) -> bool:
-    return "final" not in label[0].lower() and bool(IN_PROSE.search(label.string, 0, label.end(1)))
-
-
-def _last_line(text: str) -> tuple[str, str, str]:
-    return CLOSES_A_BLOCK.sub("", text).rstrip().rpartition("\n")
-
-
-def _offered(given: str, actions: Sequence[str]) -> str | None:
-    """Return the action that the text is, apart from case, quotes and a remark after it."""
-    if given.strip() in actions:
-        return given.strip()
-    line = BLOCK_OR_BULLET.sub("", given.strip()).partition("\n")[0]
-    plain = " ".join(line.split()).casefold()
-    for action in sorted(actions, key=len, reverse=True):
-        name = re.escape(" ".join(action.split()).casefold())
-        if re.match(
-            rf"[{DECORATION}\[<>]*{name}[{DECORATION}\]>]*(?:$|[.,;!]+(?:\W|$)|\(|[-\u2013\u2014] )", plain
-        ):
-            return action
+def _end_of_turn(reply: str, marks: Sequence[Marked]) -> int | None:
+    """Return where the model starts to write the other side's part, after an answer of its own."""
+    own = [mark for mark in marks if not re.match(NOTE, _line_up_to(reply, mark.start))] or marks
+    first = next((mark for mark in own if mark.strength > Strength.PASSING), None)
+    if first is None or not own[0].is_action:
+        first = own[0]
+    if invented := NEXT_TURN.search(reply, first.end):
+        return invented.start()
+    # An invented question may have no label. A model that questions itself has done so before, or says why.
+    asked = ASKS.search(reply, first.end)
+    if asked and "?" not in reply[: first.start] and not SECOND_THOUGHT.search(reply, first.end):
+        return asked.start()
     return None
 
 
-def parse_action(reply: str, actions: Sequence[str], pattern: str | None = None) -> str | None:
-    """Return the first action that the reply names as whole words. A pattern's group narrows the search."""
-    if pattern is not None:
-        match = re.search(pattern, reply)
-        reply = (match[1] or "") if match else ""
-    longest_first = sorted(actions, key=len, reverse=True)
-    named = "|".join(f"({re.escape(action)})" for action in longest_first)
-    match = re.search(rf"(?<!\w)(?:{named})(?!\w)", reply, re.IGNORECASE)
-    return longest_first[match.lastindex - 1] if match and match.lastindex else None
+def _replaces(later: Marked, earlier: Marked, between: str) -> bool:
+    changes_its_mind = bool(SECOND_THOUGHT.search(between))
+    if not (earlier.given and later.given):
+        return not earlier.given
+    if earlier.is_action and earlier.strength == later.strength == Strength.LABELLED:
+        is_inside = not re.search(r"\w", between)  # as a tag is in "Action: <action>look</action>"
+        return changes_its_mind or is_inside  # Otherwise the model is playing ahead.
+    if later.strength >= earlier.strength:
+        return True
+    return later.strength == Strength.BOXED and (changes_its_mind or is_wordy(earlier.given))
 
 
-def parse_free_answer(reply: str, observation: Observation) -> str | None:
-    """Read the action from a free reply, which may discuss several actions before it takes one.
+def _marks(reply: str, seen: Observation) -> list[Marked]:
+    """Return every mark outside code, in order."""
+    code = [block for block in FENCE.finditer(reply) if not OWN_LABEL.search(block["code"])]
+    found = [*_labels(reply, seen), *_tags(reply, seen)]
+    if not seen.actions:
+        found += [*_boxes(reply), *_statements(reply)]
+    spans = [block.span() for block in code]
+    for mark in found:
+        if OPENS_CODE.match(mark.given):  # Code that follows a label may have no fence.
+            start = reply.find(mark.given, mark.end)
+            spans.append((start, start + len(mark.given)))
+    found = [mark for mark in found if not any(start < mark.start < end for start, end in spans)]
+    if code:
+        block = max(code, key=lambda each: len(each["code"]))  # A shorter one shows its use, or its output.
+        start = block.start()
+        found.append(Marked(start, block.end(), start, Strength.PASSING, block["code"].strip("\n"), True))
+    return sorted(found, key=lambda mark: mark.start)
 
-    The last `Stage: action` in the reply counts. If there is none, the reply must name exactly one action.
-    """
-    for answer in reversed(re.findall(rf"{re.escape(observation.stage)}\W*:(.*)", reply, re.IGNORECASE)):
-        bare = re.sub(r"^\W*(?:the )?", "", answer, flags=re.IGNORECASE)
-        if (action := parse_action(bare, observation.actions)) and bare.lower().startswith(action.lower()):
-            return action
-    first = parse_action(reply, observation.actions)
-    rest = re.sub(rf"(?<!\w){re.escape(first)}(?!\w)", "", reply, flags=re.IGNORECASE) if first else ""
-    return None if parse_action(rest, observation.actions) else first
+
+def _labels(reply: str, seen: Observation) -> Iterator[Marked]:
+    names = "|".join([ACTION, ANSWER, re.escape(seen.stage)])
+    label = re.compile(
+        rf"(?:\\text\w*\{{ *)?[*_]*(?<![^\W_]){QUALIFIER}(?P<name>{names})(?: \d+)?[*_}}]*"
+        r"(?:(?P<colon> ?[:\uff1a])|(?= *\n))",
+        re.IGNORECASE,
+    )
+    for match in label.finditer(reply):
+        before = _line_up_to(reply, match.start())
+        is_heading = not re.search(r"[^\W\d]", before)
+        is_variable = before.isspace() and match[0].islower()  # as in indented code
+        if is_variable or not (match["colon"] or is_heading):
+            continue
+        in_phrase = AFTER_A_WORD.search(before) and "final" not in match[0].lower()
+        strength = Strength.PASSING if in_phrase else Strength.LABELLED
+        is_action = bool(seen.actions) or match["name"].title() == ACTION
+        yield _followed(match, strength, is_action)
+
+
+def _statements(reply: str) -> Iterator[Marked]:
+    for match in STATED.finditer(reply):
+        mark = _followed(match, Strength.BOXED if match[1] else Strength.PASSING, is_action=False)
+        yield replace(mark, thought_end=max(reply.rfind(stop, 0, mark.start) + 1 for stop in (". ", "\n")))
+    for match in GSM8K_MARK.finditer(reply):
+        yield Marked(match.start(), match.end(), match.start(), Strength.BOXED, match[1], True)
+
+
+def _followed(label: re.Match[str], strength: Strength, is_action: bool) -> Marked:
+    reply = label.string
+    line, newline, below = reply[label.end() :].partition("\n")
+    line = without_strays(line, _line_up_to(reply, label.end()))
+    given, closed = answer_after(line + newline + below, is_action)
+    return Marked(label.start(), label.end(), label.start(), strength, given, closed, is_action)
+
+
+def _tags(reply: str, seen: Observation) -> Iterator[Marked]:
+    for tag in TAG.finditer(reply):
+        block = FENCE.search(tag[2])
+        given = block["code"].strip("\n") if block else sole_box(tag[2]) or tag[2].strip()
+        is_action = bool(seen.actions) or tag[1].title() == ACTION
+        closed = tag[3] is None
+        yield Marked(tag.start(), tag.start(2), tag.start(), Strength.LABELLED, given, closed, is_action)
+
+
+def _boxes(reply: str) -> Iterator[Marked]:
+    """A box's line stays whole if it offers more than the box."""
+    for start, end in box_spans(reply):
+        line_start = reply.rfind("\n", 0, start) + 1
+        line_end = end + len(reply[end:].partition("\n")[0])
+        line = reply[line_start:line_end].strip()
+        yield Marked(start, end, line_end, Strength.BOXED, sole_box(line) or line, True)
+
+
+def _line_up_to(text: str, position: int) -> str:
+    return text[text.rfind("\n", 0, position) + 1 : position]

@@ -91,7 +91,7 @@ def test_on_gsm8k_a_server_gets_exactly_its_known_score_in_any_format(real_data,
         else:
             replies[question] = next(mistakes).format(right=right, near=right + 1)
     server = served(mock, lambda question: replies[" ".join(question.split())])
-    result = run(path, tmp_path, "--scorer", "number", "--tasks", tasks, *server)
+    result = run(path, tmp_path, "--tasks", tasks, *server)
     assert result.code == 0, result.err
     for arm in ("empty", "growing"):
         won = {episode["key"]["question"]: episode["success"] for episode in episodes(tmp_path, arm)}
@@ -195,6 +195,7 @@ def test_a_seed_is_an_order_of_all_the_questions(sums, tmp_path):
     ("text", "flags", "message"),
     [
         ("A?,1\nB?,Paris\nC?,NA", ["--scorer", "number"], "row 3, column 2 ('answer'): 'Paris' is not one"),
+        ("A?,B\nB?,Paris", ["--scorer", "choice"], "'Paris' is not a letter, nor one of the choices"),
         ("A?,1", ["--scorer", "numbers"], "Did you mean 'number'?"),
         ("A?,1", ["--split", "held-out"], "such as --held-out 0.25"),
         ("A?,1", ["--arms", "empty,newest"], "newest"),
@@ -210,22 +211,77 @@ def test_what_cannot_work_is_refused_before_the_run(tmp_path, text, flags, messa
     assert not (tmp_path / "run").exists()
 
 
-def test_a_missing_data_set_or_extra_is_named(sums, tmp_path, monkeypatch):
+def test_a_missing_data_set_or_extra_is_named(monkeypatch):
     assert "--env qa needs --dataset" in cli("run", "--env", "qa", *EXPERT, "--dry-run").err
 
     def version(name):
         raise scorers.PackageNotFoundError(name)
 
     monkeypatch.setattr(scorers, "version", version)
-    assert "fieldlift[math]" in run(sums, tmp_path / "run", *EXPERT, "--scorer", "math").err
     assert "fieldlift[reasoning-gym]" in cli("run", "--env", "reasoning-gym", *EXPERT, "--dry-run").err
 
 
 def test_answers_that_could_not_be_marked_are_counted_in_the_report(sums, tmp_path, monkeypatch):
     marks = {"0": "timed out", "1": "invalid", "2": "invalid"}
-    monkeypatch.setattr(scorers.Exact, "mark", lambda _, answer, gold: Mark(marks.get(gold[-1], "worked")))
-    prose = run(sums, tmp_path / "run", *EXPERT, "--arms", "empty", "--reveal").prose
+    monkeypatch.setattr(scorers.Number, "mark", lambda _, answer, gold: Mark(marks.get(gold[-1], "worked")))
+    prose = run(sums, tmp_path / "run", *EXPERT, "--arms", "empty", "--reveal", "--scorer", "number").prose
     assert "4 unparseable (4 in empty); 2 not marked within the scorer's time limit" in prose
+
+
+def test_a_memory_that_only_teaches_a_format_has_no_lift_or_a_bound_that_covers_it(sums, mock, tmp_path):
+    def trouble(_, body):
+        prompt = prompt_of(body)
+        number = 7_654_300 + int(re.findall(r"\d+", prompt or "0")[-1]) if "code" in prompt else 0
+        knows_the_format = "Notes from past" in prompt or number % 4 == 0
+        return 200, chat(f"Answer: {number}" if knows_the_format else f"Answer: ${number:,}")
+
+    mock.trouble = trouble
+    (tmp_path / "mine.py").write_text("def same(answer, gold): return answer == gold")
+    flags = ("--base-url", mock.url, "--model", "big", "--json")
+    report = run(sums, tmp_path / "auto", *flags).json()
+    assert [row["near_misses"] for row in report["replies"]] == [0, 0]
+    assert all(each["success"] for arm in ("empty", "growing") for each in episodes(tmp_path / "auto", arm))
+    for name, scorer in ("exact", "exact"), ("own", f"{tmp_path}/mine.py:same"):
+        report = run(sums, tmp_path / name, *flags, "--scorer", scorer).json()
+        missed = sum(not each["success"] for each in episodes(tmp_path / name, "growing"))
+        assert [row["near_misses"] for row in report["replies"]] == [15, missed]
+        (bound,) = report["reply_bounds"]
+        assert bound["material"] and bound["range_pp"][0] <= 0 < 25 < bound["mean_pp"]
+        assert {step["result"] for each in episodes(tmp_path / name) for step in each["steps"]} == {
+            "worked",
+            "wrong",
+        }
+
+
+def test_the_report_names_what_auto_picked_and_the_expert_solves_each_kind(tmp_path):
+    rows = {
+        "Which is soft?\nA) felt\nB) slate": "A",
+        "Halve 18.": "Divide by 2 to get $\\boxed{9}$.",
+        "Halve 1.": "\\frac{1}{2}",
+        "Which river?": "the Arle",
+        "List the towns.": "SELECT name\nFROM towns;",
+    }
+    path = tmp_path / "mixed.jsonl"
+    path.write_text("".join(json.dumps({"question": q, "answer": a}) + "\n" for q, a in rows.items()))
+    report = run(path, tmp_path / "run", *EXPERT, "--arms", "empty", "--json").json()
+    (note,) = [note for note in report["notes"] if "auto picked" in note]
+    assert set(re.findall(r"(\w+) for (\d)", note)) == {
+        ("text", "2"),
+        ("choice", "1"),
+        ("number", "1"),
+        ("math", "1"),
+    }
+    played = episodes(tmp_path / "run")
+    assert all(each["success"] for each in played)
+    assert {each["steps"][0]["action"] for each in played} >= {"A) felt", "9", "SELECT name\nFROM towns;"}
+
+
+def test_a_run_keeps_to_the_rules_and_the_library_that_mark_it(sums, tmp_path, monkeypatch):
+    assert run(sums, tmp_path / "run", *EXPERT).code == 0
+    for name, value in ("RULES", "marking rules 0"), ("version", lambda package: "0.1"):
+        with monkeypatch.context() as patch:
+            patch.setattr(scorers, name, value)
+            assert "This run began with" in run(sums, tmp_path / "run", *EXPERT, "--seeds", 2).err
 
 
 def test_a_field_is_read_only_on_questions_that_it_has_not_seen(sums, tmp_path):

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from fieldlift.envs.questions import helper
-from fieldlift.envs.questions.scorers import SCORERS, as_score
+from fieldlift.envs.questions.qa import SCORERS
+from fieldlift.envs.questions.user_scorer import as_score
 from fieldlift.records import Observation
 from fieldlift.runner.agent.replies import read_labelled
 

@@ -5,7 +5,7 @@ import pytest
 
 from fieldlift.models.trie import ActionTrie
 from fieldlift.records import INVALID
-from fieldlift.runner.agent.replies import parse_action
+from fieldlift.runner.agent.actions import parse_action
 from fieldlift.runner.draw import draw
 from tests.helpers import played
 
@@ -38,6 +38,13 @@ def test_scores_are_renormalised_at_each_branch():
     [
         (" Dock.", None, "dock"),
         ("the gate house, not the dock", None, "gate house"),
+        ("not the dock, the gate", None, "gate"),
+        ("Not the dock.", None, None),
+        ("Don't use the dock or the gate", None, None),
+        ("Avoid dock, gate. Use the gate house.", None, "gate house"),
+        ("The dock isn't open, so gate.", None, "gate"),
+        ("Rather than the gate, the dock", None, "dock"),
+        ("No sign is up. I'm not sure, dock", None, "dock"),
         ("docking at the gateway", None, None),
         ("not the dock. <a>gate</a>", "<a>(.*)</a>", "gate"),
         ("dock", "<a>(.*)</a>", None),

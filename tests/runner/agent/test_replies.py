@@ -27,6 +27,16 @@ QUESTION = Observation("Answer", "")
         ("Action:\n```\nlook\n```", "look"),
         ("Action:\n- look", "look"),
         ("look", "look"),
+        ("<action>look</action>", "look"),
+        ("Action: <action>go to desk 1</action>\n<action>look</action>", "go to desk 1"),
+        (
+            "Action: go to desk 1\nYou see a cd. No one is here.\nAction: take cd 1 from desk 1",
+            "go to desk 1",
+        ),
+        ("Action 1: look\nAction 2: go to desk 1", "look"),
+        ("Action: look\n\nThought: the cd is there.\nAction: go to desk 1", "look"),
+        ("Action: fly\nYou fly.\nAction: look", None),
+        ("Action: look, or go to desk 1", None),
         ("Action: go to desk 13", None),
         ("Action: go to desk", None),
         ("Action: look at desk 1", None),
@@ -50,8 +60,8 @@ def test_the_last_labelled_line_must_be_an_offered_action(reply, action):
         ("Answer: 41\nThat was wrong, so the final answer: 42", "42"),
         ("Answer: 42\n\nTo check the answer: 42 / 6 = 7.", "42"),
         ("Answer: 42\n\nHere is how I got the answer:\n6 x 7", "42"),
-        ("To get the answer: subtract 7.\n\\boxed{18}", "\\boxed{18}"),
-        ("First \\boxed{9}.\nSo it is $\\boxed{18}$.\nI hope that helps!", "So it is $\\boxed{18}$."),
+        ("To get the answer: subtract 7.\n\\boxed{18}", "18"),
+        ("First \\boxed{9}.\nSo it is $\\boxed{18}$.\nI hope that helps!", "18"),
         ("\\boxed{9} is half.\nAnswer: 18", "18"),
         ("Answer:", None),
     ],
@@ -60,10 +70,62 @@ def test_a_free_answer_is_the_text_after_the_last_label(reply, answer):
     assert read_labelled(reply, QUESTION, False).action == answer
 
 
+ROOM = (
+    "put cup 1 in/on shelf 2",
+    "take red pen 1 from desk 2",
+    "open safe 1",
+    "open box 1",
+    "open box 2",
+    "turn off lamp",
+    "do not disturb",
+)
+
+
+@pytest.mark.parametrize(
+    ("action", "meant", "others"),
+    [
+        (
+            ROOM[0],
+            [
+                "put cup 1 on shelf 2",
+                "Put the cup 1 into the shelf 2.",
+                "put cup on shelf",
+                "put cup1 in shelf2",
+            ],
+            ["put cup 2 on shelf 2", "put cup 1 on shelf 1", "put cup 1 under shelf 2", "put shelf 2"],
+        ),
+        (
+            ROOM[1],
+            ["take pen", "take the red pen 1", "take pen from desk"],
+            ["take pen 2", "take desk 2", "take"],
+        ),
+        (ROOM[2], ["open safe", "open_safe_1"], ["close safe 1", "open box", "open", "do not open safe 1"]),
+        (ROOM[5], ["turn off the lamp"], ["turn on lamp"]),
+        (ROOM[6], ["Do not disturb!"], ["do disturb"]),
+    ],
+)
+def test_an_action_may_be_shortened_if_it_can_mean_only_one(action, meant, others):
+    seen = Observation("Action", "", ROOM)
+    read = {text: read_labelled(f"Action: {text}", seen, False).action for text in meant + others}
+    assert read == dict.fromkeys(meant, action) | dict.fromkeys(others)
+
+
+def test_a_free_command_is_the_first_one_and_one_line_unless_it_is_code():
+    seen = Observation("Action", "")
+    assert (
+        read_labelled("Action: go north\nyou see a door\nAction: open it", seen, False).action == "go north"
+    )
+    assert read_labelled("Action: SELECT a\nFROM b", seen, False).action == "SELECT a\nFROM b"
+
+
 def test_an_answer_that_the_token_limit_cut_short_is_not_read():
     assert read_labelled("So:\nAnswer: 12", QUESTION, True).cut_off
     assert read_labelled("Action: go to desk 1", GAME, True).action is None  # It might have been desk 12.
     assert read_labelled("Answer: 12\nTo see wh", QUESTION, True).action == "12"
+    assert read_labelled("#### 12\n\nQuestion: What", QUESTION, True).action == "12"
+    assert read_labelled("<answer>12</answer> To see wh", QUESTION, True).action == "12"
+    for code in "Answer: SELECT a\nFROM b\nWHE", "Answer:\n```\nSELECT a\n", "<answer>1", "Answer:\n1 2\n3":
+        assert read_labelled(code, QUESTION, True).cut_off
 
 
 def test_the_thought_is_what_comes_before_the_action():

@@ -39,8 +39,10 @@ def test_thinking_is_off_unless_asked_for(tiny, tmp_path, flags, ending, verdict
         ("The gate? Or", None),
         ("</think>Avoid the gate.\n**Entrance:** the dock.", "dock"),
         ("</think>Entrance: gate? No.\nEntrance: Dock", "dock"),
-        ("</think>Entrance: not the gate but the dock", None),
-        ("</think>Not the gate, so the dock.", None),
+        ("</think>Entrance: not the gate but the dock", "dock"),
+        ("</think>Not the gate, so the dock.", "dock"),
+        ("</think>Entrance: not the gate", None),
+        ("</think>The gate or the dock.", None),
     ],
 )
 def test_only_what_follows_a_finished_thought_is_an_answer(reply, action):

@@ -1,0 +1,70 @@
+"""Compare text as SQuAD's scorer does (Rajpurkar et al. 2016): without case, articles and punctuation.
+
+Unlike that scorer, it keeps the marks that change a meaning: -5 is not 5, 1.5 is not 15 and C++ is not C.
+"""
+
+import re
+import unicodedata
+from collections import Counter
+from fractions import Fraction
+
+from fieldlift.envs.questions.numbers import TENS, WORDS
+
+# Each step brings other ways of writing nearer to plain ones.
+REWRITES = [
+    (r"[\u2010-\u2013\u2212]", "-"),
+    (r"\\(?:text|math)[a-z]*(?=\{)|\\[,;:! ()\[\]]|\*\*|\\(?=[%&#$])|[$`]", " "),
+    (r"(?<![\w'.-])(?:a|an|the)\s+(?=[\w\"'\u201c\u2018(*])", ""),
+    (r"(?<=\d),(?=\d{3}(?!\d))", ""),
+    (r"(?<=\d) ?- ?(?=\d)", "-"),
+    (r"(?<=\d)(?=[ap]\.?m\b)", " "),
+    (r"(?<=\d)(?:st|nd|rd|th)\b", ""),
+    ("&", " and "),
+    ("%", " percent "),
+]
+# A number keeps its sign and all that is between its digits. A word keeps a sign, as in O-, C# and A*.
+MEANINGFUL = re.compile(r"(?:(?<![\w.-])-?\.?)?\d+(?:[-.,:/]\d+)*|(?<=\w)[-#*](?!\w)|(?<![\w-])-(?=\w)")
+IN_DIGITS = {word: str(value) for word, value in (WORDS | TENS).items()}
+
+
+def words_of(text: str, gap: str = " ") -> list[str]:
+    """Return the words that count. `gap` replaces punctuation, so "" reads U.S. as one word."""
+    # NFKC would turn a power or a fraction into plain digits.
+    text = "".join(c if unicodedata.category(c) == "No" else unicodedata.normalize("NFKC", c) for c in text)
+    text = unicodedata.normalize("NFC", text).casefold()
+    for pattern, replacement in REWRITES:
+        text = re.sub(pattern, replacement, text)
+    kept = {at for match in MEANINGFUL.finditer(text) for at in range(*match.span())}
+    text = "".join(c if at in kept or not _is_punctuation(c) else gap for at, c in enumerate(text))
+    return [IN_DIGITS.get(word, word) for word in text.split()]
+
+
+def _is_punctuation(character: str) -> bool:
+    return unicodedata.category(character).startswith("P")
+
+
+def same_text(answer: str, gold: str) -> bool:
+    if not re.search(r"[^\W_]", gold):  # Then its punctuation is the answer.
+        return answer.split() == gold.split()
+    return any(words_of(answer, gap) == words_of(gold, gap) for gap in (" ", ""))
+
+
+def f1(answer: str, gold: str) -> Fraction:
+    """Return the harmonic mean of the precision and the recall of the answer's words."""
+    if same_text(answer, gold):
+        return Fraction(1)
+    given = Counter(words_of(answer, gap=""))
+    wanted = Counter(words_of(gold, gap=""))
+    shared = (given & wanted).total()
+    return Fraction(2 * shared, given.total() + wanted.total()) if shared else Fraction(0)
+
+
+def holds(answer: str, gold: str) -> bool:
+    """Whether the right answer's words come together somewhere in the answer, with or without accents."""
+    given = " ".join(words_of(_without_accents(answer)))
+    wanted = " ".join(words_of(_without_accents(gold)))
+    return bool(wanted) and f" {wanted} " in f" {given} "
+
+
+def _without_accents(text: str) -> str:
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text))
