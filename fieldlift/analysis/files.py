@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic_core import to_json
+from pydantic_core import to_json, to_jsonable_python
 
 from fieldlift.analysis import comparison
 from fieldlift.analysis.document import Report
@@ -17,6 +17,7 @@ from fieldlift.analysis.study import report as study
 from fieldlift.analysis.study.folder import StudyFolder
 from fieldlift.analysis.transfer import report as transfer
 from fieldlift.escaping import for_latex, for_markdown
+from fieldlift.privacy.paths import without_paths
 from fieldlift.runs.folder import RunFolder
 from fieldlift.runs.locking import refuse_links
 from fieldlift.runs.report_folder import METHODS, ReportFolder
@@ -41,14 +42,14 @@ def clear_report(folder: RunFolder | StudyFolder) -> None:
 
 def write_files(path: Path, report: Report, browser: Browser | None = None) -> Report:
     """Write a report in every format. Return it with the paths of its figures, if it has any to draw."""
-    document = report.document
+    document = for_sharing(report, path).document
     path.mkdir(parents=True, exist_ok=True)
     figures = save_figures(document, path)
     if document.figures:
         report = replace(report, data=report.data | {"figures": list(map(str, figures))})
     files = {
         "report.md": for_markdown(document_markdown(document)) + "\n",
-        "report.json": as_json(report) + "\n",
+        "report.json": as_json(for_sharing(report, path)) + "\n",
         **{f"tables/{name}": text for name, text in table_files(document).items()},
         PAGE: as_html(document, figures, browser),
     }
@@ -56,6 +57,13 @@ def write_files(path: Path, report: Report, browser: Browser | None = None) -> R
         files[METHODS] = for_latex(document.methods) + "\n"
     report_folder(path).write(files)
     return report
+
+
+def for_sharing(report: Report, path: Path) -> Report:
+    """Return a report without absolute paths. A prompt is the user's text, and is kept as it is."""
+    data = to_jsonable_python(report.data, inf_nan_mode="null")
+    prompts = [data.get("config", {}).get(name) for name in ("prompt", "writer_prompts")]
+    return without_paths(replace(report, data=data), base=path.absolute().parent, keep=prompts)
 
 
 def as_json(report: Report) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 
 from fieldlift.analysis.loading import load_results
 from fieldlift.field import BASELINE
+from fieldlift.privacy.paths import without_paths
 from fieldlift.runs.folder import RunFolder
 
 TIMEOUT_SECONDS = 300  # the client retries forever if the service is down
@@ -30,11 +31,13 @@ def track(folder: RunFolder, parity: str, report: Data | None, fields: Mapping[s
 
     # This process did not run the model, so its command, code and system metrics would be misleading.
     settings = wandb.Settings(console="off", disable_git=True, x_disable_meta=True, x_disable_stats=True)
+    config = folder.manifest().config.model_dump(mode="json")
+    notes = "\n".join([report["title"], *report["stamps"], *report["notes"]]) if report else WITHHELD
     with wandb.init(
         project=os.environ.get("WANDB_PROJECT", "fieldlift"),
         name=os.environ.get("WANDB_NAME", folder.path.resolve().name),
-        config=folder.manifest().config.model_dump(mode="json"),
-        notes="\n".join([report["title"], *report["stamps"], *report["notes"]]) if report else WITHHELD,
+        config=without_paths(config, keep=[config["prompt"], config["writer_prompts"]]),
+        notes=without_paths(notes),
         tags=[f"parity {parity}", *(["UNVERIFIED"] if report and report["unverified"] else [])],
         settings=settings,
     ) as run:
