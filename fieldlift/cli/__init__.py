@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from fieldlift import plugins
 from fieldlift.cli.ablate import ablate
 from fieldlift.cli.book import book
 from fieldlift.cli.check import check
@@ -26,7 +27,6 @@ from fieldlift.cli.study import study
 from fieldlift.cli.transfer import transfer
 from fieldlift.errors import FieldliftError
 from fieldlift.escaping import printable
-from fieldlift.privacy import secrets
 from fieldlift.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -67,7 +67,7 @@ def _terminated_as_interrupted() -> Iterator[None]:
 
 def main() -> None:
     try:
-        with _terminated_as_interrupted():
+        with _terminated_as_interrupted(), plugins.scope():
             app(_with_ray_default(sys.argv[1:]), prog_name="fieldlift")
     except FieldliftError as error:
         print(printable(f"fieldlift: {error}"), file=sys.stderr)
@@ -79,5 +79,3 @@ def main() -> None:
         message = f"fieldlift: {where}{error.strerror or error}. What was logged is safe.{advice}"
         print(printable(message), file=sys.stderr)
         sys.exit(1)
-    finally:
-        secrets.forget()

@@ -28,6 +28,8 @@ from fieldlift.errors import InputError, unknown
 from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.field.arms.groups import expand_arms
 from fieldlift.field.arms.kinds import OTHER_SEED, PLUGIN
+from fieldlift.field.arms.plugin_arguments import arguments_for, declared_by
+from fieldlift.field.arms.secrets import REDACTED, secret_key
 from fieldlift.plugins import NAME, PREFIX, installed
 from fieldlift.settings import ALL_COMMANDS, MAX_SEEDS, MAX_TASKS, RUN, flag_name, setting
 
@@ -281,6 +283,22 @@ class Config(
         """Return the arm's class if it is a plug-in or wraps a package, and otherwise None."""
         arm = arm.memory_arm
         return self.plugin("methods", arm.kind_name)[0] if arm.kind is PLUGIN else arm.kind.library
+
+    def arguments_of(self, arm: Arm) -> dict[str, Any]:
+        """Return the arguments for an arm's method, with any secrets. This loads a plug-in's code."""
+        if arm.kind is not PLUGIN:
+            return arm.arguments
+        arguments = arguments_for(arm, self.library(arm), has_field_file=self.field is not None)
+        for name in [name for name, value in arguments.items() if value == REDACTED]:
+            how_to_give = f"FILE.py:Name+{name}=VALUE, in --arms or --plugin"
+            arguments[name] = self.secret(secret_key(arm.kind_name, name), how_to_give)
+        return arguments
+
+    def budget_of(self, arm: Arm) -> int | None:
+        """A budget that a plug-in's class declares is its own, and may count anything."""
+        if arm.kind is PLUGIN and "budget" in arm.parameters and "budget" in declared_by(self.library(arm)):
+            return self.budget if arm.learns else None
+        return super().budget_of(arm)
 
     def embeds(self, arm: Arm) -> bool:
         """Whether the arm's method uses the embedder through its bridge. This loads a plug-in's code."""

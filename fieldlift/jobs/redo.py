@@ -26,7 +26,12 @@ def arms_to_redo(folder: RunFolder, names: Collection[str]) -> list[Arm]:
         return []
     config, named = folder.manifest().config, set[Arm]()
     for name in names:
-        if not (found := {*config.expand_arms([name])} & {*config.arms}):
+        asked = config.expand_arms([name])
+        # A plug-in's name stands for its arms, whatever their parameters.
+        found = {
+            arm for arm in config.arms if arm in asked or (arm.kind is PLUGIN and arm.kind_name in asked)
+        }
+        if not found:
             raise InputError(f"--redo {name} names no arm of this run, which has {', '.join(config.arms)}.")
         named |= found
     code = {arm.kind_name for arm in named if arm.kind is PLUGIN}

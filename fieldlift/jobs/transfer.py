@@ -16,6 +16,7 @@ from fieldlift.errors import InputError
 from fieldlift.executors.local import LOCAL, Executor, about_environment
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import CURATED, GIVEN, parse_arm
+from fieldlift.field.arms.kinds import STARTING
 from fieldlift.jobs.complete import complete, plan
 from fieldlift.jobs.export import fields_of
 from fieldlift.jobs.progress import ProgressReporter
@@ -88,6 +89,10 @@ def transfer(
     if writer_arm.leader or not (writer_arm.kind.method or str(writer_arm) == "growing"):
         raise InputError(
             f"--arm takes growing, or a memory method that learns from its own tasks; not {request.arm}."
+        )
+    if writer_arm.parameters.keys() & STARTING:
+        raise InputError(
+            f"A transfer sets {', '.join(STARTING)} itself, so --arm may not. Rename or drop it."
         )
     reading = _models(request.readers, "--readers")
     # Each reader is also a writer, so that it can be compared with its own field.

@@ -6,17 +6,19 @@ through an entry point that the user has installed.
 
 import hashlib
 import importlib.util
+import inspect
 import re
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, Literal
 
 from fieldlift.errors import InputError
-from fieldlift.plugins import neighbours
+from fieldlift.plugins import neighbours, stores
+from fieldlift.plugins.places import is_installed
 from fieldlift.privacy import secrets
 
 PREFIX = "plugin."
@@ -25,6 +27,12 @@ IN_A_FILE = re.compile(r"\s*([^,@]+?\.py):(\w+)", re.IGNORECASE)
 
 Group = Literal["methods", "environments", "scorers"]
 REQUIRED_METHODS = {"methods": ("recall", "settle"), "environments": ("task", "start"), "scorers": ()}
+
+_code_files: dict[object, list[Path]] = {}  # of each loaded plug-in
+
+
+class CodeChanged(InputError):
+    pass
 
 
 def named(text: str) -> tuple[str, dict[str, str]]:
@@ -62,7 +70,7 @@ def load(group: Group, name: str, source: str | None, revision: str | None = Non
             "--plugin path/to/file.py:Name, or install its package."
         )
     try:
-        found, files = _from_file(source) if source else _from_package(point)
+        found, files = _from_file(source, group) if source else _from_package(point)
     except InputError:
         raise
     except Exception as error:  # the user's code may raise anything
@@ -75,17 +83,35 @@ def load(group: Group, name: str, source: str | None, revision: str | None = Non
         )
     digest = _digest(files)
     if revision not in (None, digest):
-        raise InputError(
-            f"The code of {name} has changed since the run began. Restore it, or use another run folder."
-            + (f" To run it again and keep the other arms, add --redo {name}." if group == "methods" else "")
-        )
+        raise code_changed([name], group)
+    if group == "methods":
+        _code_files[found] = files
     return found, digest
+
+
+def code_changed(names: Sequence[str], group: Group) -> CodeChanged:
+    redo = f" To run it again and keep the other arms, add --redo {','.join(names)} to `run` or `ablate`."
+    return CodeChanged(
+        f"The code of {' and '.join(names)} has changed since the run began, in its own file or in a module "
+        f"that it imports. Restore it, or give another --out.{redo if group == 'methods' else ''}"
+    )
+
+
+def code_files(method: Any) -> list[Path]:
+    """Return the source files of a memory method's class, with its own file first."""
+    files = list(_code_files.get(method, []))
+    for base in getattr(method, "__mro__", ()):
+        with suppress(TypeError, OSError):  # It is built into Python, or its file is in the list already.
+            files.append(Path(inspect.getfile(base)))
+    return [file for file in dict.fromkeys(files) if file.suffix == ".py"]
 
 
 def forget() -> None:
     """Unload the plug-in files and the modules beside them, so that nothing reaches the next run."""
     load.cache_clear()
+    _code_files.clear()
     neighbours.unload()
+    stores.forget()
 
 
 @contextmanager
@@ -98,7 +124,7 @@ def scope() -> Iterator[None]:
         secrets.forget()
 
 
-def _from_file(source: str) -> tuple[Any, list[Path]]:
+def _from_file(source: str, group: Group) -> tuple[Any, list[Path]]:
     file, _, attribute = source.rpartition(":")
     path = Path(file)
     if not path.is_file():
@@ -107,19 +133,28 @@ def _from_file(source: str) -> tuple[Any, list[Path]]:
     assert spec
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     neighbours.make_importable(path)
-    neighbours.check_names(path)
-    # Compile the source, because cached bytecode may miss an edit made within the same second.
-    exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
+    files = neighbours.files_of(path)
+    neighbours.drop_bytecode(files)
+    execute = partial(exec, compile(path.read_bytes(), path, "exec"), module.__dict__)
+    if group == "methods":  # A store may be opened on import.
+        stores.StoreGuard(attribute, files).run(execute)
+    else:
+        execute()
     if not hasattr(module, attribute):
         raise InputError(f"{path} defines no {attribute}.")
-    return getattr(module, attribute), [path]
+    files = neighbours.files_of(path)  # Running the file may have added to the import path.
+    neighbours.drop_bytecode(files)
+    return getattr(module, attribute), files
 
 
 def _from_package(point: Any) -> tuple[Any, list[Path]]:
     found, top = point.load(), sys.modules[point.module.partition(".")[0]]
     files = [path for folder in getattr(top, "__path__", []) for path in sorted(Path(folder).rglob("*"))]
     kept = [path for path in files if path.is_file() and "__pycache__" not in path.parts]
-    return found, kept or [Path(str(top.__file__))]
+    if kept:
+        return found, kept
+    file = Path(str(top.__file__))
+    return found, [file] if is_installed(file) else neighbours.files_of(file)
 
 
 def _digest(files: Iterable[Path]) -> str:

@@ -1,15 +1,16 @@
 """Like a script, a plug-in's file may import the modules beside it. These are its neighbours."""
 
-import ast
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
-from importlib.util import find_spec
-from itertools import chain, takewhile
+from importlib.util import cache_from_source, find_spec
+from itertools import takewhile
 from pathlib import Path
 
 from fieldlift.errors import InputError
+from fieldlift.plugins import source
+from fieldlift.plugins.places import is_installed
 
 _folders: dict[Path, set[str]] = {}  # of the loaded files, each with the modules that were there before it
 _added_to_path: list[str] = []
@@ -22,23 +23,37 @@ def make_importable(plugin: Path) -> None:
         sys.path.append(str(plugin.parent))
 
 
-def check_names(plugin: Path) -> None:
-    """A process has one module of each name, so a plug-in could silently get one from another folder.
+def files_of(plugin: Path) -> list[Path]:
+    """Return a plug-in's file, and then those of the neighbours that it imports, even indirectly."""
+    files = [plugin]
+    seen = {"fieldlift"}  # A plug-in may be in a clone of the repository.
+    for file in files:
+        names = set(source.imports_of(file))
+        if source.ANY_MODULE in names:
+            names |= {other.stem for other in plugin.parent.glob("*.py")}
+        for name in sorted(filter(str.isidentifier, names - seen)):
+            seen.add(name)
+            files += [found for found in _files_of_module(plugin, name) if found not in files]
+    return files
 
-    An installed package of that name is no mistake, since a file is often named after the library it wraps.
+
+def drop_bytecode(files: Iterable[Path]) -> None:
+    """Python would take cached bytecode for current after an edit within the same second."""
+    for file in files:
+        with suppress(OSError):
+            Path(cache_from_source(str(file))).unlink()
+
+
+def _files_of_module(plugin: Path, name: str) -> Iterator[Path]:
+    """Yield the files of the neighbour with this name, if there is one that the plug-in will import.
+
+    A process has one module of each name, so a plug-in could silently get one from another folder. An
+    installed package of that name is no mistake, since a file is often named after the library it wraps.
     """
     folders = {*_folders, Path.cwd(), Path(sys.path[0]).resolve()}
-    files, seen = [plugin], set[str]()
-    for file in files:
-        for name in sorted(set(_imports_of(file)) - seen):
-            seen.add(name)
-            files += _checked_files(plugin, name, folders)
-
-
-def _checked_files(plugin: Path, name: str, folders: set[Path]) -> Iterator[Path]:
-    """Yield the files of the neighbour with this name, if there is one that the plug-in will import."""
-    for own in _places(PathFinder.find_spec(name, [str(plugin.parent)])):
-        used = _places(_spec_of(name) if name in sys.modules else find_spec(name))
+    used = _places(_spec_of(name) if name in sys.modules else find_spec(name))
+    beside = _places(PathFinder.find_spec(name, [str(plugin.parent)]))
+    for own in beside:
         for rival in takewhile(own.__ne__, used):
             if rival.parent in folders and _differ(own, rival, merged=own in used):
                 raise InputError(
@@ -46,6 +61,9 @@ def _checked_files(plugin: Path, name: str, folders: set[Path]) -> Iterator[Path
                 )
         if any(place.parent in folders for place in used):
             yield from _files(own).values()
+    for place in used:  # The plug-in may have put a folder beside it on the import path.
+        if _is_from(plugin.parent, place):
+            yield from _files(place).values()
 
 
 def _differ(own: Path, rival: Path, merged: bool) -> bool:
@@ -62,7 +80,7 @@ def _differ(own: Path, rival: Path, merged: bool) -> bool:
 def unload() -> None:
     for folder, before in _folders.items():
         new = sys.modules.keys() - before
-        tops = {name for name in new if any(place.parent == folder for place in _places(_spec_of(name)))}
+        tops = {name for name in new if any(_is_from(folder, place) for place in _places(_spec_of(name)))}
         for name in new:
             if name.partition(".")[0] in tops:
                 del sys.modules[name]
@@ -71,20 +89,9 @@ def unload() -> None:
     _added_to_path.clear()
 
 
-def _imports_of(file: Path) -> Iterator[str]:
-    """Yield the top-level modules that a file imports anywhere, even inside a function."""
-    with suppress(SyntaxError, ValueError):  # Importing the file reports these.
-        statements = [each for each in ast.parse(file.read_bytes()).body if not _is_for_scripts(each)]
-        for node in chain.from_iterable(map(ast.walk, statements)):
-            if isinstance(node, ast.Import):
-                yield from (alias.name.partition(".")[0] for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                yield node.module.partition(".")[0]
-
-
-def _is_for_scripts(statement: ast.stmt) -> bool:
-    is_plain_if = isinstance(statement, ast.If) and not statement.orelse
-    return is_plain_if and ast.unparse(statement).startswith("if __name__ == '__main__':")
+def _is_from(folder: Path, place: Path) -> bool:
+    """Whether a module is in this folder or below it. A virtual environment there does not count."""
+    return place.parent == folder or (folder in place.parents and not is_installed(place))
 
 
 def _spec_of(name: str) -> ModuleSpec | None:
@@ -93,7 +100,7 @@ def _spec_of(name: str) -> ModuleSpec | None:
 
 def _places(spec: ModuleSpec | None) -> list[Path]:
     """Return a module's file, or a package's folders."""
-    places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
+    places = (spec.submodule_search_locations or [spec.origin if spec.has_location else ""]) if spec else []
     return [Path(place).absolute() for place in places if place]
 
 

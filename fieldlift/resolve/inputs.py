@@ -1,12 +1,11 @@
 """Resolve a run's inputs other than its model: the data, writer prompts, plug-ins and embedding model."""
 
-import inspect
-
 from fieldlift import plugins
 from fieldlift.config.writer_prompts import read_prompts
 from fieldlift.data.tables.cells import Assumption
 from fieldlift.errors import InputError
-from fieldlift.field.bridge.memory import takes_bridge
+from fieldlift.field.arms.kinds import PLUGIN
+from fieldlift.field.arms.plugin_arguments import check_arguments, refuse_unused
 from fieldlift.models.checkpoints.weights import find_revision, located
 from fieldlift.records import Ticket
 from fieldlift.resolve.resolved import Resolved
@@ -65,17 +64,33 @@ def pin_plugins(resolved: Resolved) -> None:
             f"This run began with {revisions[config.env]}, and would go on with {now}. Go back to the first, "
             "or give another --out."
         )
+    changed = []
     for arm in (arm.memory_arm for arm in resolved.active_arms):
         if arm.kind.library:
             revisions.setdefault(arm.kind_name, config.library(arm).revision())
-        if arm.kind_name.startswith(plugins.PREFIX):
-            method, revisions[arm.kind_name] = config.plugin("methods", arm.kind_name)
-            bridge = {"bridge": None} if takes_bridge(method, arm.arguments) else {}
+        if arm.kind is PLUGIN:
             try:
-                inspect.signature(method).bind(**arm.arguments, **bridge)
-            except TypeError as error:
-                raise InputError(f"The parameters of {arm} don't fit its class: {error}.") from error
+                _, revisions[arm.kind_name] = config.plugin("methods", arm.kind_name)
+            except plugins.CodeChanged:
+                changed.append(arm.kind_name)
+    if changed:  # Methods may share a module, and a --redo that left one out would be refused again.
+        raise plugins.code_changed(list(dict.fromkeys(changed)), "methods")
     resolved.update(plugin_revisions=revisions)
+    _check_parameters(resolved)
+
+
+def _check_parameters(resolved: Resolved) -> None:
+    """A parameter that nothing uses would give a sweep that shows no effect. A stored arm keeps its name."""
+    for arm in dict.fromkeys(arm.memory_arm for arm in resolved.active_arms):
+        is_new = arm not in resolved.earlier_arms
+        if is_new and arm.unused:
+            raise InputError(f"The arm {arm} makes no use of {arm.unused[0]}. Drop that parameter.")
+        if arm.kind is PLUGIN:
+            method = resolved.config.library(arm)
+            arguments = resolved.config.arguments_of(arm)
+            check_arguments(arm, method, arguments)
+            if is_new:
+                refuse_unused(arm, method, arguments, has_field_file=resolved.config.field is not None)
 
 
 def note_omitted_controls(resolved: Resolved) -> None:

@@ -6,6 +6,7 @@ from fieldlift.config.config import Config
 from fieldlift.errors import InputError, unknown
 from fieldlift.executors.local import about_environment
 from fieldlift.field.arms.arm import GIVEN, Arm, StreamId
+from fieldlift.field.arms.kinds import PLUGIN
 from fieldlift.field.portable import FieldFile
 from fieldlift.records import Deposit
 from fieldlift.seeding import Draws
@@ -76,7 +77,9 @@ def _check_arm(arm: Arm, config: Config, fields: Fields) -> None:
     if name is None:
         if fields and "from" in arm.parameters:
             raise unknown("field", arm.parameters["from"], fields)
-        if arm.kind.needs_field or arm.parameters.keys() & {"from", "size", "learn"}:
+        # Without a field, a plug-in's size is its class's, or has been refused.
+        for_a_field = {"from", "learn"} if arm.kind is PLUGIN else {"from", "size", "learn"}
+        if arm.kind.needs_field or arm.parameters.keys() & for_a_field:
             raise InputError(
                 f"The arm {arm} needs a field to start from. Give `fieldlift run` one with --field."
             )

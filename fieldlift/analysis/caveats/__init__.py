@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from fieldlift.analysis.caveats.left_out import left_out_notes, left_out_stamps
 from fieldlift.analysis.caveats.replies import reply_notes, reply_stamps
 from fieldlift.analysis.caveats.savings import saving_notes, saving_stamps
 from fieldlift.analysis.loading import Run
@@ -15,6 +16,7 @@ from fieldlift.field.arms.arm import GIVEN
 from fieldlift.field.arms.kinds import FULL_HISTORY
 from fieldlift.models.base import ADAPTER_ROUNDING, ADAPTER_SHIFT
 from fieldlift.parity.gate import ParityStatus
+from fieldlift.plugins import files_read
 from fieldlift.privacy.recognising import MASK
 from fieldlift.runs.manifest import Manifest
 
@@ -99,6 +101,7 @@ def stamps_for(manifest: Manifest, results: Results, status: ParityStatus) -> li
     if config.served and not (status.parity or status.unmet):
         stamps.append(NOT_CHECKABLE)
     stamps += unfinished_stamps(config, results)
+    stamps += left_out_stamps(config, results)
     if cut := {name: count for name, arm in results.arms.items() if (count := int(arm.cut_off.sum()))}:
         stamps.append(
             "Replies that --max-new-tokens cut off count as invalid steps, and may bias the lift: "
@@ -114,6 +117,7 @@ def stamps_for(manifest: Manifest, results: Results, status: ParityStatus) -> li
 
 def notes_on(run: Run) -> list[str]:
     manifest, config, notes = run.manifest, run.manifest.config, []
+    notes += left_out_notes(run.results)
     if GIVEN in run.fields:
         model, parity = run.fields[GIVEN].origin.model, run.fields[GIVEN].origin.parity
         notes.append(f"Growing and frozen arms start from a field that {model} wrote (parity: {parity}).")
@@ -165,6 +169,12 @@ def _launch_notes(manifest: Manifest) -> list[str]:
     for name in (name for name in names if name not in (ADAPTER_SHIFT, ADAPTER_ROUNDING)):
         if len(values := dict.fromkeys(setup[name] for setup in setups if name in setup)) > 1:
             notes.append(f"Parts of the run had another {name}: {', then '.join(values)}.")
+    for name in (name for name in names if name.startswith(files_read.FACT)):
+        files = "; ".join(dict.fromkeys(setup[name] for setup in setups if name in setup))
+        notes.append(
+            f"{name.removeprefix(files_read.FACT)} read files outside its own directory: {files}. If they "
+            "hold anything that was learned on these tasks, its lift is too high."
+        )
     if (workers := max((launch.workers for launch in launches), default=1)) > 1:
         notes.append(f"Ray ran {workers} workers at once. The speed given is that of one.")
     if shift := next((setup[ADAPTER_SHIFT] for setup in setups if ADAPTER_SHIFT in setup), None):

@@ -7,13 +7,15 @@ from typing import Any, Self
 
 from fieldlift import plugins
 from fieldlift.errors import InputError, unknown
-from fieldlift.field.arms.kinds import ALL_CONTROLS, KINDS, PLUGIN, STARTING, Kind
+from fieldlift.field.arms.kinds import ALL_CONTROLS, FOR_LEARNING, KINDS, PLUGIN, STARTING, Kind
 from fieldlift.field.arms.parameters import CHOICES, PARAMETERS, parse_plugin_value
 from fieldlift.field.arms.secrets import split_secrets
 
 USUAL_SOURCE = "growing"
 GIVEN = "given"  # the name of the field that is loaded with --field
 CURATED = "curated"  # the prefix of the names of fields that are made from the world's true rules
+# This marks a plug-in's parameter that has a name of ours, with a value that only its class can mean.
+OWN = "own:"
 GROUPS = ("controls", "axes", "leaderboard", "condensers", "drift", "contexts", "budgets")
 
 
@@ -26,10 +28,7 @@ class Arm(str):
 
     def __new__(cls, kind_name: str, parameters: Mapping[str, Any], source: "Arm | None" = None) -> Self:
         ordered = {key: parameters[key] for key in [*PARAMETERS, *sorted(parameters)] if key in parameters}
-        settings = "".join(
-            f"+{name}={int(value) if isinstance(value, float) and value.is_integer() else value}"
-            for name, value in ordered.items()
-        )
+        settings = "".join(f"+{name.removeprefix(OWN)}={_shown(value)}" for name, value in ordered.items())
         suffix = f"@{source}" if source not in (None, USUAL_SOURCE) else ""
         arm = super().__new__(cls, kind_name + settings + suffix)
         arm.kind_name, arm.parameters, arm.source = kind_name, parameters, source
@@ -88,9 +87,22 @@ class Arm(str):
         return self.source or self.teacher
 
     @property
+    def unused(self) -> list[str]:
+        """The parameters that would make no difference to a built-in arm. A plug-in's depend on its code."""
+        if self.kind is PLUGIN:
+            return []
+        ignored = [*self.kind.ignores(self.parameters), *(() if self.learns else FOR_LEARNING)]
+        return [name for name in self.parameters if name in ignored]
+
+    @property
     def arguments(self) -> dict[str, Any]:
         """The parameters that are specific to this kind of arm. A method's class receives them."""
-        return {name: value for name, value in self.parameters.items() if name not in PLUGIN.parameters}
+        specific = (name for name in self.parameters if name not in PLUGIN.parameters)
+        return {name.removeprefix(OWN): self.parameters[name] for name in specific}
+
+
+def _shown(value: object) -> object:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 @dataclass(frozen=True)
@@ -148,18 +160,27 @@ def _parse_parameters(text: str, name: str, settings: Iterable[str]) -> dict[str
     for setting in settings:
         key, _, value = setting.partition("=")
         is_custom = kind is PLUGIN and key not in kind.parameters and re.fullmatch(r"[a-z][a-z0-9_]*", key)
-        if not (key in kind.parameters or is_custom) or key in parameters:
+        if not (key in kind.parameters or is_custom) or parameters.keys() & {key, OWN + key}:
             accepted = f"{', '.join(kind.parameters)}, each once" if kind.parameters else "no parameters"
             hint = f" To match it to another arm, write {name}@ARM." if kind.group else ""
             raise InputError(f"Arm {text!r}: {name} takes {accepted}.{hint}")
         try:
-            parameters[key] = (parse_plugin_value if is_custom else PARAMETERS[key])(value)
+            parameters |= {key: parse_plugin_value(value)} if is_custom else _parse_usual(key, value, kind)
         except ValueError as error:
             raise InputError(f"Arm {text!r}: {key} must be {error}.") from error
-    if "draw" in parameters and "size" not in parameters:
+    if "draw" in parameters and "size" not in parameters and kind is not PLUGIN:
         raise InputError(f"Arm {text!r}: draw picks a random subset, so it needs a size.")
     defaults = {(key, choices[0]) for key, choices in CHOICES.items() if key in kind.parameters}
     return {key: value for key, value in parameters.items() if (key, value) not in defaults}
+
+
+def _parse_usual(key: str, value: str, kind: Kind) -> dict[str, Any]:
+    try:
+        return {key: PARAMETERS[key](value)}
+    except ValueError:
+        if kind is not PLUGIN:
+            raise
+    return {OWN + key: parse_plugin_value(value)}
 
 
 def parse_typed_arm(text: str) -> Arm:
@@ -180,4 +201,12 @@ def readers_of(writer: str) -> tuple[Arm, Arm]:
     if "learn" not in arm.kind.parameters:
         return parse_arm("frozen"), parse_arm(USUAL_SOURCE)
     kept = {name: value for name, value in arm.parameters.items() if name not in (*STARTING, "on", "learn")}
-    return Arm(arm.kind_name, kept | {"learn": "off"}), Arm(arm.kind_name, kept)
+    return _without_unused(Arm(arm.kind_name, kept | {"learn": "off"})), _without_unused(
+        Arm(arm.kind_name, kept)
+    )
+
+
+def _without_unused(arm: Arm) -> Arm:
+    return arm.with_parameters(
+        {name: value for name, value in arm.parameters.items() if name not in arm.unused}
+    )

@@ -1,9 +1,9 @@
 """The registry of arm kinds. To add a kind, write its module and add one line to KINDS."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from fieldlift.deposits.gate import Gate
 from fieldlift.deposits.synthesis import suited, trajectory
@@ -32,6 +32,7 @@ from fieldlift.records import Recall
 
 Group = Literal["selection x format", "neutral", "misleading", "oracle", "fixed", "foreign"]
 FULL_HISTORY = "full-history"  # Its slot's budget is the room in the context, and not `slot_budget`.
+Ignored = Callable[[Mapping[str, Any]], Collection[str]]
 OTHER_SEED = "other-seed"  # It reads a stream of another seed, which no other arm does.
 
 
@@ -53,6 +54,8 @@ class Kind:
     library: Callable[..., Method] | None = None  # the class that wraps an optional package
     by_stage: bool = False  # whether it keeps one action for each stage, from those that are declared
     lacks: Mapping[str, str] = field(default_factory=dict)  # controls that can't be matched to it, and why
+    # Given an arm's parameters, those that it makes no use of. A new arm is refused them.
+    ignores: Ignored = lambda _: ()
     # Each setting that must have one particular value, with that value and the reason.
     needs: Mapping[str, tuple[str | None, str]] = field(default_factory=dict)
 
@@ -70,10 +73,32 @@ def _running_source(build: Callable[[MemorySpec], Memory], group: Group) -> Kind
 
 
 def _method(
-    make: Callable[..., Method], *parameters: str, lacks: Mapping[str, str] | None = None, writes: bool = True
+    make: Callable[..., Method],
+    *parameters: str,
+    lacks: Mapping[str, str] | None = None,
+    writes: bool = True,
+    ignores: Ignored = lambda _: (),
 ) -> Kind:
     build = partial(MethodMemory, method_class=make)
-    return Kind(build, (*METHOD, *parameters), method=True, writes=writes, lacks=lacks or {})
+    return Kind(build, (*METHOD, *parameters), method=True, writes=writes, lacks=lacks or {}, ignores=ignores)
+
+
+def _no_search(_: Mapping[str, Any]) -> Collection[str]:
+    """For a method that fills its slot without comparing tasks."""
+    return "k", "retriever"
+
+
+def _no_count(_: Mapping[str, Any]) -> Collection[str]:
+    """For a method that searches, but does not take k notes."""
+    return ("k",)
+
+
+def _cheatsheet_ignores(given: Mapping[str, Any]) -> Collection[str]:
+    return _no_count(given) if "nearest" in given else _no_search(given)
+
+
+def _indexed_ignores(given: Mapping[str, Any]) -> Collection[str]:
+    return ("k",) if "read" in given else ()  # k limits the entries that the agent itself may read.
 
 
 def _library(wrapper: Callable[..., Method]) -> Kind:
@@ -89,6 +114,7 @@ GROWING = ("gate", "budget", "store")
 TOPICS = ("slot", "place", "gate", "budget", "learn", *STARTING)
 METHOD = ("k", "retriever", "slot", "place", "tokens", "budget", "learn", *STARTING)
 LIBRARY = ("k", "slot", "place", "tokens", "on")
+FOR_LEARNING = (*GROWING, "on", "every", "by")
 ARCHIVING = ("state", "archive", "index", "read", "lines")
 INDEXED = ("k", "retriever", "place", "tokens", "learn", *ARCHIVING, *STARTING)
 
@@ -122,16 +148,24 @@ KINDS = {
         TrajectoryNotes, ("k", *TOPICS, "every", "lead", "by"), by_stage=True, needs=BY_KEY
     ),
     # Its slot describes the current task's earlier steps, even when its archive is empty.
-    "indexed": Kind(Indexed, INDEXED, method=True, fixed_text=True, lacks=NO_HEADERS, needs=UNBOUNDED),
-    "summary": _method(Summary, "by", lacks=NO_HEADERS, writes=False),
-    "recent": _method(Recent, writes=False),
-    FULL_HISTORY: _method(FullHistory, writes=False),
-    "reasoning-bank": _method(ReasoningBank, "on"),
-    "gated": _method(Gated, "on"),
+    "indexed": Kind(
+        Indexed,
+        INDEXED,
+        method=True,
+        fixed_text=True,
+        lacks=NO_HEADERS,
+        needs=UNBOUNDED,
+        ignores=_indexed_ignores,
+    ),
+    "summary": _method(Summary, "by", lacks=NO_HEADERS, writes=False, ignores=_no_search),
+    "recent": _method(Recent, writes=False, ignores=_no_search),
+    FULL_HISTORY: _method(FullHistory, writes=False, ignores=_no_search),
+    "reasoning-bank": _method(ReasoningBank, "on", ignores=_no_count),
+    "gated": _method(Gated, "on", ignores=_no_count),
     "expel": _method(ExpeL, lacks=NO_HEADERS),
-    "cheatsheet": _method(Cheatsheet, "nearest", lacks=ONE_SHEET),
+    "cheatsheet": _method(Cheatsheet, "nearest", lacks=ONE_SHEET, ignores=_cheatsheet_ignores),
     "g-memory": _method(GMemory, lacks=NO_HEADERS),
-    "ace": _method(ACE, lacks=NO_HEADERS),
+    "ace": _method(ACE, lacks=NO_HEADERS, ignores=_no_search),
     "mem0": _library(Mem0),
     "demos": _control(selection.demos, "selection x format"),
     "retrieved-demos": _control(selection.retrieved_demos, "selection x format"),

@@ -1,19 +1,22 @@
-"""The memory of a method that takes a bridge. The method runs on its own thread, so it may block."""
+"""The memory of a plug-in or a library. One that takes a bridge runs on its own thread, so it may block."""
 
 import asyncio
 import atexit
 import inspect
 from collections.abc import Awaitable, Callable, Container, Hashable
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from fieldlift import plugins
 from fieldlift.field.bridge.bridge import Bridge, Meter, Turn, release
 from fieldlift.field.bridge.thread import MethodThread
 from fieldlift.field.memory import SINGLE_LANE, Memory
 from fieldlift.field.methods.method import Method, MethodMemory
 from fieldlift.field.methods.workspace import Workspace
 from fieldlift.field.spec import MemorySpec
+from fieldlift.plugins.stores import StoreGuard, unwatched
 from fieldlift.records import Ask, Call, Experience, Measure, MemoryEvent, Recall, Request, Task
 
 _OPEN: list["_Host"] = []
@@ -26,15 +29,44 @@ def takes_bridge(method_class: Callable[..., Method], arguments: Container[str])
 
 
 def library_memory(spec: MemorySpec, method_class: Callable[..., Method]) -> Memory:
-    return (BridgedMemory if takes_bridge(method_class, spec.arguments) else MethodMemory)(spec, method_class)
+    guard = StoreGuard(method_class.__name__, plugins.code_files(method_class))
+    if takes_bridge(method_class, spec.arguments):
+        return BridgedMemory(spec, _Host(spec, method_class, guard), guard)
+    return GuardedMemory(spec, guard.run(partial(method_class, **spec.arguments)), guard)
 
 
-class BridgedMemory(MethodMemory):
-    def __init__(self, spec: MemorySpec, method_class: Callable[..., Method]) -> None:
-        self._host = _Host(spec, method_class)
-        super().__init__(spec, lambda **_: self._host)
+class GuardedMemory(MethodMemory):
+    """Its method is stopped if it keeps a store outside its own directory."""
+
+    def __init__(self, spec: MemorySpec, method: Method, guard: StoreGuard) -> None:
+        super().__init__(spec, lambda **_: _Guarded(method, guard))
         self.use_spec(spec)
-        self._name = method_class.__name__
+        self._name = guard.name
+
+    def use_spec(self, spec: MemorySpec) -> None:
+        self.spec = replace(spec, measure_for=unwatched(spec.measure_for))
+
+
+class _Guarded:
+    """Stands in for the method, and calls it under its guard."""
+
+    def __init__(self, method: Method, guard: StoreGuard) -> None:
+        self._method = method
+        self._guard = guard
+
+    async def recall(self, task: Task, field: Workspace) -> Any:
+        notes = await self._guard.run_async(_called(self._method.recall, task, field))
+        self._guard.check_unseen([task.text, *task.key.values()])
+        return notes
+
+    async def settle(self, experience: Experience, field: Workspace) -> Any:
+        return await self._guard.run_async(_called(self._method.settle, experience, field))
+
+
+class BridgedMemory(GuardedMemory):
+    def __init__(self, spec: MemorySpec, host: "_Host", guard: StoreGuard) -> None:
+        self._host = host
+        super().__init__(spec, host, guard)
 
     def lane(self, task: Task) -> Hashable:
         return SINGLE_LANE  # Its thread does one thing at a time, even if the method only reads.
@@ -52,7 +84,8 @@ class BridgedMemory(MethodMemory):
         return count
 
     def use_spec(self, spec: MemorySpec) -> None:
-        self.spec = replace(spec, measure_for=partial(self._host.measure_for, spec))
+        super().use_spec(spec)
+        self.spec = replace(spec, measure_for=partial(self._host.measure_for, self.spec))
 
     def close(self) -> None:
         _OPEN.remove(self._host)
@@ -64,7 +97,8 @@ class _Host:
 
     ask: Ask
 
-    def __init__(self, spec: MemorySpec, method_class: Callable[..., Method]) -> None:
+    def __init__(self, spec: MemorySpec, method_class: Callable[..., Method], guard: StoreGuard) -> None:
+        self._guard = guard
         self.meter, self._thread = Meter(spec), MethodThread()
         self._bridge, self._loop = Bridge(self._thread, self.meter), asyncio.Runner()
         self._spec, self._class = spec, method_class
@@ -113,8 +147,15 @@ class _Host:
                 self._instance = None
                 self._loop.close()
 
-        self._thread.close(close_method)
-        release(self._bridge)
+        try:
+            self._guard.run(partial(self._thread.close, close_method))
+        finally:
+            release(self._bridge)
+
+
+async def _called(function: Callable[..., object], *arguments: object) -> object:
+    result = function(*arguments)
+    return await result if inspect.isawaitable(result) else result
 
 
 async def _awaited(awaitable: Awaitable[object]) -> object:
@@ -124,5 +165,6 @@ async def _awaited(awaitable: Awaitable[object]) -> object:
 @atexit.register
 def close_bridges() -> None:
     """Close every method in this process that has a bridge, and delete its directory."""
-    while _OPEN:
-        _OPEN.pop().close()
+    with ExitStack() as closers:
+        while _OPEN:
+            closers.callback(_OPEN.pop().close)

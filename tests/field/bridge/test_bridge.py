@@ -13,7 +13,7 @@ import pytest
 
 from fieldlift.config.loading import build_config
 from fieldlift.errors import InputError
-from fieldlift.field.bridge.memory import BridgedMemory, close_bridges
+from fieldlift.field.bridge.memory import close_bridges, library_memory
 from fieldlift.field.bridge.unmetered import watching
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.scripted import WordTokenizer
@@ -44,7 +44,7 @@ class Trial:
                 return []
 
         context = build_context(config, config.streams[-1], Encoder(WordTokenizer(), 4096), {}, {})
-        self.memory = BridgedMemory(replace(context.memory.spec, **changes), method or Method)
+        self.memory = library_memory(replace(context.memory.spec, **changes), method or Method)
         self.task, self.reply, self.requests, self.flaws = context.env.task_at(0), reply, [], []
         self.finish(self.memory.recall(self.task, self.ask))
 

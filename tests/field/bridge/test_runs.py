@@ -147,12 +147,11 @@ def test_the_check_warns_of_a_connection_that_avoids_the_bridge(monkeypatch):
     assert f"Warning: plugin.goes-outside connected to 127.0.0.1:{mock.server_port}. If" in result.err
 
 
-def test_the_check_warns_of_files_outside_the_private_directory(monkeypatch, tmp_path):
-    use_child_processes_only_for(monkeypatch, find_unmetered)
+def test_the_check_refuses_a_store_outside_the_private_directory(monkeypatch, tmp_path):
+    use_child_processes_only_for(monkeypatch)
     monkeypatch.chdir(tmp_path)
     result = cli("check", "--arm", f"{LIBRARIES}:StrayStore")
-    assert result.code == 0
-    assert f"stray-store left {tmp_path / 'memory.db'}, {tmp_path / 'memory.json'} behind." in result.err
+    assert (result.code, f"StrayStore writes to {tmp_path / 'memory.db'}" in result.err) == (2, True)
 
 
 @pytest.mark.slow
