@@ -10,6 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from fieldlift.models.scripted import follower_agent
 from fieldlift.seeding import Draws
 
+HANG_UP = (None, None)  # closes the connection with no answer
+
 
 class Mock(ThreadingHTTPServer):
     request_queue_size = 128
@@ -20,8 +22,9 @@ class Mock(ThreadingHTTPServer):
         self.requests, self.keys = [], set()
         self.active = self.max_active = 0
         self.delay = 0
+        self.headers = {"Retry-After-Ms": "1"}
         self.lock = threading.Lock()
-        self.trouble = lambda number, body: None  # It may return a status and body to send instead.
+        self.trouble = lambda number, body: None  # It may return a status and body to send, or HANG_UP.
         self.decode = None  # If this is set, the completions endpoint accepts token ids.
         self.scores = True
         self.limit_field = "max_completion_tokens"  # It ignores a token limit under any other name.
@@ -65,16 +68,36 @@ class Handler(BaseHTTPRequestHandler):
         status, answer = mock.trouble(number, body) or mock.answer(self.path, body)
         with mock.lock:
             mock.active -= 1
+        if status is None:
+            return
         data = json.dumps(answer).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(data)))
-        self.send_header("Retry-After-Ms", "1")
+        for name, value in mock.headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)
 
     def log_message(self, *_):
         pass
+
+
+class Clock:
+    """Stands in for the `time` module in the client's back-off. Threads that sleep together wake together."""
+
+    def __init__(self):
+        self.now = 0.0
+        self._lock = threading.Lock()
+        self._thread = threading.local()
+
+    def monotonic(self):
+        self._thread.read = self.now
+        return self._thread.read
+
+    def sleep(self, seconds):
+        with self._lock:
+            self.now = max(self.now, self._thread.read + seconds + 1e-9)
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from fieldlift.seeding import Draws
 from fieldlift.settings import flag_name
 
 END = "<|end|>"
+WORD = r" ?\w{1,400}"  # A longer word's id could have more digits than Python will print.
 RULED_OUT = -100.0
 NOTE = re.compile(r"^\[.*", re.MULTILINE)
 CLAIM = re.compile(r"\b(?!says:)\w+: ((?:(?!\)\.)[^:\n])*?[^)])\.(?= |$|<)", re.MULTILINE)
@@ -36,7 +37,7 @@ class WordTokenizer:
     template = None
 
     def __init__(self) -> None:
-        self._token = re.compile("|".join([r" ?\w+", *map(re.escape, self.control_tokens), "."]), re.DOTALL)
+        self._token = re.compile("|".join([WORD, *map(re.escape, self.control_tokens), "."]), re.DOTALL)
         self._line = lru_cache(maxsize=8192)(self._encode_line)  # No token spans two lines.
         self.stop_ids = self.action_ends = self.encode(END)
 

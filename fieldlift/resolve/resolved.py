@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fieldlift.config.config import Config
+from fieldlift.envs.guarded import first_openings
 from fieldlift.errors import InputError
 from fieldlift.field.arms.arm import Arm
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.scripted import WordTokenizer
 from fieldlift.records import Recall, Request
 from fieldlift.runner.agent import Agent
-
-FIRST_TASKS = 3
 
 
 @dataclass
@@ -72,5 +71,5 @@ class Resolved:
         env = config.environment(seed)
         # An agent needs its encoder only to measure a slot, and this slot is empty.
         agent = Agent(config, env.instructions, seed, Encoder(WordTokenizer(), config.context))
-        for index in range(min(config.tasks, FIRST_TASKS)):
-            yield agent.request(env.task_at(index), Recall(), env.first_observation(index), 0)
+        for task, observation in first_openings(env):
+            yield agent.request(task, Recall(), observation, 0)

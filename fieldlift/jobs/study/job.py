@@ -20,7 +20,11 @@ from fieldlift.jobs.report.run import write_report
 from fieldlift.jobs.report.study import require_parity, write_study_report
 from fieldlift.jobs.study.checking import CheckedCell, check_cells, in_loading_order, record_of
 from fieldlift.jobs.study.progress import StudyProgress
+from fieldlift.models.server import backoff
+from fieldlift.models.server.failures import Outage, Unreachable
 from fieldlift.runs.locking import locked
+
+RECONNECT_SECONDS = 120
 
 
 def run_study(
@@ -76,9 +80,19 @@ class _Runner:
         self._waiting = deque(in_loading_order(cells))
         self._progress = StudyProgress(reporter, len(record.cells), len(cells))
         self._passed_early = set[Hashable]()  # engines
+        self._to_retry: list[CheckedCell] = []  # cells that failed because their server was down
+        self._retry_deadline: float | None = None  # set when the study begins to retry them
         self._lock = threading.Lock()  # for the queue, study.json and Matplotlib
 
     def run(self, executor: Executor) -> None:
+        self._run_each_once(executor)
+        self._retry_deadline = backoff.now() + backoff.PATIENCE
+        with closing(executor):
+            for cell in self._to_retry:
+                if self._attempt(self._retry, cell, executor):
+                    self._retry_deadline = backoff.now() + backoff.PATIENCE
+
+    def _run_each_once(self, executor: Executor) -> None:
         shares = executor.split(len(self._waiting))
         if len(shares) == 1:
             self._work(shares[0])
@@ -124,9 +138,23 @@ class _Runner:
         complete(cell.asked, cell.fields, cell.folder, reporter, executor, self._allow_unverified)
         with self._lock:
             write_report(cell.folder, self._allow_unverified)
-            cell.record.status, cell.record.finished_with = "finished", cell.digest
+            cell.record.status = "finished"
+            cell.record.finished_with = cell.digest
+            cell.record.error = None
             self._folder.write(self._record)
         self._progress.end(cell, "is done.")
+
+    def _retry(self, cell: CheckedCell, executor: Executor) -> None:
+        """A run soon gives up on an address where nothing answers, but this one passed the study's check."""
+        assert self._retry_deadline is not None
+        while True:
+            try:
+                return self._finish(cell, executor)
+            except Unreachable:
+                if cell.asked.retries is not None or backoff.now() >= self._retry_deadline:
+                    raise
+            self._progress.say(f"Waiting for the server (next try in {backoff.duration(RECONNECT_SECONDS)}).")
+            backoff.sleep_until(backoff.now() + RECONNECT_SECONDS)
 
     def _attempt(
         self, step: Callable[[CheckedCell, Executor], None], cell: CheckedCell, executor: Executor
@@ -141,6 +169,10 @@ class _Runner:
                 cell.record.status = "parity-not-met" if isinstance(error, ParityNotMet) else "failed"
                 cell.record.error = text
                 self._folder.write(self._record)
-            self._progress.end(cell, f"has no result, and the study goes on. {text}")
+            if isinstance(error, Outage | Unreachable) and self._retry_deadline is None:
+                self._to_retry.append(cell)
+                self._progress.tell(cell, f"is tried again at the end of the study. {text}")
+            else:
+                self._progress.end(cell, f"has no result, and the study goes on. {text}")
             return False
         return True

@@ -19,7 +19,10 @@ class StudyProgress:
     def end(self, cell: CheckedCell, outcome: str) -> None:
         with self._lock:
             self._ended += 1
-        self.say(f"Cell {cell.number} of {self._cells} {outcome}")
+        self.tell(cell, outcome)
+
+    def tell(self, cell: CheckedCell, news: str) -> None:
+        self.say(f"Cell {cell.number} of {self._cells} {news}")
 
     def say(self, text: str) -> None:
         with self._lock:

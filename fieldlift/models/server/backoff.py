@@ -20,6 +20,10 @@ def now() -> float:
     return time.monotonic()
 
 
+def sleep_until(moment: float) -> None:
+    time.sleep(max(0, moment - now()))
+
+
 def duration(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
@@ -36,8 +40,8 @@ class Backoff:
 
     def wait(self, deadline: float) -> None:
         """Sleep until requests may be sent again, but not past the deadline."""
-        while (left := min(self._resume_at, deadline) - now()) > 0:
-            time.sleep(left)
+        while (moment := min(self._resume_at, deadline)) > now():  # Another failure may put it off.
+            sleep_until(moment)
 
     def failed(self, error: ServerError, sent_at: float) -> None:
         with self._lock:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from secrets import randbelow
 from typing import Any, TypeVar
 
 from fieldlift import status
@@ -74,7 +75,8 @@ class Server:
 
     def chat(self, request: Request, reply_pattern: str | None = None) -> Reply:
         def control() -> Reply:
-            return self._chat_once(replace(request, prompt=self._answered_prompt, constraint=None))
+            seed = randbelow(2**31)  # so that a gateway can't answer from its cache
+            return self._chat_once(replace(request, prompt=self._answered_prompt, seed=seed, constraint=None))
 
         reply = self._retrier.send(partial(self._chat_once, request), control)
         raw = self._connection.redact(reply.text)

@@ -6,6 +6,7 @@ from fieldlift.config.config import Config
 from fieldlift.models.server.client import Server
 from fieldlift.records import Prompt, Request
 from tests.mock_server import chat
+from tests.models.server.served import model_at, requests_for
 
 FILTER, REFUSAL = "content filter", "refusal"
 
@@ -78,3 +79,22 @@ def test_a_cut_off_reply_is_recognised(mock, answer):
 )
 def test_an_error_sent_with_http_200_is_retried(mock, answer):
     assert ask(mock, answer, (200, chat("dock"))).text == "dock"
+
+
+@pytest.mark.parametrize(
+    ("more", "prompt", "generated"),
+    [
+        ({}, 70, 9),
+        ({"total_tokens": 79, "completion_tokens_details": {"reasoning_tokens": 5}}, 70, 9),
+        ({"total_tokens": 379}, 70, 309),
+        ({"total_tokens": 379, "prompt_tokens_details": {"cached_tokens": 64}}, 70, 309),
+        ({"total_tokens": 579, "cache_read_input_tokens": 500}, 570, 9),
+        ({"total_tokens": 79, "prompt_tokens": None}, 13, 9),  # This is our own count of the prompt.
+    ],
+)
+def test_reasoning_that_shows_only_in_the_total_is_counted_once(mock, more, prompt, generated):
+    answer = chat("dock")
+    answer["usage"] |= more
+    mock.trouble = lambda *_: (200, answer)
+    (call,) = model_at(mock).answer(requests_for("Which way?"))
+    assert (call.prompt_tokens, call.generated_tokens, call.over_limit) == (prompt, generated, False)

@@ -172,11 +172,18 @@ def test_scores_that_go_missing_part_way_stop_the_run(scoring, tmp_path):
     assert (result.code, "gave no score for" in result.err) == (1, True)
 
 
-def test_a_withheld_reply_stops_a_run_on_token_ids_and_is_named(scoring, tmp_path):
+def test_withheld_replies_stop_a_run_on_token_ids_and_are_named(scoring, tmp_path):
     choice = {"finish_reason": "content_filter", "logprobs": {"tokens": [], "token_logprobs": []}}
     scoring.trouble = lambda _, body: (200, {"choices": [choice]}) if "seed" in body else None
     result = run(scoring, tmp_path, "--decode", "generate", model=SMOL)
-    assert (result.code, "withheld a reply (content filter)" in result.err) == (1, True)
+    assert (result.code, "withheld a reply (content filter)" in result.err) == (2, True)
+
+
+def test_a_first_task_that_is_always_rejected_does_not_block_the_start(mock, tmp_path):
+    flags = ("--seeds", 1, "--arms", "empty", "--json")
+    mock.trouble = lambda _, body: (400, {}) if body["seed"] == mock.requests[0]["seed"] else None
+    left_out = run(mock, tmp_path, *flags).json()["left_out"]
+    assert [(row["seed"], row["task"]) for row in left_out] == [(1, 0)]
 
 
 def test_an_error_in_place_of_scores_leads_to_chat_where_the_template_needs_no_thinking_mode(
