@@ -52,7 +52,7 @@ class Draft:
         cause = call.fault
         limits = "--k or --max-new-tokens"
         if call.role == "writer":
-            cause = f"for the memory's writer, {cause}"
+            cause = cause if "writer" in cause else f"for the memory's writer, {cause}"
             limits = "--writer-tokens or --slot-budget"
         message = f"On task {self.task.index} of seed {self.seed}, {cause}."
         if "context" in cause:

@@ -11,18 +11,32 @@ from tests.helpers import FOLLOWER, cli, played
 pytestmark = pytest.mark.usefixtures("no_figures")
 
 
-def test_a_long_query_late_in_the_run_is_refused_before_it_and_the_size_that_it_names_is_enough(tmp_path):
-    rows = [f"query {n}{' word' * 500 * (n == 23)},label{n % 2}" for n in range(40)]
+def triage(tmp_path, long):
+    rows = [f"query {n}{' word' * long.get(n, 0)},label{n % 2}" for n in range(40)]
     (tmp_path / "q.csv").write_text("\n".join(["text,label", *rows]))
     run = ("run", "--model", "scripted:blind", "--env", "triage", "--dataset", tmp_path / "q.csv")
-    run += ("--retriever", "strict", "--seeds", 2, "--out", tmp_path / "run")
+    return (*run, "--retriever", "strict", "--seeds", 2, "--out", tmp_path / "run")
+
+
+def test_one_long_query_is_announced_and_then_left_out(tmp_path):
+    result = cli(*triage(tmp_path, {23: 500}), "--context", 300, "--json")
+    assert "'Query: query 23 word" in result.err
+    left_out = result.json()["left_out"]
+    assert [(row["seed"], row["arm"], row["confirmed"]) for row in left_out] == [
+        (seed, arm, True) for seed in (1, 2) for arm in ("empty", "growing")
+    ]
+    assert all(row["cause"].endswith("but the context holds 300") for row in left_out)
+
+
+def test_many_long_queries_are_refused_before_the_run_and_the_size_that_it_names_is_enough(tmp_path):
+    run = triage(tmp_path, {23: 500, **dict.fromkeys(range(8), 400)})
     refused = cli(*run, "--context", 300)
     assert (refused.code, (tmp_path / "run").exists()) == (2, False)
     needed = int(
         re.search(r"Task [1-9]\d* of seed 1 \('Query: query 23 word.*needs (\d+) tokens", refused.err)[1]
     )
-    assert cli(*run, "--context", needed - 1).code == 2
-    assert cli(*run, "--context", needed).code == 0
+    assert "'Query: query 23 word" in cli(*run, "--context", needed - 1, "--dry-run").err
+    assert cli(*run, "--context", needed, "--json").json()["left_out"] == []
     assert cli(*run).code == 0
     assert cli("report", tmp_path / "run", "--json").json()["config"]["context"] == needed
 
@@ -51,7 +65,7 @@ def warnings(**settings):
 def test_the_warning_comes_if_the_run_would_outgrow_the_context_and_not_if_it_has_plenty(settings):
     settings |= {"seeds": "1001-1001", "tasks": 80}
     peak = max(episode.context.peak for stream in played(**settings).values() for episode in stream)
-    assert "The run would stop there" in warnings(**settings, context=peak)[0]
+    assert "Such a task is left out" in warnings(**settings, context=peak)[0]
     assert warnings(**settings, context=2 * peak) == []
 
 
