@@ -40,20 +40,20 @@ def fail(how):
 class Doors:
     """Two steps, with a right way for each of three colours. `bad` matches the SEED/TASK pairs that fail.
 
-    With `only`, a task fails only for an agent that has taken that way. DOORS_MENDED turns the faults off.
+    The variable DOORS_MENDED turns the faults off.
     """
 
     instructions = "Take the right way twice."
 
-    def __init__(self, seed, bad="2/7", where="act", how="raise", only=""):
-        self.seed, self.bad, self.where, self.how, self.only = seed, bad, where, how, only
+    def __init__(self, seed, bad="2/7", where="act", how="raise"):
+        self.seed, self.bad, self.where, self.how = seed, bad, where, how
         self.actions = {"First": WAYS, "Second": WAYS}
         self.broken = False
 
-    def meet(self, where, index, action=""):
+    def meet(self, where, index):
         is_bad = where == self.where and re.fullmatch(self.bad, f"{self.seed}/{index}")
-        if is_bad and self.only in ("", action) and "DOORS_MENDED" not in os.environ:
-            self.broken = where != "task"
+        if is_bad and "DOORS_MENDED" not in os.environ:
+            self.broken = where != "task" and self.how != "slow"
             fail(self.how)
 
     def task(self, index):
@@ -77,7 +77,7 @@ class Doors:
 
     def act(self, action):
         if self.taken:
-            self.meet("act", self.index, action)
+            self.meet("act", self.index)
         self.taken.append(action)
         return WORKED if action == self.way() else "wrong"
 

@@ -1,9 +1,12 @@
+from dataclasses import replace
 from pathlib import Path
 
+from fieldlift.models.model import TokenModel
 from tests.helpers import cli, lines
 
 PLUGINS = Path(__file__).with_name("doors.py")
 SEEDS, TASKS = 3, 20
+REJECTED = "the server rejects the prompt"
 
 
 def command(*flags, **arguments):
@@ -23,6 +26,18 @@ def episodes(folder, arm, seed=2):
 
 def left_out(report):
     return {(row["seed"], row["task"], row["arm"]) for row in report["left_out"]}
+
+
+def reject(monkeypatch, is_rejected):
+    """Make the model fail on these requests, as a server might."""
+    answer = TokenModel.answer
+
+    def with_faults(self, requests):
+        calls = zip(requests, answer(self, requests), strict=True)
+        failed = {"scores": {}, "text": "", "tokens": (), "logprobs": (), "fault": REJECTED}
+        return [replace(call, **failed) if is_rejected(request) else call for request, call in calls]
+
+    monkeypatch.setattr(TokenModel, "answer", with_faults)
 
 
 def cut(folder, tasks):

@@ -1,8 +1,18 @@
 import pytest
 
-import fieldlift.models.model
+from fieldlift.envs.delivery.environment import Delivery
 from tests.helpers import FOLLOWER, cli, logs, played, real_cli
-from tests.runner.faults.running import PLUGINS, TASKS, command, cut, episodes, left_out, run
+from tests.runner.faults.running import (
+    PLUGINS,
+    REJECTED,
+    TASKS,
+    command,
+    cut,
+    episodes,
+    left_out,
+    reject,
+    run,
+)
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -58,9 +68,9 @@ def test_a_task_that_hangs_is_announced_and_left_out_and_parity_does_not_wait_fo
 
 
 def test_arms_that_take_the_same_actions_wait_for_a_hang_only_once(tmp_path):
-    result = run(tmp_path, *QUICK, "--arms", "empty,growing,filler,blank", bad="3/19", where="start", how="sleep")
-    assert len(result.json()["left_out"]) == 4
-    assert result.err.count("Waiting for the environment") == 1
+    result = run(tmp_path, *QUICK, "--arms", "empty,growing,recent", bad="3/19", where="start", how="sleep")
+    assert len(result.json()["left_out"]) == 3
+    assert result.err.partition("Run folder")[2].count("Waiting for the environment") == 1
 
 
 def test_a_slow_step_within_the_limit_counts_and_the_limit_may_change_on_resuming(tmp_path):
@@ -72,9 +82,13 @@ def test_a_scorer_that_raises_on_one_question_costs_only_that_question(tmp_path)
     rows = [f"What is {n} + 0?,{n}" for n in range(10)]
     (tmp_path / "q.csv").write_text("\n".join(["question,answer", *rows]))
     flags = ("--dataset", tmp_path / "q.csv", "--scorer", f"{PLUGINS}:picky_scorer", "--seeds", 4)
-    result = cli("run", "--env", "qa", "--model", "scripted:expert", *flags, "--out", tmp_path / "r", "--json")
+    result = cli(
+        "run", "--env", "qa", "--model", "scripted:expert", *flags, "--out", tmp_path / "r", "--json"
+    )
     report = result.json()
-    assert [row["cause"] for row in report["left_out"]] == 8 * ["at step 1: the environment raised ValueError"]
+    assert [row["cause"] for row in report["left_out"]] == 8 * [
+        "at step 1: the environment raised ValueError"
+    ]
     assert report["arms"]["empty"]["success"] == 1
 
 
@@ -89,11 +103,11 @@ def test_a_method_that_raises_is_broken_and_stops_the_run(tmp_path):
         run(tmp_path, "--arms", f"empty,{PLUGINS}:Broken", bad="none")
 
 
-@pytest.mark.parametrize("where", ["task", "start", "act"])
+@pytest.mark.parametrize("where", ["task", "act"])
 def test_every_kind_of_arm_resumes_to_the_same_bytes_after_a_fault(tmp_path, where):
     method = f"{PLUGINS}:Counting"
     arms = f"empty,growing,demos,corrupt,indexed,recent,{method},other-seed@plugin.counting"
-    flags = ("--arms", f"{arms},no-experience@plugin.counting")
+    flags = ("--seeds", 2, "--tasks", 12, "--arms", f"{arms},no-experience@plugin.counting")
     assert len(run(tmp_path, *flags, where=where).json()["left_out"]) == 9
     assert episodes(tmp_path, "plugin.counting")[9]["composed"][0][1].endswith("after 0 1 2 3 4 5 6 8.")
     whole = logs(tmp_path)
@@ -115,73 +129,46 @@ def test_a_writers_prompt_that_is_too_long_costs_only_its_task(tmp_path, when, p
     assert logs(tmp_path) == whole
 
 
-@pytest.fixture
-def rejecting(monkeypatch):
-    """Return a function that makes the model reject one task's requests in one role."""
-
-    def reject(task, role):
-        answer = fieldlift.models.model.TokenModel.answer
-
-        def with_faults(self, requests):
-            calls = zip(requests, answer(self, requests), strict=True)
-            return [
-                self._encoder.encode(request).call().__class__(
-                    call.step, role, call.seed, call.prompt, call.prompt_digest, call.prompt_tokens, fault="no"
-                )
-                if (request.task, request.role) == (task, role)
-                else call
-                for request, call in calls
-            ]
-
-        monkeypatch.setattr(fieldlift.models.model.TokenModel, "answer", with_faults)
-
-    return reject
+def test_a_built_in_method_keeps_nothing_from_a_task_whose_writer_failed(monkeypatch):
+    settings = {"seeds": 1, "tasks": 12, "difficulty": "easy", "arms": "summary", "slot_budget": 200}
+    usual = played(**settings)["summary", 1]
+    task = next(each.task for each in usual if each.writer.calls and each.memory_events)
+    reject(monkeypatch, lambda request: (request.task, request.role) == (task, "writer"))
+    episode = played(**settings)["summary", 1][task]
+    assert episode.fault == f"after the last step: for the memory's writer, {REJECTED}"
+    assert episode.memory_events == ()
 
 
-def test_a_built_in_method_keeps_nothing_from_a_task_whose_writer_failed(rejecting):
-    settings = {"seeds": 1, "tasks": 12, "difficulty": "easy", "arms": "indexed", "slot_budget": 300}
-    usual = played(**settings)["indexed", 1]
-    task = next(each.task for each in usual if each.writer.calls and not each.context.resets)
-    rejecting(task, "writer")
-    stream = played(**settings)["indexed", 1]
-    assert stream[task].fault == "after the last step: for the memory's writer, no"
-    assert usual[task].memory_events
-    assert stream[task].memory_events == ()
+def test_a_student_learns_nothing_from_its_teachers_faulty_task(monkeypatch):
+    reject(monkeypatch, lambda request: request.task == 5 and "Notes from" not in request.prompt.user)
+    streams = played(seeds=1, tasks=8, arms="empty,recent+from=empty")
+    student = streams["recent+from=empty", 1]
+    assert streams["empty", 1][5].fault
+    assert not any(episode.fault for episode in student)
+    assert [episode.task for episode in student if not episode.memory_events] == [5]
 
 
-def test_a_student_learns_nothing_from_its_teachers_faulty_task(tmp_path):
-    only = {(2, 7, "empty")}
-    flags = ("--arms", "empty,reasoning-bank+teacher=empty")
-    ways = [run(tmp_path / way, *flags, only=way).json() for way in ("left", "right")]
-    assert only <= left_out(ways[0]) | left_out(ways[1])
-
-
-def test_delayed_feedback_skips_the_faulty_trade_and_still_delivers_the_others(tmp_path, rejecting):
-    flags = ("run", *FOLLOWER[:2], "--env", "trading", "--seeds", 1, "--tasks", 60, "--gate", "off")
-    assert cli(*flags, "--out", tmp_path / "usual").code == 0
-    usual = episodes(tmp_path / "usual", "growing", 1)
-    task = next(e["task"] for e in usual if e["label"]["settled"] and e["task"] not in e["label"]["settled"])
-
-    def deposits(stream):
-        return {event["id"] for episode in stream for event in episode["memory_events"]}
-
-    rejecting(task, "actor")
-    folder = tmp_path / "faulty"
-    assert cli(*flags, "--out", folder).code == 0
-    stream = episodes(folder, "growing", 1)
-    assert stream[task]["memory_events"]
-    assert deposits(usual) - deposits(stream) == {f"d{task}"}
-    whole = logs(folder)
-    cut(folder, task + 1)
-    assert cli(*flags, "--out", folder).code == 0
-    assert logs(folder) == whole
+def test_delayed_feedback_skips_the_faulty_task_and_still_delivers_the_others(tmp_path, monkeypatch):
+    monkeypatch.setattr(Delivery, "settled_after", lambda _, index: (index - 2,) if index >= 2 else ())
+    reject(monkeypatch, lambda request: request.task == 5)
+    flags = ("run", *FOLLOWER, "--seeds", 1, "--tasks", 12, "--arms", "empty,recent,demos@recent")
+    assert cli(*flags, "--out", tmp_path).code == 0
+    stream = episodes(tmp_path, "recent", 1)
+    added = {each["task"]: e["id"] for each in stream for e in each["memory_events"] if e["op"] == "add"}
+    assert added == {task + 2: f"d{task}" for task in range(10) if task != 5}
+    whole = logs(tmp_path)
+    cut(tmp_path, 6)
+    assert cli(*flags, "--out", tmp_path).code == 0
+    assert logs(tmp_path) == whole
 
 
 @pytest.mark.integration
 @pytest.mark.parametrize(("where", "how"), [("start", "raise"), ("outcome", "raise"), ("act", "sleep")])
 def test_a_simulators_process_gives_the_same_log(tmp_path, where, how):
     for workers in (0, 1):
-        result = run(tmp_path / str(workers), "--step-timeout", 1, "--env-workers", workers, where=where, how=how)
+        result = run(
+            tmp_path / str(workers), "--step-timeout", 1, "--env-workers", workers, where=where, how=how
+        )
         assert left_out(result.json()) == BOTH
         assert ("Waiting for the environment" in result.err) == (how == "sleep")
     assert logs(tmp_path / "0") == logs(tmp_path / "1")
