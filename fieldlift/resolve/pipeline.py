@@ -92,7 +92,7 @@ def _resolve_writer(resolved: Resolved, dry_run: bool) -> None:
         (writer,) = in_child(_as_writer, asked, dry_run, log=None)
     except InputError as error:
         message = str(error).replace(KEY_VARIABLE, WRITER_KEY_VARIABLE)
-        raise InputError(f"For the writer (set by --writer-* and the table [writer]): {message}") from None
+        raise type(error)(f"For the writer (set by --writer-* and the table [writer]): {message}") from None
     resolved.pick(writer=writer.config.model_dump(include=set(ModelSettings.model_fields)))
     if writer.config.writer_constraints:
         resolved.pick(writer_constraints=writer.config.writer_constraints)

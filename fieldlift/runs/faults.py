@@ -36,7 +36,10 @@ def left_out(faults: Iterable[Fault]) -> set[tuple[int, int]]:
 def are_common(task_ids: Collection[str], tasks: int) -> bool:
     """Whether so many of a run's tasks, counted once on each seed, point to a fault in the set-up."""
     names = {task_id.split("/", 2)[-1] for task_id in task_ids}
-    limit = COMMON_SHARE if len(names) > FEW_TASKS else 0.5
+    seeds = {task_id.partition("/")[0] for task_id in task_ids}
+    # One bad task on each seed may be the same task, at other places in the seeds' orders.
+    few = len(names) <= FEW_TASKS or len(seeds) == len(task_ids)
+    limit = 0.5 if few else COMMON_SHARE
     return len(task_ids) > limit * tasks
 
 

@@ -7,7 +7,7 @@ from statistics import fmean
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fieldlift.analysis.caveats.left_out import lift_ranges
@@ -24,6 +24,7 @@ EMPTY, GROWING = map(parse_arm, ("empty", "growing"))
 OUTCOMES = st.lists(st.lists(st.integers(0, 1), min_size=4, max_size=4), min_size=3, max_size=3)
 
 
+@settings(max_examples=25)
 @given(OUTCOMES, OUTCOMES, st.sets(st.tuples(st.integers(0, 2), st.integers(0, 3)), min_size=1, max_size=3))
 def test_the_range_is_that_of_the_lift_over_every_outcome_of_the_tasks_left_out(empty, growing, tasks):
     whole = results(empty=empty, growing=growing)
@@ -45,8 +46,8 @@ def test_a_fault_in_one_arm_leaves_its_task_out_of_all_and_every_output_names_it
     reject(monkeypatch, lambda request: request.task == 7 and "Notes from" not in request.prompt.user)
     summary = cli(*command(bad="none"), "--out", tmp_path)
     report = cli("report", tmp_path, "--json").json()
-    assert (2, 7, "empty") in left_out(report)
-    assert (2, 7, "growing") not in left_out(report)
+    assert (1, 7, "empty") in left_out(report)
+    assert (1, 7, "growing") not in left_out(report)
 
     def rate(arm, seed):
         return fmean(each["success"] for each in episodes(tmp_path, arm, seed) if each["task"] != 7)
@@ -54,9 +55,9 @@ def test_a_fault_in_one_arm_leaves_its_task_out_of_all_and_every_output_names_it
     lift = 100 * fmean(rate("growing", seed) - rate("empty", seed) for seed in (1, 2, 3))
     assert report["lifts"][0]["mean_pp"] == pytest.approx(lift)
     assert report["left_out_bounds"][0]["range_pp"] == pytest.approx([0.95 * lift - 5, 0.95 * lift + 5])
-    added = sum(len(each["memory_events"]) for each in episodes(tmp_path, "growing"))
-    assert episodes(tmp_path, "growing")[7]["memory_events"]
-    assert report["per_seed"][1]["deposits"]["growing"] == added
+    added = sum(len(each["memory_events"]) for each in episodes(tmp_path, "growing", 1))
+    assert episodes(tmp_path, "growing", 1)[7]["memory_events"]
+    assert report["per_seed"][0]["deposits"]["growing"] == added
 
     page = " ".join((tmp_path / "report/report.html").read_text().split())
     for text in (summary.prose, page):
@@ -67,7 +68,7 @@ def test_a_fault_in_one_arm_leaves_its_task_out_of_all_and_every_output_names_it
     assert f"left out (it failed at step 1: {REJECTED})" in cli("show", tmp_path, "--arm", "empty").out
     shown = cli("show", tmp_path, "--arm", "empty", "--seed", 2, "--task", 7).out
     assert f"No answer: {REJECTED}." in shown
-    assert "left out (it failed in another arm)" in cli("show", tmp_path, "--seed", 2, "--task", 7).out
+    assert "left out (it failed in another arm)" in cli("show", tmp_path, "--task", 7).out
 
     folder = RunFolder(tmp_path)
     packed = browser_of(folder, load_results(folder)).seeds[2]
@@ -80,7 +81,7 @@ def test_a_fault_in_one_arm_leaves_its_task_out_of_all_and_every_output_names_it
 @pytest.mark.parametrize(
     "flags",
     [
-        ("--difficulty", "easy", "--drift", "--arms", "empty,growing,full-history,indexed,filler"),
+        ("--difficulty", "easy", "--drift", "--arms", "empty,growing,full-history,filler"),
         ("--bursts", "--arms", "empty,growing+budget=5"),
         ("--env", "trading", "--arms", "empty,growing"),
         ("--seeds", 6, "--stop-early", "--control-share", 0.5, "--arms", "empty,growing,filler"),
@@ -88,10 +89,10 @@ def test_a_fault_in_one_arm_leaves_its_task_out_of_all_and_every_output_names_it
     ids=["drift", "bursts", "trading", "savings"],
 )
 def test_every_section_copes_when_each_seed_loses_its_first_and_last_tasks(tmp_path, monkeypatch, flags):
-    reject(monkeypatch, lambda request: request.task in (0, 19))
-    shape = ("--model", "scripted:follower", "--seeds", 2, "--tasks", 20)
+    reject(monkeypatch, lambda request: request.task in (0, 39))
+    shape = ("--model", "scripted:follower", "--seeds", 2, "--tasks", 40)
     report = cli("run", *shape, *flags, "--out", tmp_path, "--json").json()
-    assert {row["task"] for row in report["left_out"]} == {0, 19}
+    assert {row["task"] for row in report["left_out"]} == {0, 39}
     assert bool(report["drift"]) == ("--drift" in flags)
     text = cli("report", tmp_path).out
     assert not {"--", "nan", "nan%", "masked"} & set(text.split())

@@ -130,19 +130,19 @@ def test_a_writers_prompt_that_is_too_long_costs_only_its_task(tmp_path, when, p
 
 
 def test_a_built_in_method_keeps_nothing_from_a_task_whose_writer_failed(monkeypatch):
-    settings = {"seeds": 1, "tasks": 12, "difficulty": "easy", "arms": "summary", "slot_budget": 200}
-    usual = played(**settings)["summary", 1]
+    settings = {"seeds": 1, "tasks": 12, "difficulty": "easy", "arms": "summary+by=model", "slot_budget": 200}
+    usual = played(**settings)["summary+by=model", 1]
     task = next(each.task for each in usual if each.writer.calls and each.memory_events)
     reject(monkeypatch, lambda request: (request.task, request.role) == (task, "writer"))
-    episode = played(**settings)["summary", 1][task]
+    episode = played(**settings)["summary+by=model", 1][task]
     assert episode.fault == f"after the last step: for the memory's writer, {REJECTED}"
     assert episode.memory_events == ()
 
 
 def test_a_student_learns_nothing_from_its_teachers_faulty_task(monkeypatch):
     reject(monkeypatch, lambda request: request.task == 5 and "Notes from" not in request.prompt.user)
-    streams = played(seeds=1, tasks=8, arms="empty,recent+from=empty")
-    student = streams["recent+from=empty", 1]
+    streams = played(seeds=1, tasks=8, arms="empty,recent+on=empty")
+    student = streams["recent+on=empty", 1]
     assert streams["empty", 1][5].fault
     assert not any(episode.fault for episode in student)
     assert [episode.task for episode in student if not episode.memory_events] == [5]

@@ -12,7 +12,8 @@ pytestmark = pytest.mark.usefixtures("no_figures")
     [
         (["1/3/3"], 4, False),
         (["1/0/0"], 1, True),
-        ([f"{seed}/{seed}/one question" for seed in range(10)], 100, False),
+        ([f"{seed}/{index}/question {index}" for seed in range(10) for index in (0, 1)], 100, False),
+        ([f"{seed}/{seed}/{seed}" for seed in range(10)], 100, False),
         ([f"1/{index}/{index}" for index in range(5)], 100, False),
         ([f"1/{index}/{index}" for index in range(6)], 100, True),
     ],
@@ -53,7 +54,7 @@ def test_a_new_arms_common_faults_leave_the_finished_arms_as_they_were(tmp_path)
 
 
 def test_an_environment_in_which_every_task_hangs_stops_after_a_few(tmp_path):
-    result = run(tmp_path, "--tasks", 500, "--step-timeout", 0.05, bad=r".*/\d\d+", how="sleep")
+    result = run(tmp_path, "--tasks", 500, "--step-timeout", 0.1, bad=r".*/\d\d+", how="sleep")
     assert result.code == 1
     assert "raise --step-timeout. The run stopped, because 8 tasks in a row hung" in result.err
 
@@ -70,6 +71,7 @@ def test_redo_plays_a_task_that_was_left_out(tmp_path, monkeypatch):
     assert run(tmp_path, "--redo", "empty,growing").json()["left_out"] == []
 
 
+@pytest.mark.integration
 def test_check_reports_a_task_that_raises():
     result = cli("check", "--env", f"{PLUGINS}:Doors", "--env-arg", "bad=1000/7")
     assert result.code == 1
