@@ -1,5 +1,6 @@
 import pytest
 
+from fieldlift.config.writer_prompts import read_prompts
 from fieldlift.envs.delivery.environment import Delivery
 from tests.helpers import FOLLOWER, cli, logs, played, real_cli
 from tests.runner.faults.running import (
@@ -131,6 +132,7 @@ def test_a_writers_prompt_that_is_too_long_costs_only_its_task(tmp_path, when, p
 
 def test_a_built_in_method_keeps_nothing_from_a_task_whose_writer_failed(monkeypatch):
     settings = {"seeds": 1, "tasks": 12, "difficulty": "easy", "arms": "summary+by=model", "slot_budget": 200}
+    settings["writer_prompts"] = read_prompts(None)
     usual = played(**settings)["summary+by=model", 1]
     task = next(each.task for each in usual if each.writer.calls and each.memory_events)
     reject(monkeypatch, lambda request: (request.task, request.role) == (task, "writer"))
@@ -140,12 +142,15 @@ def test_a_built_in_method_keeps_nothing_from_a_task_whose_writer_failed(monkeyp
 
 
 def test_a_student_learns_nothing_from_its_teachers_faulty_task(monkeypatch):
-    reject(monkeypatch, lambda request: request.task == 5 and "Notes from" not in request.prompt.user)
-    streams = played(seeds=1, tasks=8, arms="empty,recent+on=empty")
-    student = streams["recent+on=empty", 1]
+    first = iter([True])  # The student waits for its teacher, so the first request is the teacher's.
+    reject(monkeypatch, lambda request: request.task == 5 and next(first, False))
+    streams = played(
+        seeds=1, tasks=8, arms="empty,reasoning-bank+on=empty", writer_prompts=read_prompts(None)
+    )
+    student = streams["reasoning-bank+on=empty", 1]
     assert streams["empty", 1][5].fault
     assert not any(episode.fault for episode in student)
-    assert [episode.task for episode in student if not episode.memory_events] == [5]
+    assert [episode.task for episode in student if not episode.writer.calls] == [5]
 
 
 def test_delayed_feedback_skips_the_faulty_task_and_still_delivers_the_others(tmp_path, monkeypatch):
