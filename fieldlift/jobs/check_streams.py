@@ -11,7 +11,6 @@ from fieldlift.envs.base import Environment, close_attempt
 from fieldlift.field.arms.arm import StreamId
 from fieldlift.field.bridge.memory import close_bridges
 from fieldlift.field.bridge.mock_json import mock_json
-from fieldlift.field.bridge.stray_files import files_left
 from fieldlift.field.bridge.unmetered import watching
 from fieldlift.models.embeddings import embed
 from fieldlift.models.model import by_role
@@ -67,19 +66,14 @@ def run_check_streams(
 
 
 def find_unmetered(config: Config, starts: Sequence[Start], writer: Writer) -> Iterator[list[str]]:
-    """Yield the signs that the last arm calls a model by some way of its own, and then the files it left.
-
-    Both are found even if the arm fails.
-    """
+    """Yield the signs that the last arm calls a model by some way of its own, even if the arm fails."""
     signs = dict[str, None]()
     if config.embedder_revision:
         embed(config.embedder, config.embedder_revision, "")  # The run's own embedder is no such sign.
-    with files_left() as files:
-        with suppress(Exception), watching(signs):  # The trials that follow report any failure.
-            list(run_check_streams(config, starts, writer))
-        close_bridges()
+    with suppress(Exception), watching(signs):  # The trials that follow report any failure.
+        list(run_check_streams(config, starts, writer))
+    close_bridges()
     yield list(signs)
-    yield files
 
 
 @dataclass(frozen=True)

@@ -54,17 +54,11 @@ def check_methods(arms: str, writer: Writer | None, warn: Callable[[str], object
     config = config.model_copy(update={"writer_constraints": ["json"]})  # The mock writes to a schema.
     writer = writer or any_line
     for name in (name for name in names if name.kind is PLUGIN):
-        signs, files = in_child(find_unmetered, config, _starts([name]), writer, log=None)
+        (signs,) = in_child(find_unmetered, config, _starts([name]), writer, log=None)
         if signs:
             warn(
                 f"{name} {', '.join(signs[:5])}. If it calls a model that way, the calls are not counted in "
                 "its cost, and resuming repeats them. Use its bridge, as docs/libraries.md describes."
-            )
-        if files:
-            warn(
-                f"{name} left {', '.join(files[:5])} behind. If it keeps memories there, its seeds and runs "
-                "share them, and its lift may be wrong even if parity passes. Keep them in bridge.directory, "
-                "as docs/libraries.md describes."
             )
     whole = _check_repeatable(config, names, writer)
     non_oracles = [name for name in names if name.kind.group != "oracle"]

@@ -134,6 +134,7 @@ def build_context(
 
     def spec_of(stream: StreamId) -> MemorySpec:
         arm = stream.arm
+        runs_its_code = id.arm.memory_arm == arm  # Most controls need only their source's logs.
         return MemorySpec(
             seed=id.seed,
             env=env,
@@ -147,10 +148,10 @@ def build_context(
             similarity=_retriever(config, arm).similarity,
             writer=_writer_spec(config),
             learns=arm.learns,
-            arguments=arm.arguments,
+            arguments=config.arguments_of(arm) if runs_its_code else {},
             load_plugin=lambda: config.plugin("methods", arm.kind_name)[0],
             initial_deposits=starting_field(stream, fields),
-            embed=embed_text if id.arm.memory_arm == arm and config.embeds(arm) else None,
+            embed=embed_text if runs_its_code and config.embeds(arm) else None,
         )
 
     arm, spec = id.arm, spec_of(id)

@@ -17,6 +17,7 @@ from fieldlift.models.model import Model
 from fieldlift.models.registry import load_tokenizer
 from fieldlift.models.separate_writer import open_model
 from fieldlift.models.speed import Speed
+from fieldlift.plugins import files_read
 from fieldlift.records import Episode, EpisodeResult
 from fieldlift.runner.donor import context_with_donor
 from fieldlift.runner.rebuild import Written, rebuild
@@ -62,7 +63,9 @@ def work(
             # In a long episode most rounds finish nothing, and sending each would cost more than playing it.
             if (now := time.perf_counter()) - sent > 1 or played:
                 sent = now
-                yield Round(played, replace(model.speed, seconds=now - began), dict(model.facts))
+                yield Round(
+                    played, replace(model.speed, seconds=now - began), {**model.facts, **files_read.facts()}
+                )
     close_bridges()
     close_environments()
 
