@@ -173,6 +173,7 @@ def _serve() -> None:
             try:
                 if make:
                     pool = closers.enter_context(closing(Pool(make)))
+                    pool.prepare()
                     limit = make.settings.step_timeout
                     starters[order.world] = partial(GuardedAttempt, pool.start, make.seed, seconds=limit)
                 for each in playing.keys() & dropped:

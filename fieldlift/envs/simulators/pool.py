@@ -22,6 +22,12 @@ class Pool:
         self._closers.callback(env.close)
         return env
 
+    def prepare(self) -> None:
+        """Make the first instance now, so that loading a plug-in's code uses none of a step's time."""
+        env = self.new()
+        _ = env.instructions  # A plug-in is loaded when it is first asked for something.
+        self.idle.append(env)
+
     def start(self, index: int) -> Attempt:
         env = self.idle.pop() if self.idle else self.new()
         attempt = env.start(index)

@@ -175,7 +175,7 @@ def test_a_simulators_process_gives_the_same_log(tmp_path, where, how):
             tmp_path / str(workers), "--step-timeout", 1, "--env-workers", workers, where=where, how=how
         )
         assert left_out(result.json()) == BOTH
-        assert ("Waiting for the environment" in result.err) == (how == "sleep")
+        assert ("on one step of task 7 of seed 2" in result.err) == (how == "sleep")
     assert logs(tmp_path / "0") == logs(tmp_path / "1")
 
 
