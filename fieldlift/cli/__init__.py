@@ -27,6 +27,7 @@ from fieldlift.cli.study import study
 from fieldlift.cli.transfer import transfer
 from fieldlift.errors import FieldliftError
 from fieldlift.escaping import printable
+from fieldlift.privacy.secrets import scrubbed
 from fieldlift.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -65,9 +66,10 @@ def _terminated_as_interrupted() -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
+@plugins.scope()
 def main() -> None:
     try:
-        with _terminated_as_interrupted(), plugins.scope():
+        with _terminated_as_interrupted():
             app(_with_ray_default(sys.argv[1:]), prog_name="fieldlift")
     except FieldliftError as error:
         print(printable(f"fieldlift: {error}"), file=sys.stderr)
@@ -77,5 +79,5 @@ def main() -> None:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         advice = " Free some disk space, and run the same command to resume." if full else ""
         message = f"fieldlift: {where}{error.strerror or error}. What was logged is safe.{advice}"
-        print(printable(message), file=sys.stderr)
+        print(printable(scrubbed(message)), file=sys.stderr)
         sys.exit(1)

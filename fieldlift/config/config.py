@@ -1,13 +1,12 @@
 """A run's config: every group of settings together, and the rules that span the groups."""
 
-import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from inspect import get_annotations
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from pydantic import BeforeValidator, Field, ValidationInfo, create_model, field_validator, model_validator
+from pydantic import ValidationInfo, create_model, field_validator, model_validator
 
 from fieldlift.config.agent_settings import AgentSettings
 from fieldlift.config.donors import donor_seed, why_no_donor
@@ -16,6 +15,7 @@ from fieldlift.config.model_settings import ModelSettings
 from fieldlift.config.prompt_template import PromptTemplate
 from fieldlift.config.saving_settings import SavingSettings, control_sample
 from fieldlift.config.secret_settings import SecretSettings
+from fieldlift.config.seed_settings import SeedSettings
 from fieldlift.envs.base import Environment
 from fieldlift.envs.delivery.settings import DeliverySettings
 from fieldlift.envs.games.alfworld.environment import AlfworldSettings
@@ -31,25 +31,10 @@ from fieldlift.field.arms.kinds import OTHER_SEED, PLUGIN
 from fieldlift.field.arms.plugin_arguments import arguments_for, declared_by
 from fieldlift.field.arms.secrets import REDACTED, secret_key
 from fieldlift.plugins import NAME, PREFIX, installed
-from fieldlift.settings import ALL_COMMANDS, MAX_SEEDS, MAX_TASKS, RUN, flag_name, setting
+from fieldlift.settings import ALL_COMMANDS, MAX_SEEDS, MAX_TASKS, flag_name, setting
 
 MAX_EPISODES = 20_000_000
 LOOKUP_AGENT = "scripted:follower"  # the scripted agent that does what its notes say
-
-
-def parse_seeds(value: Any) -> Any:
-    """`10` means 1 to 10. Ranges and lists name the seeds themselves: `3-5`, `1,4`, `7-7`."""
-    if isinstance(value, list | tuple):
-        return tuple(value)
-    text = re.sub(r"\s*([-,])\s*", r"\1", str(value).strip())
-    seeds: list[int] = []
-    for part in [f"1-{text}"] if text.isdecimal() else text.removesuffix(",").split(","):
-        match = re.fullmatch(r"(\d{1,18})(?:-(\d{1,18}))?", part)
-        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
-        if not span:
-            raise ValueError("give a count (10 means seeds 1 to 10), a range (3-5) or a list (1,4)")
-        seeds += span[: MAX_SEEDS + 1]
-    return tuple(seeds)
 
 
 if TYPE_CHECKING:  # A type checker can't read the registry. It needs only the settings used outside envs/.
@@ -66,17 +51,6 @@ else:
     if _repeated := [name for name, count in _names.items() if count > 1]:
         raise TypeError(f"Two environments declare the setting {_repeated[0]!r}. Rename one.")
     EnvironmentSettings = create_model("EnvironmentSettings", __base__=_bases)
-
-
-class SeedSettings(TaskSettings):
-    seeds: Annotated[tuple[Annotated[int, Field(ge=0)], ...], BeforeValidator(parse_seeds)] = setting(
-        tuple(range(1, 11)), "A count (10 means seeds 1 to 10), a range (3-5) or a list (1,4).", binding=False
-    )
-    vary: Literal["all", "decoding"] = setting("all", "What differs between seeds.", RUN)
-    world_seed: int = setting(1, "The world that the seeds share with --vary decoding.", RUN, ge=0)
-
-    def world_of(self, seed: int) -> int:
-        return seed if self.vary == "all" else self.world_seed
 
 
 class Config(

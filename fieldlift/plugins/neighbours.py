@@ -100,7 +100,9 @@ def _spec_of(name: str) -> ModuleSpec | None:
 
 def _places(spec: ModuleSpec | None) -> list[Path]:
     """Return a module's file, or a package's folders."""
-    places = (spec.submodule_search_locations or [spec.origin if spec.has_location else ""]) if spec else []
+    if spec is None:
+        return []
+    places: Iterable[str | None] = spec.submodule_search_locations or [spec.origin if spec.has_location else None]
     return [Path(place).absolute() for place in places if place]
 
 

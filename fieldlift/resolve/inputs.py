@@ -57,9 +57,8 @@ def read_writer_prompts(resolved: Resolved) -> None:
 def pin_plugins(resolved: Resolved) -> None:
     config = resolved.config
     revisions = dict(config.plugin_revisions)
-    if config.env.startswith(plugins.PREFIX):
-        _, revisions[config.env] = config.plugin("environments", config.env)
-    elif (now := config.env_class.revision(config)) and revisions.setdefault(config.env, now) != now:
+    now = config.env_class.revision(config)
+    if now and revisions.setdefault(config.env, now) != now:
         raise InputError(
             f"This run began with {revisions[config.env]}, and would go on with {now}. Go back to the first, "
             "or give another --out."

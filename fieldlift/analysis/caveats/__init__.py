@@ -116,8 +116,9 @@ def stamps_for(manifest: Manifest, results: Results, status: ParityStatus) -> li
 
 
 def notes_on(run: Run) -> list[str]:
-    manifest, config, notes = run.manifest, run.manifest.config, []
-    notes += left_out_notes(run.results)
+    manifest = run.manifest
+    config = manifest.config
+    notes = list(left_out_notes(run.results))
     if GIVEN in run.fields:
         model, parity = run.fields[GIVEN].origin.model, run.fields[GIVEN].origin.parity
         notes.append(f"Growing and frozen arms start from a field that {model} wrote (parity: {parity}).")
