@@ -62,9 +62,11 @@ class Backoff:
     def answered(self) -> None:
         with self._lock:
             self._heard_at = now()
+            self._last_wait = 0.0
+            if self._heard_at < self._resume_at:  # This request was sent before the wait, which goes on.
+                return
             if self._shown_at is not None and self._failing_since is not None:
                 status.show(f"The server answers again, after {duration(now() - self._failing_since)}.")
-            self._last_wait = 0.0
             self._failing_since = None
             self._shown_at = None
 

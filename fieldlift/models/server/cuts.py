@@ -17,8 +17,7 @@ from fieldlift.records import Prompt, Request
 PADDING = " the"  # one token in any tokenizer
 LEAST_PADDING = 32
 LEAST_GROWTH = LEAST_PADDING // 2
-SHORT = 400  # No context is this small, so a shorter prompt is tested only if its count is far too low.
-PLACEHOLDER = 128  # A count below this that never varies is not a real one.
+SHORT = 128  # No context is this small, so a shorter prompt is tested only if its count is far too low.
 MARGIN = 0.8  # allows for prompts whose words take more tokens than those of the prompt that was tested
 
 
@@ -45,8 +44,8 @@ class CutCheck:
         """Raise PromptCut if the server cut any of these prompts."""
         counted = [each for each in batch if each.theirs]
         self._counts.update(each.theirs for each in counted)
-        if len(self._counts) == 1 and min(self._counts) < PLACEHOLDER:
-            return
+        if len(self._counts) == 1 and min(self._counts) < SHORT:
+            return  # A low count that never varies is a placeholder.
         for each in sorted(counted, key=lambda each: each.ours, reverse=True):
             is_longest = each.ours > self._room_ours or each.theirs > self._room_theirs
             if is_longest or each.theirs < MARGIN * self._lowest_ratio * each.ours:

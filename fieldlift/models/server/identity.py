@@ -14,7 +14,7 @@ FINGERPRINTS_KEPT = 5
 ADVICE = {
     "model": "Serve the earlier model to resume, or start a new run with a --model that names one version.",
     "provider": "Providers differ in quantisation, so start a new run that allows only one. On OpenRouter, "
-    """add: --request 'provider={"only": ["NAME"]}'""",
+    """add `--request 'provider={"only": ["NAME"]}'`.""",
 }
 
 
@@ -43,7 +43,8 @@ class Identity:
             if named[field].casefold() != expected.casefold():
                 raise ModelChanged(
                     f"The {field} behind the server changed from {expected} to {named[field]}, so the run "
-                    f"stops. No answer from {named[field]} was logged. {ADVICE[field]}"
+                    f"stops. No answer from {named[field]} was logged. {ADVICE[field]} If a config file sets "
+                    f"{PINS[field]}, remove that for a new run."
                 )
             self._expected[field] = self.facts[f"served {field}"] = expected
         if FINGERPRINT in named and len(self._fingerprints) < FINGERPRINTS_KEPT:

@@ -60,9 +60,8 @@ def play(model, steps=100):
     (request,) = requests_for("")
     turns = [("Your task is to put the key in the box.", "look")]
     for step in range(steps):
-        (call,) = model.answer(
-            [replace(request, prompt=Prompt("Play the game.", "Go on.", "", tuple(turns)))]
-        )
+        prompt = Prompt("Play the game.", "Go on.", "", tuple(turns))
+        (call,) = model.answer([replace(request, prompt=prompt)])
         yield call.text
         turns.append((f"You are in room {step}. You see a shelf, a lamp and 12 boxes.", "open the door"))
 

@@ -8,27 +8,13 @@ import pytest
 
 from fieldlift.seeding import stable_seed
 from tests.helpers import COMMAND, cli, logs
-from tests.mock_server import HANG_UP, Clock, serving
+from tests.mock_server import HANG_UP
 
 pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("no_figures")]
 
 MINUTE = 60
 BAD_SEED, BAD_TASK = 2, 3
 MIDWAY = 60  # requests
-
-
-@pytest.fixture
-def mock():
-    with serving() as mock:
-        mock.headers = {}
-        yield mock
-
-
-@pytest.fixture
-def clock(monkeypatch):
-    simulated = Clock()
-    monkeypatch.setattr("fieldlift.models.server.backoff.time", simulated)
-    return simulated
 
 
 def arguments(mock, out):
@@ -87,8 +73,8 @@ def test_a_run_survives_an_outage_and_a_bad_task_and_resumes_to_the_same_bytes_a
 def test_a_study_retries_cells_that_an_outage_stopped_at_its_end(mock, clock, tmp_path, minutes, statuses):
     """The first cell is stopped part-way, and the second before it starts."""
     (tmp_path / "study.toml").write_text(
-        f'base_url = "{mock.url}"\nmodel = "big"\ndifficulty = "easy"\nseeds = 1\ntasks = 4\nconcurrency = 1\n'
-        "[grid]\ntemperature = [0.0, 0.5]\n"
+        f'base_url = "{mock.url}"\nmodel = "big"\ndifficulty = "easy"\nseeds = 1\ntasks = 4\n'
+        "concurrency = 1\n[grid]\ntemperature = [0.0, 0.5]\n"
     )
     mock.trouble = lambda number, _: HANG_UP if number > 12 and clock.now < minutes * MINUTE else None
     result = cli("study", tmp_path / "study.toml", "--out", tmp_path / "out", "--json")
