@@ -15,7 +15,7 @@ from fieldlift.envs.questions.units import UNIT_WORD
 from fieldlift.records import INVALID, WORKED, Question
 
 LATEX = re.compile(
-    r"(?<![:\w]{2})\\[A-Za-z]{2}|\\[{%$]|\^[\w{(-]|\A[\dA-F]+_\{?\d+\}?\Z|[\u221a\u03c0\u221e]"
+    r"\A(?![A-Z]:\\).*\\[A-Za-z]{2}|\\[{%$]|\^[\w{(-]|\A[\dA-F]+_\{?\d+\}?\Z|[\u221a\u03c0\u221e]"
 )
 # Without LaTeX, a formula has only numbers, variables and functions, and something that joins them.
 PLAIN_FORMULA = re.compile(

@@ -7,12 +7,14 @@ from string import ascii_uppercase
 from fieldlift.envs.questions.markup import HEDGE, bare, without_remark
 
 TYPED_LETTER = re.compile(r"(?<![^\s{*])[(\[]?([A-Za-z])(?:[)\]]|[.:](?=\s))[*}]*")
-MARKUP = re.compile(r"\\(?:boxed|text|math)[a-z]*|\\[()\[\] ,]|[*`${}]")
-LEAD_IN = re.compile(r"\A(?:the |correct |best |answer |options? |choices? |letter |is |: ?)+", re.IGNORECASE)
+MARKUP = re.compile(r"\\(?:boxed|text|math)[a-z]*|\\[()\[\] ,]|[*`${}]|\A<|>\Z")
+LEAD_IN = re.compile(
+    r"\A(?:(?:the|correct|best|answer|options?|choices?|letter|is)\b(?::| -| =)? *)+", re.IGNORECASE
+)
 # A letter must stand apart, so that the first word of "A copper kettle" or "I think so" is not a choice.
 LETTER = re.compile(r"[(\[]?(?P<letter>[A-Za-z])(?P<closed>[)\]]|[.:](?!\w))?(?![\w+#'-])[.:]? *")
 AFTER_A_BARE_LETTER = re.compile(r"$|[-,;/&(\n\u2013\u2014]|(?:or|and|is|because|since|[A-Z])\b")
-JOINER = re.compile(r"(?:[ ,;/&(]|\b(?:and|or|maybe|perhaps|possibly|[Oo]ption|[Cc]hoice)\b)*")
+JOINER = re.compile(r"(?:[ ,;/&(]|\b(?:and|or|maybe|perhaps|possibly|option|choice)\b)*", re.IGNORECASE)
 IN_A_SENTENCE = re.compile(
     r"(?<!\S)\(?([A-Z])\)|\b(?i:options?|choices?|letter|or|and) ([A-Z])\b"
     r"|\b(?:is|be|choose|pick|select|with|s):? ([A-Z])(?=[.,:]|$| (?:or|and)\b)"

@@ -16,9 +16,9 @@ OPENS_CODE = re.compile(
     r"|(?:const|let|var) \w+ =|(?:public|private|static) [\w<>\[\] ]+[({]",
     re.DOTALL,
 )
-# A call or an index, an operator that prose doesn't use, a command's option, or a line that opens a block.
+# A call or an index, an operator, a tag, a command's option, or a line that opens a block.
 SIGN_OF_CODE = re.compile(
-    r"[a-z_]\w[(\[]|\w\[[-:\d]|[=!]=|&&|\|\||::|\w --?[a-z]|[;{]$|:\n[ \t]", re.MULTILINE
+    r"[a-z_]\w[(\[]|\w\[[-:\d]|[=!]=|&&|\|\||::|</\w|\w --?[a-z]|[;{]$|:\n[ \t]", re.MULTILINE
 )
 TOKEN = re.compile(r"'(?:[^'\\]|\\.)*'|\"(?:[^\"\\]|\\.)*\"|\w+|\S")
 

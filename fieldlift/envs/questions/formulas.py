@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from fieldlift.envs.questions.markup import HEDGE, bare, boxes, hedges_around_boxes, without_remark
-from fieldlift.envs.questions.numbers import read_number
+from fieldlift.envs.questions.numbers import MAX_LENGTH, read_number
 from fieldlift.envs.questions.units import UNIT_WORD, units_of
 
 INLINE = re.compile(r"(?<!\\)\$\$?(.+?)(?<!\\)\$\$?|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
-LEAD_IN = re.compile(r"\A[A-Za-z, ]*\banswer is:?\s*", re.IGNORECASE)
+# A sentence's subject, as in "The value of $x$ is". A doubt or a denial is part of the answer.
+SUBJECT = re.compile(
+    r"\A(?!.*\b(?:not|if|maybe|perhaps)\b)[A-Z][a-z]+,? [^{}]*\b(?:is|are|equals)\b:? +(?=\S)"
+)
 FUNCTIONS = "sqrt|arcsin|arccos|arctan|sinh|cosh|tanh|sin|cos|tan|cot|sec|csc|log|ln|exp|pi|infty|theta"
 PROSE = re.compile(r"(?<![\\\w{])(?!or\b|and\b)[A-Za-z]{2,}:? +[A-Za-z\d$]|\d +(?!and\b)[A-Za-z]{3,}")
 SYMBOLS = {
@@ -33,6 +36,7 @@ REWRITES = [
     (r"(?<![\\A-Za-z])(?:infinity|inf)\b", r"\\infty "),
     (r"(?<![\w.])(\d+(?:\.\d+)?)[eE]\+?(-?\d+)(?![\w.])", r"\1 \\times 10^{\2}"),
     (r"(?<=[\d)]) ?(?=\(\d+\))", r" \\cdot "),  # It reads 2(3) as 5.
+    (r"(?<![\w.])(\d+) (\d+)/(\d+)(?![\d.])", r"\1\\frac{\2}{\3}"),
     (r"\\langle", "("),
     (r"\\rangle", ")"),
     (r"\\[dt]frac", r"\\frac"),
@@ -64,9 +68,11 @@ class Formula:
 
 def read_formula(answer: str) -> Formula | None:
     """Read the whole answer as one formula, because math-verify would pick one guess out of several."""
-    if hedges_around_boxes(answer):
+    if len(answer) > MAX_LENGTH or hedges_around_boxes(answer):
         return None
-    text = LEAD_IN.sub("", answer if BASE.match(answer) else without_remark(answer))
+    text = answer if BASE.match(answer) else without_remark(answer)
+    if not HEDGE.search(text):
+        text = SUBJECT.sub("", text)
     if found := boxes(text):
         return _formula(", ".join(dict.fromkeys(found)))  # Several of them are read as a set.
     if len(INLINE.findall(text)) < 2:
@@ -82,11 +88,11 @@ def read_formula(answer: str) -> Formula | None:
     if formula.base:
         return formula
     is_sentence = inline or (PROSE.search(formula.latex) and re.search(r"\d", text) and "\\" not in text)
-    if not is_sentence and not HEDGE.search(formula.unit):
+    if not is_sentence and not HEDGE.search(text):
         return formula
     if (number := read_number(text)) is not None:
         return Formula(str(number), re.split(r"\d", text)[-1].strip(" .*$"))
-    return formula if HEDGE.search(text) and not (inline or formula.unit) else None
+    return formula if HEDGE.search(text) and not (inline or formula.unit) else None  # a set of values
 
 
 def _formula(text: str) -> Formula:

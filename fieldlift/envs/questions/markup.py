@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterator
 
-BOX = re.compile(r"\\(?:boxed|fbox)\s*\{")
-BRACE = re.compile(r"\\.|[{}]")
+BOX_OR_BRACE = re.compile(r"(?P<box>\\(?:boxed|fbox)\s*\{)|\\.|[{}]")
 FENCE = re.compile(r"```[\w+#-]*[ \t]*\n(?P<code>.*?)(?:\n[ \t]*```|```\s*\Z|\Z)", re.DOTALL)
 WRAPPERS = re.compile(
     r"```(?:\w*\n)?(.+)```|\\\[(.+)\\\]|\\\((.+)\\\)|\\(?:boxed|text|textbf|mathrm|mathbf|mbox)\{(.+)\}"
-    r"|<\w+>(.+)</\w+>|\{.*\"(?:final_)?answer\": *(.+?)\s*\}|#### (.+)"
+    r"|<\w+>(.+)</\w+>|<\|begin_of_box\|>(.+)<\|end_of_box\|>|(?i:the answer is):? (.+)"
+    r"|\{.*\"(?:final_)?answer\": *(.+?)\s*\}|#### (.+)"
     r"|\*(.+)\*|_(.+)_|`(.+)`|\$(.+)\$|\"(.+)\"|'(.+)'|\u201c(.+)\u201d|(.+)[.\u3002]",
     re.DOTALL,
 )
+MAX_LAYERS = 12
 HEDGE = re.compile(r"\b(or|either|maybe|perhaps|possibly|alternatively)\b", re.IGNORECASE)
 # A box is a commitment, so only a word right beside it takes that back. "A half, or \boxed{0.5}" restates.
 HEDGED_BOX = re.compile(
@@ -22,8 +23,8 @@ HEDGED_BOX = re.compile(
 # What may follow an answer without changing it: brackets, a reason, another sentence or another line.
 REMARK = re.compile(
     r" +\((?=[^()]*(?:[^\W\d_]|\d ?[-+*/=\u00d7] ?\d))[^()]*\)\W*\Z|,? +(?:because|since)\b|, (?:which|as)\b"
-    r"|(?<=\D\D)\. +(?=[A-Z]\S* \S+ \S)|(?<=[\d$)*])\. +(?=[A-Z])| [-\u2013\u2014] (?=[^\W\d]+ \S+ \S)"
-    r"|(?i:(?<=\Ayes)|(?<=\Ano)|(?<=\Atrue)|(?<=\Afalse))[,.;:] |\n(?=.*(?:[^\W\d_]{2} |=))",
+    r"|(?<=\w{3})\. +(?=[A-Z]\S* \S+ \S)|(?<=[\d$)*])\. +(?=[A-Z])| [-\u2013\u2014] (?=[^\W\d]+ \S+ \S)"
+    r"|(?i:(?<=\Ayes)|(?<=\Ano)|(?<=\Atrue)|(?<=\Afalse))[,.;:] |\n(?=.*(?:[^\W\d_]{2}:? |=))",
     re.DOTALL,
 )
 TAKES_BACK = re.compile(
@@ -35,9 +36,11 @@ def unwrapped(answer: str) -> Iterator[str]:
     """Yield the answer, and then what is left as each layer of markup or a final full stop is removed."""
     answer = answer.strip()
     yield answer
-    while (match := WRAPPERS.fullmatch(answer)) and (inner := match[match.lastindex or 0].strip()):
-        if len(inner) < len(answer) - 1 and not _braces_match(inner):
-            return  # as in \text{a} + \text{b}
+    for _ in range(MAX_LAYERS):
+        match = WRAPPERS.fullmatch(answer)
+        inner = match[match.lastindex or 0].strip() if match else ""
+        if not inner or (answer.endswith("}") and first_unopened(inner, "{", "}")):  # as in \text{a}\text{b}
+            return
         answer = inner
         yield answer
 
@@ -54,28 +57,30 @@ def without_remark(answer: str) -> str:
     return answer[: remark.start()].strip() or answer
 
 
-def _braces_match(text: str) -> bool:
+def first_unopened(text: str, opener: str, closer: str) -> re.Match[str] | None:
+    """Find the first closing brace, or LaTeX bracket, that the text did not open."""
     depth = 0
-    for brace in BRACE.findall(text):
-        depth += (brace == "{") - (brace == "}")
+    for bracket in re.finditer(r"\\.|[{}]", text):
+        depth += (bracket[0] == opener) - (bracket[0] == closer)
         if depth < 0:
-            return False
-    return True
+            return bracket
+    return None
 
 
-def box_spans(text: str) -> Iterator[tuple[int, int]]:
-    r"""Yield where each complete \boxed{...} with something in it starts and ends."""
-    end = 0
-    while box := BOX.search(text, end):
-        end = box.end()
-        depth = 1
-        for brace in BRACE.finditer(text, box.end()):
-            depth += (brace[0] == "{") - (brace[0] == "}")
-            if not depth:
-                end = brace.end()
-                if text[box.end() : brace.start()].strip():
-                    yield box.start(), end
-                break
+def box_spans(text: str) -> list[tuple[int, int]]:
+    r"""Return where each complete \boxed{...} with something in it starts and ends."""
+    opened: list[re.Match[str]] = []
+    spans: list[tuple[int, int]] = []
+    for brace in BOX_OR_BRACE.finditer(text):
+        if brace[0] == "{" or brace["box"]:
+            opened.append(brace)
+        elif brace[0] == "}" and opened:
+            opener = opened.pop()
+            if opener["box"] and text[opener.end() : brace.start()].strip():
+                while spans and spans[-1][0] > opener.start():
+                    spans.pop()  # It is inside this box.
+                spans.append((opener.start(), brace.end()))
+    return spans
 
 
 def boxes(text: str) -> list[str]:
@@ -90,6 +95,6 @@ def sole_box(text: str) -> str | None:
 
 def hedges_around_boxes(text: str) -> bool:
     r"""Whether the text offers something else beside a box, as `\boxed{17} or 18` does."""
-    for start, end in reversed(list(box_spans(text))):
+    for start, end in reversed(box_spans(text)):
         text = f"{text[:start]}\0{text[end:]}"
     return bool(HEDGED_BOX.search(text))

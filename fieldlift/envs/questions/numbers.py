@@ -17,6 +17,8 @@ ROUND = "twenty thirty forty fifty sixty seventy eighty ninety"
 WORDS = {word: value for value, word in enumerate([*SMALL.split(), *TEENS.split()])}
 TENS = {word: 10 * at for at, word in enumerate(ROUND.split(), 2)}
 IN_WORDS = re.compile(rf"\A\W*(?:({'|'.join(TENS)})\b[- ]?)?(?:({'|'.join(WORDS)})\b)?", re.IGNORECASE)
+FRACTION = re.compile("[\u00bc-\u00be\u2150-\u215e]")
+POWER = re.compile("[\u2070\u00b9\u00b2\u00b3\u2074-\u2079\u207b]+")
 
 # Each step brings other ways of writing nearer to plain ones, such as -1,234.5 and 1 3/4.
 REWRITES = [
@@ -70,9 +72,10 @@ PLAIN_NUMBER = re.compile(
     r"(?:(?:[1-9]\d{0,2}(?:(?:,|,\\!|\{,\})\d{3})+|\d+)(?:\.\d+)?(?:[eE][-+]?\d{1,3}|/[1-9]\d*)?|\.\d+"
     r"|\\frac ?\{\d+\}\{[1-9]\d*\})(?: ?\\?%| (?:thousand|[mb]illion|trillion))?"
 )
+RANGE = re.compile(r"0\W*(?:and|to)?\W*0")  # or a list
 BOLD = re.compile(r"\*\*([^*]*\d[^*]*)\*\*")
 CALCULATION = re.compile(r"[-+\u00d7x\u00f7/^()\d\s.,$%=]+=")
-RESTATED = re.compile(r"(.+?) \((?:or )?([^()]+)\)\W*")
+RESTATED = re.compile(r"(.+?)(?: \((?:or )?|,? or )([^()]+)\)?\W*")
 
 
 def read_number(answer: str) -> Fraction | None:
@@ -87,18 +90,24 @@ def read_number(answer: str) -> Fraction | None:
 
 def read_stated_number(answer: str, question: str) -> Fraction | None:
     """Also read a sentence with several numbers, if it stresses one, or if the rest are the question's."""
+    first_line, *later_lines = answer.strip().split("\n")
+    if later_lines and numbers_in(first_line) and _is_sentence(first_line) and _is_sentence(later_lines[-1]):
+        answer = later_lines[-1]  # The answer is the working, which ends in its result.
     for form in (answer, bare(answer), without_remark(answer)):
         if (value := read_number(form)) is not None:
             return value
     sentence = _plain(without_remark(answer))
     rest = NUMBER.sub("0", sentence)
-    is_sentence = len(re.findall(r"[^\W\d_]{2,}", rest)) >= 3 and not re.search(r"0\W*(?:and|to)?\W*0", rest)
-    if not is_sentence or HEDGE.search(rest) or NOT_THE_NUMBER.search(rest) or ALGEBRA.search(rest):
+    if not _is_sentence(rest) or any(other.search(rest) for other in (RANGE, HEDGE, NOT_THE_NUMBER, ALGEBRA)):
         return None
     if len(bold := BOLD.findall(answer)) == 1 and (value := read_number(bold[0])) is not None:
         return value
     new = numbers_in(sentence) - numbers_in(question)
     return new.pop() if len(new) == 1 else None
+
+
+def _is_sentence(text: str) -> bool:
+    return len(re.findall(r"[^\W\d_]{2,}", text)) >= 3
 
 
 def numbers_in(text: str) -> set[Fraction]:
@@ -107,8 +116,8 @@ def numbers_in(text: str) -> set[Fraction]:
 
 
 def _plain(text: str) -> str:
-    text = re.sub("[\u00bc-\u00be\u2150-\u215e]", r" \g<0>", text)  # Otherwise one and a half would be 11/2.
-    text = re.sub("[\u2070\u00b9\u00b2\u00b3\u2074-\u2079\u207b]+", r"^\g<0>", text)
+    text = FRACTION.sub(r" \g<0>", text)  # Otherwise one and a half would be 11/2.
+    text = POWER.sub(r"^\g<0>", text)
     text = unicodedata.normalize("NFKC", text).replace("\u2044", "/").replace("\n", " ; ")
     for pattern, replacement in REWRITES:
         text = re.sub(pattern, replacement, text)

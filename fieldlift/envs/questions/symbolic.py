@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from math_verify import LatexExtractionConfig, parse, verify
-from sympy import Expr, Float, Rational
+from sympy import Expr, Rational
 
 logging.getLogger("math_verify").setLevel(logging.ERROR)  # It warns that its own time limits are off.
 
@@ -17,7 +17,7 @@ PARSING = LatexExtractionConfig(
 )
 # It takes any difference that is lost at this many digits for zero. At its default, tiny numbers are equal.
 PRECISION = 400
-DECIMAL = re.compile(r"-?\d*\.(\d+)")
+DECIMAL = re.compile(r"(?:\A[1-9]\d{0,2}(?:,\d{3})+|\d*)\.(\d+)")
 ROUNDED_DIGITS = 6  # A decimal with this many significant digits may stand for a value that has no end.
 
 
@@ -34,12 +34,14 @@ def equivalent(answer: str, gold: str) -> bool | None:
 
 def _parsed(latex: str) -> list[Any]:
     """Decimals become exact ratios, since math-verify would round them to six places."""
-    found = parse(rf"\boxed{{{latex}}}", [PARSING], extraction_mode="first_match", parsing_timeout=None)
-    return [each if isinstance(each, str) else _exact(each) for each in found]
+    boxed = rf"\boxed{{{DECIMAL.sub(_as_ratio, latex)}}}"
+    found: list[Any] = parse(boxed, [PARSING], extraction_mode="first_match", parsing_timeout=None)
+    return found
 
 
-def _exact(expression: Any) -> Any:
-    return expression.xreplace({decimal: Rational(str(decimal)) for decimal in expression.atoms(Float)})
+def _as_ratio(decimal: re.Match[str]) -> str:
+    digits = re.sub("[.,]", "", decimal[0]).lstrip("0") or "0"
+    return rf"{{\frac{{{digits}}}{{1{'0' * len(decimal[1])}}}}}"
 
 
 def _differ_in_value(one: Any, other: Any) -> bool:
@@ -53,11 +55,13 @@ def _differ_in_value(one: Any, other: Any) -> bool:
 
 
 def _rounds(latex: str, value: Any) -> bool:
-    decimal = DECIMAL.fullmatch(latex)
+    decimal = DECIMAL.fullmatch(latex.removeprefix("-"))
     if not decimal or len(latex.replace(".", "").lstrip("-0")) < ROUNDED_DIGITS:
         return False
     if not (isinstance(value, Expr) and value.is_number and value.is_real):
         return False
     exact = value.doit()
     has_an_end = exact.is_Rational and pow(10, exact.q.bit_length(), exact.q) == 0
-    return not has_an_end and bool(abs(exact - Rational(latex)) * 10 ** len(decimal[1]) <= Rational(1, 2))
+    return not has_an_end and bool(
+        abs(exact - Rational(latex.replace(",", ""))) * 10 ** len(decimal[1]) <= Rational(1, 2)
+    )

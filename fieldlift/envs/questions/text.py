@@ -8,7 +8,7 @@ import unicodedata
 from collections import Counter
 from fractions import Fraction
 
-from fieldlift.envs.questions.numbers import TENS, WORDS
+from fieldlift.envs.questions.numbers import FRACTION, POWER, TENS, WORDS
 
 # Each step brings other ways of writing nearer to plain ones.
 REWRITES = [
@@ -16,9 +16,10 @@ REWRITES = [
     (r"\\(?:text|math)[a-z]*(?=\{)|\\[,;:! ()\[\]]|\*\*|\\(?=[%&#$])|[$`]", " "),
     (r"(?<![\w'.-])(?:a|an|the)\s+(?=[\w\"'\u201c\u2018(*])", ""),
     (r"(?<=\d),(?=\d{3}(?!\d))", ""),
-    (r"(?<=\d) ?- ?(?=\d)", "-"),
+    (r"(?<=\d) ?([-:/]) ?(?=\d)", r"\1"),
     (r"(?<=\d)(?=[ap]\.?m\b)", " "),
     (r"(?<=\d)(?:st|nd|rd|th)\b", ""),
+    ("\u2044", "/"),
     ("&", " and "),
     ("%", " percent "),
 ]
@@ -29,9 +30,8 @@ IN_DIGITS = {word: str(value) for word, value in (WORDS | TENS).items()}
 
 def words_of(text: str, gap: str = " ") -> list[str]:
     """Return the words that count. `gap` replaces punctuation, so "" reads U.S. as one word."""
-    # NFKC would turn a power or a fraction into plain digits.
-    text = "".join(c if unicodedata.category(c) == "No" else unicodedata.normalize("NFKC", c) for c in text)
-    text = unicodedata.normalize("NFC", text).casefold()
+    text = POWER.sub(r"^\g<0>", FRACTION.sub(r" \g<0>", text))  # Otherwise NFKC would make them plain digits.
+    text = unicodedata.normalize("NFKC", text).casefold()
     for pattern, replacement in REWRITES:
         text = re.sub(pattern, replacement, text)
     kept = {at for match in MEANINGFUL.finditer(text) for at in range(*match.span())}

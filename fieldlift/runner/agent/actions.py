@@ -14,6 +14,7 @@ REMARK = re.compile(r"[.,;!]+(?=\W|$)|\(| [-\u2013\u2014] | (?=because\b)")
 OFFERS_ANOTHER = re.compile(r"\W*or\b", re.IGNORECASE)
 
 NAMED = "\0"  # stands for an action's name, whose own words must not be read as a negation
+LONGEST_CLAUSE = 200
 NEGATION = r"(?:\b(?:not|never|cannot|avoid\w*|neither|nor|except|instead of|rather than)|n['\u2019]t)\b"
 NEW_CLAUSE = re.compile(r"[.,;:!?()\n\u2014]| - |\b(?:but|so|then|because|since|therefore)\b", re.IGNORECASE)
 NEGATES_NEXT = re.compile(rf"{NEGATION}|\bno \Z", re.IGNORECASE)
@@ -109,7 +110,7 @@ def _affirmed(reply: str, actions: Sequence[str]) -> list[str]:
     before = ""
     position = 0
     for match in name.finditer(reply):
-        before += reply[position : match.start()]
+        before = (before + reply[position : match.start()])[-LONGEST_CLAUSE:]
         position = match.end()
         clause = NEW_CLAUSE.split(before)[-1]
         is_negated = (

@@ -3,7 +3,7 @@
 import re
 
 from fieldlift.envs.questions.code import OPENS_CODE
-from fieldlift.envs.questions.markup import FENCE, sole_box
+from fieldlift.envs.questions.markup import FENCE, first_unopened, sole_box
 
 DISPLAY = re.compile(r"\s*(?:\\\[(.+?)\\\]|\$\$(.+?)\$\$)", re.DOTALL)
 SIGN_OFF = re.compile(
@@ -17,8 +17,9 @@ PROSE = re.compile(
     r"|(?:-{3,}|```|\\\]|\$\$|</answer>|[^\x00-\x7f\w]+)$"
 )
 SENTENCE_START = re.compile(r"(?:I|[A-Z][a-z']+),? [a-z]")
+# A number or a choice that stands alone at the top, above a paragraph that explains it.
+EXPLAINED = re.compile(r"[*($]*(?:-?[\d.,]*\d|[A-Z]|[A-Z][).]\S* (?!.*\n+\W*[A-Z][).]).{1,80})[).*$]*\n\n")
 WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2,}")
-BRACKETS = re.compile(r"\\.|[{}]")
 OPENER_OF = {"}": "{", r"\]": r"\[", r"\)": r"\("}
 
 
@@ -72,6 +73,8 @@ def _is_prose(line: str, after_gap: bool) -> bool:
 def unmarked_answer(reply: str) -> tuple[str, str]:
     """Return the text before the answer, and the answer: the reply's code, or else its last line."""
     lines = reply.strip().split("\n")
+    if EXPLAINED.match(reply.strip()) and _is_prose(lines[-1], after_gap=True):
+        return "", lines[0]
     for number in range(len(lines)):
         rest = "\n".join(lines[number : number + 20])
         if OPENS_CODE.match(rest):
@@ -95,14 +98,6 @@ def without_strays(line: str, before: str) -> str:
             line = line.removeprefix(pair) if line.startswith(pair) else "".join(line.rsplit(pair, 1))
     for closer, opener in OPENER_OF.items():
         for _ in range(before.count(opener) - before.count(closer)):
-            line = _without_unopened(line, opener, closer)
+            if stray := first_unopened(line, opener, closer):
+                line = line[: stray.start()] + line[stray.end() :]
     return re.sub(r"^(?:\s|\\[,;: ]|\\q?quad\b)+", " ", line)
-
-
-def _without_unopened(line: str, opener: str, closer: str) -> str:
-    depth = 0
-    for bracket in BRACKETS.finditer(line):
-        depth += (bracket[0] == opener) - (bracket[0] == closer)
-        if depth < 0:
-            return line[: bracket.start()] + line[bracket.end() :]
-    return line

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cache
 
 from fieldlift.envs.questions.code import OPENS_CODE
 from fieldlift.envs.questions.markup import FENCE, box_spans, sole_box
@@ -22,18 +23,18 @@ OWN_LABEL = re.compile(rf"^[*_ ]*(?:Final )?(?:{ACTION}|{ANSWER})[*_]*:", re.MUL
 TAG = re.compile(r"<((?:final[_ ])?answer|action)>((?:(?!<\1>).)*?)(?:</\1>|(\Z))", re.IGNORECASE | re.DOTALL)
 GSM8K_MARK = re.compile(r"(?<!\S)#### *([-$]*\d[\d,./]*%?) *$", re.MULTILINE)
 STATED = re.compile(
-    r"\b(final )?answer is\b:?(?! (?:not|correct|right|wrong|incorrect|based|indeed correct)\b)",
+    r"\banswer is\b:?(?! (?:not|correct|right|wrong|incorrect|based|given|above|indeed correct)\b)",
     re.IGNORECASE,
 )
 # A note in the memory slot starts with its question in brackets, and a model may write more of them.
-NOTE = r"^\[[^\]\n]*[^\W\d_] [^\n]* [^\n]* [^\n]*\]"
+NOTE = r"^\[(?=[^\]\n]*[^\W\d_] \w).*(?:[?.]\]|\] +[\w$\\])"
 NEXT_TURN = re.compile(
     r"(?:^[^\w\n]*|(?<=[.!?] ))(?:(?:next|new|another) )?"
     r"(?:Observation|Question|(?-i:Q)|Problem|Exercise|User|Human)(?: ?#?\d+)?[*_ ]*:"
-    rf"|{NOTE}|^Notes from past|<\|\w+\|>",
+    rf"|{NOTE}|^Notes from past|(?<![ `\"'])(?:<\|(?:im_|eot_|endof)\w+\|>|</s>)",
     re.IGNORECASE | re.MULTILINE,
 )
-ASKS = re.compile(r"\n\n.*\w.* .*\? *$", re.MULTILINE)
+ASKS = re.compile(r"\n\n(?=.*\w \w).*\? *$", re.MULTILINE)
 SECOND_THOUGHT = re.compile(
     r"\b(?:wait[,.!]|but wait|actually,|hmm|oops|sorry|mistake|correction|second thought|reconsider"
     r"|re-?check|double-check|(?:was|is|that's) (?:wrong|incorrect))|(?:^|[.?!] )no[,.!]",
@@ -50,7 +51,7 @@ class Reading:
 
 class Strength(IntEnum):
     PASSING = 0  # a label inside a phrase, as in "To check the answer:", or a block of code
-    BOXED = 1  # a box, GSM8K's `####`, or "the final answer is"
+    BOXED = 1  # a box, GSM8K's `####`, or "the answer is" and a few words
     LABELLED = 2  # a label that starts its sentence, or a tag
 
 
@@ -103,9 +104,11 @@ def _answer(reply: str, seen: Observation, unfinished: bool) -> tuple[str, str]:
 def _end_of_turn(reply: str, marks: Sequence[Marked]) -> int | None:
     """Return where the model starts to write the other side's part, after an answer of its own."""
     own = [mark for mark in marks if not re.match(NOTE, _line_up_to(reply, mark.start))] or marks
-    first = next((mark for mark in own if mark.strength > Strength.PASSING), None)
-    if first is None or not own[0].is_action:
-        first = own[0]
+    first = own[0]
+    if first.is_action:  # "My last action:" and its observation only recall the step before.
+        first = next((mark for mark in own if mark.strength == Strength.LABELLED), first)
+    for start, end in _code_spans(reply, marks):
+        reply = reply[:start] + "." * (end - start) + reply[end:]
     if invented := NEXT_TURN.search(reply, first.end):
         return invented.start()
     # An invented question may have no label. A model that questions itself has done so before, or says why.
@@ -124,32 +127,41 @@ def _replaces(later: Marked, earlier: Marked, between: str) -> bool:
         return changes_its_mind or is_inside  # Otherwise the model is playing ahead.
     if later.strength >= earlier.strength:
         return True
-    return later.strength == Strength.BOXED and (changes_its_mind or is_wordy(earlier.given))
+    is_working = is_wordy(earlier.given) or " = " in earlier.given  # The label opened the solution.
+    return later.strength == Strength.BOXED and (changes_its_mind or is_working)
 
 
 def _marks(reply: str, seen: Observation) -> list[Marked]:
     """Return every mark outside code, in order."""
-    code = [block for block in FENCE.finditer(reply) if not OWN_LABEL.search(block["code"])]
     found = [*_labels(reply, seen), *_tags(reply, seen)]
     if not seen.actions:
         found += [*_boxes(reply), *_statements(reply)]
-    spans = [block.span() for block in code]
-    for mark in found:
-        if OPENS_CODE.match(mark.given):  # Code that follows a label may have no fence.
-            start = reply.find(mark.given, mark.end)
-            spans.append((start, start + len(mark.given)))
+    spans = _code_spans(reply, found)
     found = [mark for mark in found if not any(start < mark.start < end for start, end in spans)]
-    if code:
+    if code := _fenced_code(reply):
         block = max(code, key=lambda each: len(each["code"]))  # A shorter one shows its use, or its output.
         start = block.start()
         found.append(Marked(start, block.end(), start, Strength.PASSING, block["code"].strip("\n"), True))
     return sorted(found, key=lambda mark: mark.start)
 
 
+def _fenced_code(reply: str) -> list[re.Match[str]]:
+    """A fence that holds a label is only a frame around the reply."""
+    return [block for block in FENCE.finditer(reply) if not OWN_LABEL.search(block["code"])]
+
+
+def _code_spans(reply: str, marks: Sequence[Marked]) -> list[tuple[int, int]]:
+    spans = [block.span() for block in _fenced_code(reply)]
+    for mark in marks:
+        if OPENS_CODE.match(mark.given) and (start := reply.find(mark.given, mark.end)) >= 0:
+            spans.append((start, start + len(mark.given)))  # Code that follows a label may have no fence.
+    return spans
+
+
 def _labels(reply: str, seen: Observation) -> Iterator[Marked]:
     names = "|".join([ACTION, ANSWER, re.escape(seen.stage)])
     label = re.compile(
-        rf"(?:\\text\w*\{{ *)?[*_]*(?<![^\W_]){QUALIFIER}(?P<name>{names})(?: \d+)?[*_}}]*"
+        rf"(?:\\text\w*\{{ *)?[*_]{{0,3}}(?<![^\W_]){QUALIFIER}(?P<name>{names})(?: \d+)?[*_}}]*"
         r"(?:(?P<colon> ?[:\uff1a])|(?= *\n))",
         re.IGNORECASE,
     )
@@ -167,8 +179,14 @@ def _labels(reply: str, seen: Observation) -> Iterator[Marked]:
 
 def _statements(reply: str) -> Iterator[Marked]:
     for match in STATED.finditer(reply):
-        mark = _followed(match, Strength.BOXED if match[1] else Strength.PASSING, is_action=False)
-        yield replace(mark, thought_end=max(reply.rfind(stop, 0, mark.start) + 1 for stop in (". ", "\n")))
+        mark = _followed(match, Strength.BOXED, is_action=False)
+        sentence_start = max(reply.rfind(stop, 0, mark.start) + 1 for stop in (". ", "\n"))
+        claim = mark.given.partition(". ")[0]
+        is_remark = claim[:1].islower() and not re.search(r"[\d\\]", claim)  # as in "the answer is unique"
+        if is_remark and claim.count(" ") > 1 and "\n" in reply[match.end() :].strip():
+            continue
+        strength = Strength.PASSING if is_remark or is_wordy(claim) else Strength.BOXED
+        yield replace(mark, thought_end=sentence_start, strength=strength)
     for match in GSM8K_MARK.finditer(reply):
         yield Marked(match.start(), match.end(), match.start(), Strength.BOXED, match[1], True)
 
@@ -192,11 +210,12 @@ def _tags(reply: str, seen: Observation) -> Iterator[Marked]:
 
 def _boxes(reply: str) -> Iterator[Marked]:
     """A box's line stays whole if it offers more than the box."""
+    read_line = cache(lambda line: sole_box(line) or line)  # A model in a loop may write hundreds on a line.
     for start, end in box_spans(reply):
         line_start = reply.rfind("\n", 0, start) + 1
         line_end = end + len(reply[end:].partition("\n")[0])
         line = reply[line_start:line_end].strip()
-        yield Marked(start, end, line_end, Strength.BOXED, sole_box(line) or line, True)
+        yield Marked(start, end, line_end, Strength.BOXED, read_line(line), True)
 
 
 def _line_up_to(text: str, position: int) -> str:

@@ -14,7 +14,9 @@ from fieldlift.runner.agent.replies import read_labelled
 
 METALS = ("tin", "a copper alloy", "zinc or lead", "A and B", "None of the above.")
 LISTED = "Which rusts least?\nA) tin\nB) a copper alloy\nC) zinc or lead\nD) A and B\nE) None of the above."
-PYTHON = "import os\n\n\ndef area(r):\n    # Answer: a disc\n    answer: int = 3\n\n    return answer * r"
+PYTHON = (
+    "import os\n\n\ndef area(r):\n    # Answer: a disc\n    answer: int = 3\n\n    user: str\n    return r"
+)
 SQL = "SELECT name\nFROM pets\nWHERE kind = 'Cat';"
 
 
@@ -50,6 +52,10 @@ def test_a_number_is_found_however_the_reply_is_written():
         "Answer: The 9 dogs have:\n\\[ 4 \\times 9 = \\boxed{36} \\]", "Answer: Let me see now.\n\\boxed{36}",
         "Answer: 36\nCheck: 36 / 4 = \\boxed{9}", "Answer: 36\nSo the answer is correct.",
         "Answer: 32\nWait, there are 9.\nAnswer: 36", "Answer: 32\n\nIs that right?\nNo.\nAnswer: 36",
+        "36\n\nEach of the 9 dogs has 4 legs.", "The answer is a whole number.\nSo there are 36 legs.",
+        "Each has \\boxed{4}.\nThe answer is 36.", "\\boxed{36}, and the answer is unique.",
+        "Answer: First, 3 x 3 = 9.\n9 x 4 = 36\n#### 36", "Answer: 36<|im_end|>Answer: 8",
+        "**Answer:**\nThere are 9 dogs here.\nSo they have **36** legs.",
         "Answer: 32\nOops. So the final answer is 36.", "Legs or paws, they come to $\\boxed{36}$.",
         "It is three dozen, or \\boxed{36}.", "#### Step 1\nMultiply.\n#### 36",
         "Question: How many legs have 9 dogs?\nAnswer: 36", "```python\nprint(4 * 9)\n```\nThe answer is 36.",
@@ -154,14 +160,17 @@ def test_a_choice_s_own_text_may_hold_letters_numbers_or_a_hedge():
         ("6:15 p.m.", ["6:15 PM", "6:15pm"], ["6:15 a.m.", "615 pm"]),
         ("yes", ["Yes.", "Yes, both are rivers."], ["No", "yes or no", "Yes, or maybe not"]),
         ("3, 1, 2", ["3,  1, 2", "3 1 2"], ["1, 2, 3", "312"]),
+        ("[red fig, ripe old pear]", ["\n[red fig, ripe old pear]"], ["[red fig]"]),
         ("] )", ["] )"], [") ]", "]"]),
+        ("<|im_end|>", ["<|im_end|>"], ["<|im_start|>", "im end"]),
+        ("H2O", ["H\u2082O"], ["H2O2"]),
         ("R&B", ["R and B"], ["RB"]),
         ("\u6771\u4eac", ["\u6771\u4eac\u3002"], ["\u4eac\u90fd"]),
         ("007", ["7"], ["70"]),
         ("0.25", ["1/4", "25%", ".250"], ["25", "2.5%", "0.3"]),
         ("12.5%", ["12.5", "0.125", "12.50 percent"], ["0.125%", "13%"]),
         ("12 cm", ["12", "12.0 centimetres", "12cm", "$12$ cm"], ["12 m", "12 inches", "12 cm^2", "1.2 cm"]),
-        ("3/4", ["0.75", "\\frac{3}{4}", "6/8"], ["4/3", "34"]),
+        ("3/4", ["0.75", "\\frac{3}{4}", "6/8", "3/4 or 0.75"], ["4/3", "34"]),
         ("Half of 18 is 9.\n#### 9", ["9"], ["18"]),
         ("Halve 18 to get $\\boxed{9}$.", ["9"], ["18"]),
         ("We halve 18. The answer is: 9", ["9"], ["18"]),
@@ -226,6 +235,8 @@ def test_maths_is_right_in_any_form_and_never_with_another_value(scorer):
         (r"\frac{\pi}{2}", ["pi/2", "\u03c0/2", r"0.5\pi"], [r"\pi", "1.57"]),
         ("x^2 - 1", ["(x-1)(x+1)", "x\u00b2 \u2212 1", "x**2 - 1"], ["x^2 + 1"]),
         ("2h", ["h + h"], ["2", "2m"]),
+        (r"12\pi", ["12\u03c0 square cm", r"The area of $S$ is $12 \pi$."], ["12", r"It is not $12\pi$."]),
+        (r"\frac{9}{5}", ["1 4/5", r"\frac{9}{5} = 1.8"], ["14/5", r"\frac{9}{5} = 1.9"]),
         ("2k", ["k \\cdot 2"], ["2000"]),
         ("6", ["2(3) = 6", r"\sqrt{36}", "y = 2^2 + 2 = 6"], ["6m^2 + 1", r"6\pi"]),
         ("[1, 2]", [r"\left[1, 2\right]", r"1 \le x \le 2"], ["(1, 2)", "1", "[2, 1]"]),
