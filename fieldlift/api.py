@@ -88,14 +88,18 @@ def load(folder: AnyPath, *, allow_unverified: bool = False) -> "pd.DataFrame":
     """
     import pandas as pd
 
-    from fieldlift.analysis.parquet import flat_row
+    from fieldlift.analysis.export.rows import episode_rows
+    from fieldlift.analysis.loading import NothingDone, load_results
     from fieldlift.parity.gate import pass_gate
     from fieldlift.runs.folder import RunFolder
 
     run_folder = RunFolder(Path(folder))
     pass_gate(run_folder, allow_unverified)
-    streams = run_folder.manifest().config.streams
-    return pd.DataFrame(flat_row(id, episode) for id in streams for episode in run_folder.episodes(id))
+    try:
+        results = load_results(run_folder)
+    except NothingDone:
+        results = None
+    return pd.DataFrame(episode_rows(run_folder, results, run_folder.manifest().config.streams))
 
 
 def check_method(arm: str, *, writer: "Writer | None" = None) -> None:

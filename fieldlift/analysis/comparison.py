@@ -10,7 +10,7 @@ from fieldlift.analysis.loading import Run
 from fieldlift.analysis.provenance import parity_of_each, setup_of_each
 from fieldlift.analysis.report import warnings_on
 from fieldlift.analysis.sections.base import Row
-from fieldlift.analysis.stats.lift import Lift
+from fieldlift.analysis.stats.lift import Lift, lift
 from fieldlift.analysis.stats.results import Results
 from fieldlift.analysis.stats.time_blocks import Counts
 from fieldlift.analysis.wording import unverified_prefix, with_interval
@@ -88,7 +88,7 @@ def _table(rows: list[Row], paired: bool, unverified: bool) -> ReportTable:
 
     caption = (
         f"{unverified_prefix(unverified)}Success, and lift over each run's {BASELINE} arm (no memory). "
-        "Differences are in percentage points, with 95% t intervals that are not corrected for multiple "
+        "Differences are in percentage points, with 95% intervals that are not corrected for multiple "
         "comparisons."
     )
     return ReportTable.of(TABLE, caption, map(cells, rows))
@@ -98,18 +98,18 @@ def _compare_arm(arm: Arm, results: Mapping[str, Results], paired: bool) -> Row:
     success = {name: found.arms[arm].success for name, found in results.items()}
     lifted = {name: found for name, found in results.items() if BASELINE in found.arms.keys() - {arm}}
 
-    def gap(of: dict[str, Counts]) -> Lift | None:
-        shape = results["A"]
-        both = replace(shape, arms={}, model_free=of)
-        return both.lift("B", "A") if paired and len(of) == len(results) else None
+    def gap(of: dict[str, Counts], limit: float) -> Lift | None:
+        if not paired or len(of) < len(results):
+            return None
+        return lift("B", "A", replace(results["A"].gaps(of["B"] - of["A"]), limit=limit))
 
     lifts = {name: success[name] - found[BASELINE].success for name, found in lifted.items()}
     return {
         "arm": arm,
         "success": {name: float(won.mean()) for name, won in success.items()},
         "lift": {name: found.lift(arm, BASELINE) for name, found in lifted.items()},
-        "success_gap": gap(success),  # B minus A
-        "lift_gap": gap(lifts),
+        "success_gap": gap(success, limit=100),  # B minus A
+        "lift_gap": gap(lifts, limit=200),
     }
 
 
@@ -122,6 +122,8 @@ def _why_unpairable(a: Run, b: Run, seeds: list[int], tasks: int) -> str:
     for seed in seeds:
         logs = (run.folder.episodes(StreamId(run.results.widest, seed)) for run in (a, b))
         for _, one, other in zip(range(tasks), *logs, strict=False):
+            if one.fault or other.fault:  # Such an episode may lack its key and its optimal cost.
+                continue
             if (one.task_id, one.key, one.optimal_cost) != (other.task_id, other.key, other.optimal_cost):
                 return f"on seed {seed}, task {one.task} is {one.task_id} in A and {other.task_id} in B"
     return ""

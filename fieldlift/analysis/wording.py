@@ -3,7 +3,8 @@
 from decimal import ROUND_HALF_UP, Decimal
 
 from fieldlift.analysis.stats.contrast import Contrast
-from fieldlift.analysis.stats.lift import Interval, Lift
+from fieldlift.analysis.stats.gaps import Interval
+from fieldlift.analysis.stats.lift import Lift
 from fieldlift.analysis.stats.novelty import Part
 
 FINDINGS = {"ahead": "better", "level": "equivalent", "behind": "worse", "open": "inconclusive"}
@@ -27,9 +28,9 @@ def interval_text(interval: Interval | None) -> str:
 
 
 def interval_of(gap: Lift | Contrast) -> str:
-    """Table headings promise a t interval, so an interval of another kind is labelled."""
+    """An interval that does not come from the spread between seeds is labelled."""
     text = interval_text(gap.t_ci_pp if isinstance(gap, Lift) else gap.ci_pp)
-    return f"{text}, McNemar" if gap.from_tasks else text
+    return f"{text}, by task" if gap.from_tasks else text
 
 
 def with_interval(gap: Lift | Contrast | None) -> str:

@@ -12,7 +12,8 @@ def export(
     out: Annotated[
         Path | None,
         typer.Option(
-            help="A .toml or .json file for fields (by default, TOML on stdout), or .parquet for episodes."
+            help="A .toml or .json file for fields (by default, TOML on stdout), or a .csv or .parquet file "
+            "for episodes."
         ),
     ] = None,
     arm: Annotated[

@@ -13,7 +13,7 @@ def stats(
         Path,
         typer.Argument(
             help="A log with a row for each task or run of each arm (CSV, JSON Lines, Parquet or Excel), or "
-            "a CSV of success rates: seed, baseline, then other arms."
+            "a table of success rates with a row for each seed and a column for each arm."
         ),
     ],
     as_json: AsJson = False,
@@ -29,7 +29,7 @@ def stats(
         ),
     ] = None,
     baseline: Annotated[
-        str | None, typer.Option(metavar="ARM", help="The arm of a log that the others are compared with.")
+        str | None, typer.Option(metavar="ARM", help="The arm that the others are compared with.")
     ] = None,
     by: Annotated[
         list[str] | None,

@@ -1,26 +1,28 @@
-"""Export a run's fields as TOML or JSON, or its episodes as Parquet."""
+"""Export a run's fields as TOML or JSON, or its episodes as Parquet or CSV."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from fieldlift.config.config import Config
+from fieldlift.data.tables.cells import pluralize
 from fieldlift.errors import InputError, unknown
 from fieldlift.field.arms.arm import GIVEN, Arm, StreamId, parse_typed_arm
 from fieldlift.field.portable import FieldFile, Origin, SeedField, notes_of, render
 from fieldlift.field.store import Field, adding
 from fieldlift.parity.gate import parity_status, pass_gate
+from fieldlift.runs.faults import left_out
 from fieldlift.runs.folder import RunFolder
 from fieldlift.runs.starting_fields import field_name, field_warnings, starting_field
 from fieldlift.textfile import drafted, write_whole
 
 
 def export(path: Path, arm: str | None, out: Path | None, allow_unverified: bool) -> str:
-    if out and out.suffix.lower() == ".parquet":
+    if out and out.suffix.lower() in (".parquet", ".csv"):
         return _export_episodes(RunFolder(path), arm, out, allow_unverified)
     if out and out.suffix.lower() not in (".toml", ".json"):
         raise InputError(
-            f"--out {out} must end in .toml or .json for fields, or in .parquet for episodes. A report's "
-            "tables are in its folder, as CSV."
+            f"--out {out} must end in .toml or .json for fields, or in .csv or .parquet for episodes. A "
+            "report's tables are in its folder, as CSV."
         )
     file = fields_of(RunFolder(path), arm)
     text = render(file, out or Path())
@@ -42,8 +44,9 @@ def export(path: Path, arm: str | None, out: Path | None, allow_unverified: bool
 def _export_episodes(folder: RunFolder, arm: str | None, out: Path, allow_unverified: bool) -> str:
     """This requires parity, as a report does, because one `groupby` would give a lift."""
     from fieldlift.analysis.caveats import stamps_for
+    from fieldlift.analysis.export.parquet import write_parquet
+    from fieldlift.analysis.export.rows import episode_rows, write_csv
     from fieldlift.analysis.loading import load_results
-    from fieldlift.analysis.parquet import write_episodes
 
     manifest, results = folder.manifest(), load_results(folder)
     arms = [parse_typed_arm(arm)] if arm else list(results.arms)
@@ -51,13 +54,18 @@ def _export_episodes(folder: RunFolder, arm: str | None, out: Path, allow_unveri
         raise unknown("arm in this run", arms[0], manifest.config.arms)
     stamps = stamps_for(manifest, results, pass_gate(folder, allow_unverified, None, arms))
     out.parent.mkdir(parents=True, exist_ok=True)
+    streams = [id for id in manifest.config.streams if id.arm in arms]
+    axes = list(dict.fromkeys(axis for episode in folder.episodes(streams[0]) for axis in episode.key))
+    rows = (row | {"stamps": " ".join(stamps)} for row in episode_rows(folder, results, streams))
+    write = write_csv if out.suffix.lower() == ".csv" else write_parquet
     with drafted(out) as draft:
-        count = write_episodes(
-            folder, [id for id in manifest.config.streams if id.arm in arms], stamps, draft
-        )
+        count = write(rows, axes, draft)
         if out.exists() and not (out.is_file() and out.read_bytes() == draft.read_bytes()):
             raise InputError(f"{out} exists, and holds something else. Delete it, or give another --out.")
-    return "\n".join([f"Wrote {count:,} episodes to {out}.", *stamps])
+    lines = [f"Wrote {count:,} episodes to {out}."]
+    if faulty := len(left_out(results.faults)):
+        lines.append(f"As in the report, every arm lacks {pluralize(faulty, 'task')} that had a fault.")
+    return "\n".join([*lines, *stamps])
 
 
 def _seeds_of(folder: RunFolder, config: Config, arm: Arm) -> Sequence[int]:

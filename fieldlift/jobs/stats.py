@@ -3,22 +3,26 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 
 from fieldlift.analysis.document import Bullets
 from fieldlift.analysis.logs.causes import split_control
 from fieldlift.analysis.logs.findings import analyse
 from fieldlift.analysis.logs.plot import MAX_GROUPS, save_curves
+from fieldlift.analysis.logs.rate_table import rates_text
 from fieldlift.analysis.logs.text import general_notes, group_blocks, group_title
-from fieldlift.analysis.rate_table import rates_text
 from fieldlift.analysis.render.markdown import as_markdown
+from fieldlift.analysis.stats.gaps import Gaps
 from fieldlift.analysis.stats.lift import lift
 from fieldlift.config.loading import parse_pair
-from fieldlift.data.logs.columns import FIELDS
+from fieldlift.data.logs.columns import FIELDS, is_log_header, log_header_score, names_seeds_or_tasks
 from fieldlift.data.logs.log import Log, read_log
 from fieldlift.data.logs.names import natural
-from fieldlift.data.rates import Unit, read_table
+from fieldlift.data.logs.outcomes import Unit
+from fieldlift.data.logs.rates import BEST_HEADER, NAMES_SEEDS, RateTable, rate_header_score, read_rates
 from fieldlift.data.tables.cells import errors_from
+from fieldlift.data.tables.table import Table, read_table
 from fieldlift.errors import InputError, unknown
 from fieldlift.field.arms.kinds import ALL_CONTROLS
 
@@ -45,27 +49,40 @@ def stats(
     given = {name.casefold(): column for name, column in columns.items()}
     for name in sorted(given.keys() - {*FIELDS, "tasks"}):
         raise unknown("--column field", name, [*FIELDS, "tasks"])
-    if given.keys() <= {"seed", "tasks"} and options == LogOptions():
-        return _on_rates(path, unit, encoding, given, arms, as_json)
-    if arms or "tasks" in given:
+    may_be_rates = given.keys() <= {"seed", "tasks"} and options == LogOptions(options.baseline)
+    must_be_rates = bool(arms) or "tasks" in given
+    if must_be_rates and not may_be_rates:
         raise InputError(
             f"{'--arms' if arms else '--column tasks'} is for a table with a column for each arm, and the "
             "other options are for a log, which takes --column arm=NAME --column task=NAME --baseline ARM."
         )
-    return _on_log(path, read_log(path, given, options.by, unit, encoding), options, as_json)
+    with errors_from(path):
+        if not may_be_rates:
+            table = read_table(path, partial(log_header_score, given=given, by=options.by), encoding)
+        else:
+            table = _read_log_or_rates(path, encoding, given.get("seed"))
+        if must_be_rates or (may_be_rates and not is_log_header(table.header)):
+            return _on_rates(read_rates(table, given, arms, options.baseline, unit), as_json)
+        return _on_log(read_log(table, given, options.by, unit), options, as_json)
 
 
-def _on_rates(
-    path: Path,
-    unit: Unit | None,
-    encoding: str | None,
-    given: dict[str, str],
-    arms: list[str],
-    as_json: bool,
-) -> str:
-    table = read_table(path, unit, encoding, given.get("seed"), arms, given.get("tasks"))
+def _read_log_or_rates(path: Path, encoding: str | None, seed_column: str | None) -> Table:
+    def score(cells: list[str]) -> int:
+        if is_log_header(cells) and names_seeds_or_tasks(cells):
+            return BEST_HEADER + 1
+        return rate_header_score(cells, seed_column)
+
+    table = read_table(path, score, encoding)
+    if score(table.header) >= NAMES_SEEDS or not path.is_file():  # A pipe can be read only once.
+        return table
+    # Spaces are the last resort, because they would also split a title or a remark that mentions a seed.
+    spaced = read_table(path, score, encoding, separators=" ")
+    return spaced if score(spaced.header) > score(table.header) else table
+
+
+def _on_rates(table: RateTable, as_json: bool) -> str:
     baseline, *others = table.rates
-    lifts = [lift(arm, baseline, table.rates) for arm in others]
+    lifts = [lift(arm, baseline, Gaps.of_runs(table.rates[arm], table.rates[baseline])) for arm in others]
     if as_json:
         used = {"seed": table.seed_column, "baseline": baseline, "arms": others}
         data = {
@@ -78,10 +95,9 @@ def _on_rates(
     return rates_text(table, lifts)
 
 
-def _on_log(path: Path, log: Log, options: LogOptions, as_json: bool) -> str:
-    with errors_from(path):
-        baseline = log.baseline(options.baseline)
-        groups = analyse(log, baseline, _controls(log, options.controls))
+def _on_log(log: Log, options: LogOptions, as_json: bool) -> str:
+    baseline = log.baseline(options.baseline)
+    groups = analyse(log, baseline, _controls(log, options.controls))
     if options.plot:
         _check_plot(options.plot, log)
         save_curves(groups, baseline, options.plot)

@@ -7,7 +7,7 @@ import pytest
 from fieldlift.analysis.sections.accuracy import accuracies
 from fieldlift.analysis.stats.contrast import contrasts
 from fieldlift.analysis.stats.model_free import MAJORITY, TALLY, model_free
-from fieldlift.analysis.stats.time_blocks import assign_time_blocks, block_bootstrap
+from fieldlift.analysis.stats.time_blocks import assign_time_blocks
 from tests.helpers import cli, lines, played, results
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -93,10 +93,14 @@ def test_a_real_edge_that_a_small_run_cannot_confirm_is_not_called_base_rate_lea
     assert rows(report)["growing"]["reading"] == report["ablations"][0]["verdict"]["code"] == "undecided"
 
 
+def interval_on_book(gaps, days):
+    return replace(results(arm=gaps), days=days, shared=np.indices(days.shape)[1]).estimate(gaps).interval
+
+
 class TestBlocksOfTime:
     def test_one_day_with_most_of_the_trades_gives_no_interval(self):
         days = np.repeat(np.arange(5), [13, 172, 44, 14, 7])[None]
-        assert block_bootstrap(days % 2, assign_time_blocks(days), 50).t_interval is None
+        assert interval_on_book(days % 2, days) is None
 
     def test_a_day_is_never_split(self):
         days = np.sort(np.random.default_rng(0).integers(60, size=(3, 200)))
@@ -111,13 +115,8 @@ class TestBlocksOfTime:
             gaps = np.tile(
                 np.repeat(generator.choice([-1, 1], 100), 5) * (generator.random(500) < 0.4), (10, 1)
             )
-            above += block_bootstrap(gaps, assign_time_blocks(days), 100 * gaps.mean()).t_interval[0] > 0
+            above += interval_on_book(gaps, days)[0] > 0
         assert 1 <= above <= 10
 
     def test_a_few_days_give_no_interval(self):
-        assert (
-            block_bootstrap(
-                np.ones((1, 40), dtype=int), assign_time_blocks(np.arange(40)[None] // 10), 100
-            ).t_interval
-            is None
-        )
+        assert interval_on_book(np.ones((1, 40), dtype=int), np.arange(40)[None] // 10) is None

@@ -62,8 +62,8 @@ def test_reading_a_run_never_removes_its_report(finished, tmp_path):
 
 
 def test_an_export_to_an_unknown_file_type_is_refused(finished, tmp_path):
-    assert ".parquet for episodes" in cli("export", finished, "--out", tmp_path / "episodes.csv").err
-    assert not (tmp_path / "episodes.csv").exists()
+    assert ".parquet for episodes" in cli("export", finished, "--out", tmp_path / "episodes.xlsx").err
+    assert not (tmp_path / "episodes.xlsx").exists()
 
 
 def test_an_outdated_report_is_removed_and_a_users_files_are_kept(finished):

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fieldlift.analysis.stats.novelty import Novelty, nearest_earlier
+from fieldlift.analysis.stats.novelty import Novelty, nearest_earlier, reading_on_novelty
 from fieldlift.field.nearest import NearestRetriever
 from fieldlift.seeding import Draws
 from tests.analysis.known_causes import KNOWN, write_queries
@@ -16,11 +16,15 @@ def test_an_answer_key_has_no_lift_on_new_tasks_and_the_summary_says_so(tmp_path
     flags = ("--env", f"{KNOWN}:AnswerKey", "--seeds", 3, "--tasks", 80, "--out", tmp_path)
     result = cli("run", "--model", "scripted:follower", *flags)
     assert "All of the lift is on repeated tasks, and there is none on new ones." in result.prose
-    assert "The lift of growing is +0.00 (+0.00 to +0.00) on " in result.prose
+    assert "The lift of growing is +0.00 (-" in result.prose
     report = cli("report", tmp_path, "--json").json()
     (row,) = report["novelty"]
     distinct = sum(len({e["key"]["word"] for e in lines(log)}) for log in tmp_path.glob("episodes/empty/*"))
-    assert row["new"] == {"tasks": distinct, "mean_pp": 0, "t_ci_pp": [0, 0]}
+    assert row["new"] == {
+        "tasks": distinct,
+        "mean_pp": 0,
+        "t_ci_pp": pytest.approx([-300 / distinct, 300 / distinct], rel=0.02),
+    }
     assert row["repeated"]["tasks"] == 240 - distinct
     assert row["repeated"]["mean_pp"] > report["lifts"][0]["mean_pp"] > 0
     assert "All of the lift is on repeated tasks" in report["ablations"][0]["verdict"]["text"]
@@ -29,10 +33,11 @@ def test_an_answer_key_has_no_lift_on_new_tasks_and_the_summary_says_so(tmp_path
 
 def test_the_split_is_by_key_and_each_part_is_a_mean_over_seeds():
     found = results(empty=[[0, 0, 0, 0], [0, 0, 1, 0]], growing=[[1, 0, 1, 1], [0, 0, 1, 1]])
-    novelty = Novelty.of(replace(found, keys=np.array([[7, 8, 7, 7], [7, 9, 5, 9]])), "growing")
+    found = replace(found, keys=np.array([[7, 8, 7, 7], [7, 9, 5, 9]]))
+    novelty = Novelty.of(found, "growing")
     assert (novelty.new.tasks, novelty.new.mean_pp) == (5, 25)
     assert (novelty.repeated.tasks, novelty.repeated.mean_pp) == (3, 100)
-    assert novelty.reading == "not-shown-on-new"
+    assert reading_on_novelty(found, "growing") == "not-shown-on-new"
 
 
 def test_similarity_is_that_of_the_nearest_retriever(monkeypatch):

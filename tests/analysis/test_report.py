@@ -75,7 +75,7 @@ def test_arms_that_had_different_tasks_are_not_paired(finished):
 @pytest.mark.parametrize(
     ("flags", "caveat", "figures"),
     [
-        (("--seeds", 1, "--tasks", 1), "too few seeds for an interval", 8),
+        (("--seeds", 1, "--tasks", 1), "the variation between seeds is unmeasured", 8),
         (("--seeds", 2, "--tasks", 5, "--arms", "growing"), "There is no lift", 4),
         (("--seeds", 2, "--tasks", 5, "--vary", "decoding"), "say nothing of other worlds", 8),
     ],
@@ -110,4 +110,4 @@ def test_seeds_that_tie_by_chance_do_not_give_a_zero_width_interval(tmp_path, no
     assert lift["t_ci_pp"] == pytest.approx(report["ablations"][0]["utility"]["ci_pp"])
     assert lift["t_ci_pp"][0] < 14
     assert lift["from_tasks"]
-    assert ", McNemar &" in (tmp_path / "report/tables/lifts.tex").read_text()
+    assert ", by task &" in (tmp_path / "report/tables/lifts.tex").read_text()

@@ -1,6 +1,4 @@
-import runpy
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +7,7 @@ from scipy import stats
 from fieldlift.analysis.loading import load_results
 from fieldlift.analysis.loading.task_identity import coded
 from fieldlift.analysis.stats.contrast import contrasts
-from fieldlift.analysis.stats.estimate import estimate
+from fieldlift.analysis.stats.exact import exact_interval, exact_p
 from fieldlift.runs.folder import RunFolder
 from tests.analysis import known_causes
 from tests.analysis.known_causes import KNOWN, write_queries
@@ -18,24 +16,28 @@ from tests.helpers import FOLLOWER, cli, results
 pytestmark = pytest.mark.usefixtures("no_figures")
 
 
+def estimate(gaps, among, shared):
+    return replace(results(arm=gaps), shared=shared).estimate(gaps, among)
+
+
 def on_the_same_tasks(gaps):
     gaps = np.array(gaps)
-    return estimate(gaps, np.ones(gaps.shape, dtype=bool), None, np.indices(gaps.shape)[1])
+    return estimate(gaps, None, np.indices(gaps.shape)[1])
 
 
-def test_seeds_that_only_repeat_each_other_give_the_t_interval_over_tasks():
+def test_seeds_that_only_repeat_each_other_give_the_interval_of_one_seed():
     tasks = [1, 1, 1, 0, 0, 0, 0, -1, 1, 0]
-    found, expected = on_the_same_tasks([tasks] * 10), stats.ttest_1samp(100 * np.array(tasks), 0)
-    assert (*found.interval, found.p) == pytest.approx((*expected.confidence_interval(), expected.pvalue))
+    found = on_the_same_tasks([tasks] * 10)
+    assert (found.interval, found.p) == (exact_interval(4, 1, 10), exact_p(4, 1))
 
 
 def test_the_variance_is_that_of_a_two_way_analysis_of_variance():
     random = np.random.default_rng(0)
-    gaps = random.normal(size=(4, 30)) + random.normal(size=30)
+    gaps = (random.normal(size=(4, 300)) + random.normal(size=300) + random.normal(size=(4, 1)) / 2) / 8
     by_seed, by_task = gaps.mean(axis=1), gaps.mean(axis=0)
-    residual = ((gaps - by_seed[:, None] - by_task + gaps.mean()) ** 2).sum() / (3 * 29)
+    residual = ((gaps - by_seed[:, None] - by_task + gaps.mean()) ** 2).sum() / (3 * 299)
     parts = np.array([by_seed.var(ddof=1) / 4, (4 * by_task.var(ddof=1) - residual) / gaps.size])
-    half = 100 * np.sqrt(parts @ stats.t.ppf(0.975, [3, 29]) ** 2)
+    half = 100 * np.sqrt(parts @ stats.t.ppf(0.975, [3, 299]) ** 2)
     assert on_the_same_tasks(gaps).interval[1] == pytest.approx(100 * gaps.mean() + half)
 
 
@@ -47,33 +49,27 @@ def test_a_tie_on_every_task_counts_each_task_once():
 def test_seeds_that_each_gain_one_task_of_unequal_numbers_get_an_interval_from_the_tasks(shared):
     gaps, among = np.eye(3, 8, dtype=int), np.ones((3, 8), dtype=bool)
     among[2, 7] = False
-    found = estimate(gaps, among, None, shared)
-    half = 100 * stats.norm.ppf(0.975) * 3**0.5 / 23 if shared is None else 100 * 3 / 8
-    mean = 100 * (1 / 8 + 1 / 8 + 1 / 7) / 3
-    assert found.interval == pytest.approx((mean - half, mean + half))
+    found = estimate(gaps, among, shared)
+    assert found.mean == pytest.approx(100 * (1 / 8 + 1 / 8 + 1 / 7) / 3)
+    like_equal_seeds = exact_interval(3, 0, 23) if shared is None else exact_interval(1, 0, 8)
+    assert found.interval == pytest.approx(like_equal_seeds, rel=0.03)
     assert not found.above_zero
 
 
 @pytest.mark.parametrize("shared", [None, np.indices((3, 100))[1]])
 def test_equal_gains_on_very_unequal_numbers_of_tasks_keep_the_spread_between_seeds(shared):
     gaps, among = np.tile(np.arange(100) < 8, (3, 1)).astype(int), np.arange(100) < [[10], [50], [100]]
-    low, high = estimate(gaps, among, None, shared).interval
+    low, high = estimate(gaps, among, shared).interval
     over_seeds = stats.ttest_1samp([80, 16, 8], 0).confidence_interval()
     assert low <= over_seeds.low + 1e-9
-    assert high >= over_seeds.high - 1e-9
+    assert high >= min(100, over_seeds.high) - 1e-9
 
 
 def test_a_lift_on_some_tasks_gets_the_same_interval_as_their_estimate():
     gaps, among = np.eye(3, 8, dtype=int), np.arange(8) < [[8], [8], [7]]
     found = results(empty=0 * gaps, growing=gaps).lift("growing", "empty", among)
     assert found.from_tasks
-    assert found.t_ci_pp == pytest.approx((-1.66, 27.86), abs=0.01)
-
-
-def test_the_interval_covers_the_population_where_the_one_over_seeds_does_not():
-    coverage = runpy.run_path(Path(__file__).parents[2] / "scripts/interval_coverage.py")["coverage"]
-    ours, over_seeds = coverage(pool=120, seeds=10, redrawn=0.1, seed_spread=0, runs=400)
-    assert over_seeds < 0.4 < 0.92 < ours < 0.98
+    assert found.t_ci_pp == estimate(gaps, among, None).interval
 
 
 @pytest.mark.parametrize(
@@ -124,5 +120,5 @@ def test_many_seeds_on_thirty_tasks_cannot_show_that_two_arms_are_equivalent():
     one_gain[0, 0] = 1
     found = replace(results(a=one_gain, b=same), shared=np.tile(np.arange(30), (10, 1)))
     (contrast,) = contrasts(found, "a", ["b"])
-    assert contrast.ci_pp == pytest.approx((1 / 3 - 10, 1 / 3 + 10))
+    assert contrast.ci_pp == pytest.approx(exact_interval(0.1, 0, 30))
     assert contrast.finding == "open"

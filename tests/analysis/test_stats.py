@@ -3,6 +3,8 @@ from fractions import Fraction
 
 import pytest
 
+from fieldlift.analysis.stats.exact import exact_interval
+from fieldlift.analysis.stats.gaps import Gaps
 from fieldlift.analysis.stats.lift import lift
 from tests.helpers import cli
 
@@ -12,7 +14,7 @@ GROWING = [0.9767, 0.97, 0.97, 0.97, 0.97, 0.97, 0.9733, 0.98, 0.9767, 0.9767]
 
 
 def of(base, arm):
-    return lift("b", "a", {"a": [Fraction(str(x)) for x in base], "b": [Fraction(str(x)) for x in arm]})
+    return lift("b", "a", Gaps.of_runs([Fraction(str(x)) for x in arm], [Fraction(str(x)) for x in base]))
 
 
 def stats(tmp_path, text, *flags, encoding="utf-8"):
@@ -51,11 +53,11 @@ def test_one_seed_has_no_interval():
     assert (found.mean_pp, found.t_ci_pp, found.bootstrap_ci_pp, found.sign_p) == (20, None, None, 1)
 
 
-def test_zero_variance_gives_no_nan(tmp_path):
-    out = stats(tmp_path, "seed,a,same,more\n1,0.1,0.1,0.3\n2,0.5,0.5,0.7\n", "--json").out
+def test_seeds_with_equal_lifts_get_the_interval_of_the_fewest_tasks_that_give_them(tmp_path):
+    out = stats(tmp_path, "seed,empty,same,more\n1,0.1,0.1,0.3\n2,0.5,0.5,0.7\n", "--json").out
     same, more = json.loads(out, parse_constant=pytest.fail)["lifts"]
-    assert (same["t_ci_pp"], same["bootstrap_ci_pp"], same["sign_p"]) == ([0, 0], [0, 0], 1)
-    assert (more["arm"], more["baseline"], more["t_ci_pp"]) == ("more", "a", [20, 20])
+    assert (same["t_ci_pp"], same["bootstrap_ci_pp"], same["sign_p"]) == ([-15, 15], None, 1)
+    assert (more["arm"], more["mean_pp"], more["t_ci_pp"]) == ("more", 20, [*exact_interval(4, 0, 20)])
 
 
 def test_the_sign_test_leaves_out_ties():
@@ -79,6 +81,10 @@ def test_the_sign_test_leaves_out_ties():
         "seed,temperature,empty (%),growing (%),gain\n1,0.3,50,62.5,12.5\n2,0.3,60,67.5,7.5\nStandard "
         "deviation,0,7,3,3\n",
         ",seed,empty,growing\n0,1,0.5,0.625\n1,2,0.6,0.675\n",
+        "Results on each seed so far\nseed empty growing\n1 0,5 0,625\n2 0,6 0,675\n",
+        "Seed by seed results\nmodel,seed,empty,growing\nx,1,0.5,0.625\nx,2,0.6,0.675\n",
+        '[{"seed": 1, "empty": 0.5, "growing": 0.625}, {"seed": 2, "empty": 0.6, "growing": 0.675}]',
+        "seed,arm,success\n1,empty,0.5\n1,growing,0.625\n2,empty,0.6\n2,growing,0.675\n",
         "seed  empty  growing\n1     0.5    0.625\n2     0.6    0.675\n",
     ],
 )
@@ -98,20 +104,20 @@ def test_tables_are_read_as_people_save_them(tmp_path, text, encoding):
     [
         ("", "contains no table"),
         ("seed,a,b\n", "found 0 seeds"),
-        ("1,0.5,0.6\n2,0.5,0.7\n", "not seed"),
-        ("a,b,c\n0.4,0.5,0.6\n", "not seed"),
+        ("1,0.5,0.6\n2,0.5,0.7\n", "no header with a seed column"),
+        ("a,b,c\n0.4,0.5,0.6\n", "no header with a seed column"),
         ("seed,a\n1,0.5\n", "two or more arms"),
         ("seed,a,a\n1,0.5,0.6\n", "with different names"),
-        ("seed,a,b\n1,0.5,0.6\n01,0.5,0.6\n", "line 3: seed 1 is also on line 2"),
-        ("seed,arm,success\n1,empty,0.5\n1,mem,0.6\n", "use a column for each arm"),
-        ("seed,a,b\n1,0.5,0.6\n2,0.5\n", "line 3, column 'b': the cell is empty"),
-        ("seed,a,b\n1,0.5,nan\n", "line 2, column 'b': 'nan'"),
-        ("seed,a,b\n1,0.5,-0.6\n", "'-0.6' is not a success rate"),
+        ("seed,a,b\n1,0.5,0.6\n01,0.5,0.6\n", "row 3: seed 1 is also in row 2"),
+        ("seed,method,score\n1,empty,0.5\n1,mem,0.6\n", "use a column for each arm"),
+        ("seed,a,b\n1,0.5,0.6\n2,0.5\n", "row 3, column 3 ('b'): the cell has no rate"),
+        ("seed,a,b\n1,0.5,nan\n", "row 2, column 3 ('b'): the cell has no rate"),
+        ("seed,a,b\n1,0.5,-0.6\n", "'-0.6' is not an outcome"),
         ("seed,a,b\n1,0,5,0,6\n", "decimal marks"),
-        ("seed,a,b\n1,0.5,0.6\n25%,0.5,0.6\n", "line 3: '25%' is not a number"),
+        ("seed,a,b\n1,0.5,0.6\n25%,0.5,0.6\n", "row 3: '25%' is not a number"),
         ("seed,a (%),b (%)\n1,0.5,0.6\n", "Pass --unit"),
         ("seed,a,b\n1,0.5,60\n", "--unit percent"),
-        ("seed,a,b\n1,255,290\n", "255% is not a success rate"),
+        ("seed,a,b\n1,255,290\n", "'255' is above full marks"),
     ],
 )
 def test_a_table_that_is_ambiguous_or_malformed_is_refused(tmp_path, text, message):
@@ -121,7 +127,7 @@ def test_a_table_that_is_ambiguous_or_malformed_is_refused(tmp_path, text, messa
 
 
 BASE, MEMORY = ["61.0", "58.5", "60.0"], ["66.5", "64.0", "67.0"]
-ARMS = {"Plain": BASE, "Memory": MEMORY}
+ARMS = {"Empty": BASE, "Memory": MEMORY}
 COUNTER, SEEDS = [1, 2, 3], [42, 7, 99]
 
 
@@ -142,24 +148,24 @@ def only_lift(result):
         {"Seed": SEEDS, "Trial #": COUNTER, **ARMS},
         {"Seed": SEEDS, "fold": [0, 1, 0], "env_seed": [5, 50, 70], **ARMS, "job_id": [71, 80, 96]},
         {"Unnamed: 0": [0, 1, 2], "model": ["all-7b"] * 3, "Seed": SEEDS, **ARMS},
-        {"Seed": SEEDS, "lr": [0.001] * 3, "Plain": BASE, "Plain_std": [1.5] * 3, "Memory": MEMORY},
+        {"Seed": SEEDS, "lr": [0.001] * 3, "Empty": BASE, "Empty_std": [1.5] * 3, "Memory": MEMORY},
         {**ARMS, "Seed": SEEDS},
     ],
 )
 def test_a_counter_or_an_identifier_is_never_an_arm(tmp_path, columns):
     result = stats(tmp_path, table(columns), "--json")
-    assert only_lift(result) == ("Plain", "Memory", 6, 3)
+    assert only_lift(result) == ("Empty", "Memory", 6, 3)
     assert result.json()["seeds"] == ["42", "7", "99"]
-    assert result.json()["columns"] == {"seed": "Seed", "baseline": "Plain", "arms": ["Memory"]}
+    assert result.json()["columns"] == {"seed": "Seed", "baseline": "Empty", "arms": ["Memory"]}
     for name in columns.keys() - {"Seed", *ARMS}:
         assert f"Left out the column {name!r}" in " ".join(result.json()["notes"])
 
 
 def test_a_row_of_means_is_left_out_although_it_has_a_mean_seed(tmp_path):
     text = table({"Run": COUNTER, "Seed": SEEDS, **ARMS}) + "\nMean,49,59.8,65.8"
-    assert only_lift(stats(tmp_path, text, "--json")) == ("Plain", "Memory", 6, 3)
+    assert only_lift(stats(tmp_path, text, "--json")) == ("Empty", "Memory", 6, 3)
     assert (
-        "Columns used: 'Seed' for the seeds, and 'Plain' as the baseline for 'Memory'."
+        "Columns used: 'Seed' for the seeds, and 'Empty' as the baseline for 'Memory'."
         in stats(tmp_path, text).prose
     )
 
@@ -172,7 +178,7 @@ def test_a_row_of_means_is_left_out_although_it_has_a_mean_seed(tmp_path):
         ({"Seed": SEEDS, **ARMS, "epochs": [10, 20, 20]}, "suggest a count"),
         ({"Run": COUNTER, "Seed (RNG)": SEEDS, **ARMS}, "suggest a count"),
         ({"Seed": SEEDS, **ARMS, "Aufgaben": [50] * 3}, "the same whole number"),
-        ({"Run": COUNTER, "Semilla": SEEDS, "Plain": [61, 58, 60], "Memory": [66, 64, 67]}, "vary far more"),
+        ({"Run": COUNTER, "Semilla": SEEDS, "Empty": [61, 58, 60], "Memory": [66, 64, 67]}, "vary far more"),
         ({"Seed": SEEDS, "temp": [0.7] * 3, **ARMS}, "like a setting"),
         ({"dropout": [10.5, 20.5, 30.5], "Seed": SEEDS, **ARMS}, "the seed column comes between"),
         ({"model": ["big", "big", "small"], "Seed": SEEDS, **ARMS}, "divides the rows into groups"),
@@ -180,14 +186,13 @@ def test_a_row_of_means_is_left_out_although_it_has_a_mean_seed(tmp_path):
 )
 def test_a_doubtful_column_is_asked_about_and_the_advice_works(tmp_path, columns, message):
     refused = stats(tmp_path, table(columns))
-    assert (refused.code, message in refused.err, "--arms Plain,Memory" in refused.err) == (2, True, True)
-    chosen = stats(tmp_path, table(columns), "--arms", "plain, memory", "--json")
-    assert only_lift(chosen) == ("Plain", "Memory", 6, 3)
+    assert (refused.code, message in refused.err, "--arms Empty,Memory" in refused.err) == (2, True, True)
+    chosen = stats(tmp_path, table(columns), "--arms", "empty, memory", "--json")
+    assert only_lift(chosen) == ("Empty", "Memory", 6, 3)
 
 
-def test_a_baseline_that_is_not_first_is_asked_about(tmp_path):
+def test_the_arms_can_be_given_by_number(tmp_path):
     text = table({"seed": SEEDS, "Memory": MEMORY, "Baseline": BASE})
-    assert "--arms Baseline,Memory" in stats(tmp_path, text).err
     assert only_lift(stats(tmp_path, text, "--arms", "3,2", "--json")) == ("Baseline", "Memory", 6, 3)
     assert "both the seed and an arm" in stats(tmp_path, text, "--arms", "1,2").err
 
@@ -209,18 +214,35 @@ def test_a_first_column_unlike_the_arms_is_asked_about_whatever_the_headings(tmp
     ("memory", "baseline"),
     [
         ("mem_acc", "baseline_acc"),
-        ("acc_mem", "acc_base"),
         ("with memory", "w/o memory"),
-        ("RAG", "no RAG"),
         ("Mem", "NoMem"),
+        ("ours", "no-memory"),
+        ("Agent", "Agent (without memory)"),
         ("baseline + memory", "baseline"),
     ],
 )
-def test_arms_in_the_wrong_order_are_asked_about(tmp_path, memory, baseline):
-    wrong = stats(tmp_path, table({"seed": SEEDS, memory: MEMORY, baseline: BASE}))
-    assert (wrong.code, f"{baseline},{memory}" in wrong.err) == (2, True)
-    right = stats(tmp_path, table({"seed": SEEDS, baseline: BASE, memory: MEMORY}), "--json")
-    assert only_lift(right) == (baseline, memory, 6, 3)
+def test_a_name_that_can_only_mean_no_memory_is_the_baseline_wherever_it_is(tmp_path, memory, baseline):
+    for arms in ({memory: MEMORY, baseline: BASE}, {baseline: BASE, memory: MEMORY}):
+        result = stats(tmp_path, table({"seed": SEEDS, **arms}), "--json")
+        assert only_lift(result) == (baseline, memory, 6, 3)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("ours", "chain of thought"),
+        ("vanilla", "reflexion"),
+        ("base", "large"),
+        ("empty", "baseline"),
+        ("no memory decay", "memory decay"),
+        ("RAG baseline", "ours"),
+    ],
+)
+def test_any_other_baseline_is_asked_for_and_the_answer_works(tmp_path, first, second):
+    text = table({"seed": SEEDS, first: MEMORY, second: BASE})
+    refused = stats(tmp_path, text)
+    assert (refused.code, "Pass --baseline" in refused.err) == (2, True)
+    assert only_lift(stats(tmp_path, text, "--baseline", second, "--json")) == (second, first, 6, 3)
 
 
 @pytest.mark.parametrize(
@@ -234,8 +256,9 @@ def test_arms_in_the_wrong_order_are_asked_about(tmp_path, memory, baseline):
         "seed,N,A,B\n1,50,60,66\n2,50,58,64",
     ],
 )
-def test_an_ordinary_table_needs_no_option(tmp_path, text):
-    assert stats(tmp_path, text, "--json").json()["lifts"][0]["mean_pp"] == 6
+def test_an_ordinary_table_needs_only_its_baseline(tmp_path, text):
+    baseline = text.replace(",N,", ",").split(",")[1]
+    assert stats(tmp_path, text, "--baseline", baseline, "--json").json()["lifts"][0]["mean_pp"] == 6
 
 
 @pytest.mark.parametrize(
@@ -244,8 +267,8 @@ def test_an_ordinary_table_needs_no_option(tmp_path, text):
 def test_counts_are_not_taken_for_percentages(tmp_path, heading, flags):
     text = table({"seed": SEEDS, heading: [50] * 3, "A": [30, 28, 31], "B": [35, 34, 36]})
     assert "--column tasks=2" in stats(tmp_path, text, *flags).err
-    counts = stats(tmp_path, text, "--column", "tasks=2", "--json")
-    percentages = stats(tmp_path, text, *flags, "--unit", "percent", "--json")
+    counts = stats(tmp_path, text, "--column", "tasks=2", "--baseline", "a", "--json")
+    percentages = stats(tmp_path, text, *flags, "--baseline", "a", "--unit", "percent", "--json")
     assert (only_lift(counts)[2], only_lift(percentages)[2]) == pytest.approx((32 / 3, 16 / 3))
     too_many = stats(tmp_path, text.replace("36", "51"), "--column", "tasks=2")
     assert "'51' is not a count out of '50'" in too_many.err
@@ -253,7 +276,7 @@ def test_counts_are_not_taken_for_percentages(tmp_path, heading, flags):
 
 @pytest.mark.parametrize("arm", ["other-seed@growing", "memory no 2", "index", "run"])
 def test_an_arm_may_have_a_name_like_a_counters(tmp_path, arm):
-    assert only_lift(stats(tmp_path, table({"seed": SEEDS, "a": BASE, arm: MEMORY}), "--json"))[1:3] == (
+    assert only_lift(stats(tmp_path, table({"seed": SEEDS, "empty": BASE, arm: MEMORY}), "--json"))[1:3] == (
         arm,
         6,
     )
@@ -261,7 +284,7 @@ def test_an_arm_may_have_a_name_like_a_counters(tmp_path, arm):
 
 def test_whole_percentages_are_arms_under_any_other_name(tmp_path):
     columns = {"seed": SEEDS, "model": [60, 62, 61], "sem memory": [70, 75, 68], "oracle": [100] * 3}
-    lifts = stats(tmp_path, table(columns), "--json").json()["lifts"]
+    lifts = stats(tmp_path, table(columns), "--baseline", "model", "--json").json()["lifts"]
     assert [(found["baseline"], found["mean_pp"]) for found in lifts] == [("model", 10), ("model", 39)]
 
 
@@ -276,7 +299,7 @@ def test_whole_percentages_are_arms_under_any_other_name(tmp_path):
 def test_the_seed_column_can_be_given(tmp_path, text, column):
     assert "--column seed=" in stats(tmp_path, text).err
     assert only_lift(stats(tmp_path, text, "--column", f"seed={column}", "--json")) == (
-        "Plain",
+        "Empty",
         "Memory",
         6,
         3,
@@ -289,13 +312,15 @@ def test_a_row_of_rates_is_never_taken_for_the_header(tmp_path):
 
 def test_the_unit_can_be_given(tmp_path):
     assert (
-        stats(tmp_path, "seed,a,b\n1,0.5,60\n", "--unit", "percent", "--json").json()["lifts"][0]["mean_pp"]
+        stats(tmp_path, "seed,empty,b\n1,0.5,60\n", "--unit", "percent", "--json").json()["lifts"][0][
+            "mean_pp"
+        ]
         == 59.5
     )
 
 
 def test_a_percent_sign_in_an_arms_name_is_not_a_unit(tmp_path):
-    assert stats(tmp_path, "seed,a,top10%\n1,0.5,0.6\n", "--json").json()["lifts"][0]["mean_pp"] == 10
+    assert stats(tmp_path, "seed,empty,top10%\n1,0.5,0.6\n", "--json").json()["lifts"][0]["mean_pp"] == 10
 
 
 def test_a_runs_report_can_be_read(finished):

@@ -107,10 +107,10 @@ def test_parity_is_explained_and_late_seeds_are_noted(finished):
     assert "Seeds added after the run began: 4." in result.prose
 
 
-def test_one_seed_has_no_interval():
+def test_one_seed_has_an_interval_over_tasks():
     result, _ = summary("run", *FOLLOWER, "--seeds", 1, "--tasks", 40, "--out", "run")
-    assert row_of("growing", result)[3] == "none"
-    assert "cannot tell whether memory helped. One seed gives no interval" in result.prose
+    assert row_of("growing", result)[3].endswith(", by task")
+    assert "cannot tell whether memory helped. One seed does not show how much" in result.prose
 
 
 def test_a_run_with_no_baseline_has_no_lift_and_no_verdict():

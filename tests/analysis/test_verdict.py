@@ -157,8 +157,11 @@ def test_the_rule_gives_each_outcome_its_code_and_meaning(lift, controls, code, 
             ("--model", "scripted:blind", "--decode", "generate", "--tasks", 20, "unparsed.toml"),
             "floor.*--decode choose",
         ),
-        (("--model", "scripted:random", "--gate-ratio", 1, "--tasks", 100), "starved.*--gate-ratio"),
-        (("--model", "scripted:follower", "--tasks", 10), "starved.*more --tasks"),
+        (
+            ("--model", "scripted:random", "--gate-ratio", 1, "--tasks", 100),
+            "found a note on only.*--gate-ratio",
+        ),
+        (("--model", "scripted:follower", "--tasks", 10), "found a note on only.*more --tasks"),
     ],
 )
 def test_a_run_that_could_show_little_says_what_to_change(tmp_path, monkeypatch, flags, warning):

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from fieldlift.config.loading import build_config, merge_settings, read_settings
 from fieldlift.data.books.book import read_book
-from fieldlift.data.rates import read_table
 from fieldlift.data.tickets import read_tickets
 from fieldlift.errors import InputError
 from fieldlift.field.arms.arm import StreamId, parse_arm
 from fieldlift.field.portable import FieldFile, Note, Origin, SeedField, read_field_file, render
+from fieldlift.jobs.stats import LogOptions, stats
 from fieldlift.runs.folder import RunFolder
 from tests.helpers import FOLLOWER, cli
 
@@ -24,7 +24,10 @@ BOOK = "symbol,direction,open time,close time,profit\n" + "".join(
     f"EURUSD,long,2024-01-1{n} 09:00,2024-01-1{n} 10:00,{n - 2}.5\n" for n in range(5)
 )
 READERS = {
-    "table.csv": ("seed,empty,growing\n1,0.5,0.6\n2,0.4,0.7\n", lambda path: read_table(path, None)),
+    "table.csv": (
+        "seed,empty,growing\n1,0.5,0.6\n2,0.4,0.7\n",
+        lambda path: stats(path, None, None, {}, [], LogOptions(), as_json=True),
+    ),
     "book.csv": (BOOK, lambda path: read_book(path, {}, None, "UTC")),
     "queries.csv": (
         "text,label\nlost my card,card\nhow to top up,top_up\n",

@@ -12,7 +12,7 @@ from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.runs.folder import RunFolder
 
-MIN_SHARED = 0.05  # the share of tasks that must also come on another seed; fewer barely affect an interval
+MIN_SHARED = 0.05  # the share of a plug-in's tasks that must also come on another seed
 MIN_DISTINCT = 0.9  # the share of a seed's tasks that must differ, for a description to identify them
 MIN_EPOCH = 10  # With fewer tasks, a generator could give each of them once by chance.
 
@@ -24,15 +24,21 @@ def coded(rows: Iterable[Iterable[Hashable]]) -> Counts:
 
 
 def shared_tasks(folder: RunFolder, config: Config, results: Results, names: Counts) -> Counts | None:
-    """Return a number for each task that is equal across seeds, or None if each seed draws its own tasks."""
+    """Return a number for each task that is equal across seeds, or None if every task is met only once."""
+    if ids_name_tasks(config, results):
+        return names if len(np.unique(names)) < names.size else None
     if len(results.seeds) == 1:
         return None
     in_order = np.tile(np.arange(results.tasks), (len(results.seeds), 1))
-    sharing = config.env_class.seeds_share
-    found = _of_plugin(folder, results, in_order) if sharing == "unknown" else None
+    found = _of_plugin(folder, results, in_order) if config.env_class.seeds_share == "unknown" else None
     if found is None and config.vary == "decoding":
         return in_order
-    return _if_shared(names) if sharing == "tasks" else found
+    return found
+
+
+def ids_name_tasks(config: Config, results: Results) -> bool:
+    """Whether the end of a task's id identifies it on every seed, as with a data set or a trade book."""
+    return config.env_class.seeds_share == "tasks" or results.days is not None
 
 
 def _of_plugin(folder: RunFolder, results: Results, in_order: Counts) -> Counts | None:

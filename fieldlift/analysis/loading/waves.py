@@ -24,7 +24,7 @@ def finished_waves(logs: RunLogs) -> Results | None:
     if not arms or not {*logs.manifest.planned_arms} <= {*arms}:
         return None
     results, waiting = _follow(logs, arms)
-    return replace(_with_spare_seeds(logs, results), stopped=True) if results and not waiting else results
+    return results and replace(_with_spare_seeds(logs, results), stopped=not waiting)
 
 
 def _follow(logs: RunLogs, arms: Sequence[Arm]) -> tuple[Results | None, Reach | None]:
@@ -32,7 +32,7 @@ def _follow(logs: RunLogs, arms: Sequence[Arm]) -> tuple[Results | None, Reach |
 
 
 def _with_spare_seeds(logs: RunLogs, results: Results) -> Results:
-    """After --redo, an arm may have played more waves than are now needed. They are reported too."""
+    """An arm may have finished more waves than the rule has reached, as after --redo. They count too."""
     arms = list(results.arms)
     reach = {
         arm: max(size for size in logs.looks if _finished(logs, needing([arm], size, arms))) for arm in arms

@@ -7,7 +7,7 @@ from fieldlift.analysis.logs.paired import Pairs, corrected
 from fieldlift.analysis.stats.contrast import Contrast
 from fieldlift.analysis.stats.qualified import both_matter
 from fieldlift.analysis.stats.verdict import DECIDING, FIXED, MEANINGS, NEUTRAL, UNSELECTED, Code, decide
-from fieldlift.data.logs.log import Runs
+from fieldlift.data.logs.log import Group
 from fieldlift.field.arms.kinds import ALL_CONTROLS
 
 # The controls that a verdict needs: the kinds that can serve as each, and what it shows in place of memory.
@@ -55,15 +55,15 @@ def split_control(name: str) -> tuple[str, str]:
     return kind.casefold().replace("_", "-"), source
 
 
-def cause_of(lift: Contrast, controls: Mapping[str, str], arms: Mapping[str, Runs]) -> Cause:
-    pairs = {kind: Pairs.of([arms[lift.arm]], [arms[control]]) for kind, control in controls.items()}
+def cause_of(lift: Contrast, controls: Mapping[str, str], group: Group) -> Cause:
+    pairs = {kind: Pairs.of(group, [lift.arm], [control]) for kind, control in controls.items()}
     present = [kind for kind in pairs if pairs[kind].gaps]
     missing = [name for name, (kinds, _) in NEEDED.items() if not set(kinds) & set(present)]
     # A method with no fixed text has the baseline as its `no-experience`.
     kinds = [kind for kind in present if controls[kind] != lift.other]
     tests = corrected([(lift.arm, controls[kind], pairs[kind]) for kind in kinds])
     against = dict(zip(kinds, tests, strict=True))
-    verdict = decide(lift, against, None, unbeaten_with_fixed=_unbeaten_with_fixed(lift, against, arms))
+    verdict = decide(lift, against, None, unbeaten_with_fixed=_unbeaten_with_fixed(lift, against, group))
     by = f" by {abs(lift.mean_pp):.1f} points"
     code, text = verdict.code, MEANINGS[verdict.reason].format(by=by)
     if verdict.reason == "inconclusive":
@@ -73,15 +73,12 @@ def cause_of(lift: Contrast, controls: Mapping[str, str], arms: Mapping[str, Run
     return Cause(lift.arm, code, text, missing, tests)
 
 
-def _unbeaten_with_fixed(
-    lift: Contrast, against: Mapping[str, Contrast], arms: Mapping[str, Runs]
-) -> list[str]:
+def _unbeaten_with_fixed(lift: Contrast, against: Mapping[str, Contrast], group: Group) -> list[str]:
     """Return the controls whose lift, added to that of the fixed text, may equal the arm's."""
     unbeaten = []
     for control in [against[kind] for kind in (*NEUTRAL, *UNSELECTED) if {kind, FIXED} <= against.keys()]:
         if both_matter(lift.mean_pp, against[FIXED], control):
-            plus, minus = (lift.arm, lift.other), (against[FIXED].other, control.other)
-            rest = Pairs.of([arms[arm] for arm in plus], [arms[arm] for arm in minus])
-            if not (rest.gaps and rest.tested[0].above_zero):
+            rest = Pairs.of(group, plus=[lift.arm, lift.other], minus=[against[FIXED].other, control.other])
+            if not (rest.gaps and rest.tested.above_zero):
                 unbeaten.append(control.other)
     return unbeaten

@@ -26,7 +26,7 @@ def curves_of(group: Group, baseline: str) -> list[Curve]:
     curves = []
     for arm, runs in group.arms.items():
         has_lift = arm != baseline and baseline in group.arms
-        gaps = Pairs.of([runs], [group.arms[baseline]]).gaps if has_lift else {}
+        gaps = Pairs.of(group, [arm], [baseline]).gaps if has_lift else {}
         in_order = [
             list(map(found.get, runs.get(seed) or next(iter(runs.values())))) for seed, found in gaps.items()
         ]

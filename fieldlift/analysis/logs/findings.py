@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
-from typing import Any
 
 from fieldlift.analysis.logs.causes import Cause, cause_of, controls_by_arm
 from fieldlift.analysis.logs.curves import Curve, curves_of
 from fieldlift.analysis.logs.missing import missing_from, missing_notes
-from fieldlift.analysis.logs.paired import Over, Pairs, corrected
+from fieldlift.analysis.logs.paired import Pairs, corrected
 from fieldlift.analysis.stats.contrast import Contrast, Finding
+from fieldlift.analysis.stats.estimate import Over
 from fieldlift.analysis.stats.lift import Lift, lift
 from fieldlift.data.logs.log import Group, Key, Log, Runs
 from fieldlift.data.logs.names import some_of, task_label
@@ -78,7 +78,9 @@ def analyse(log: Log, baseline: str, controls: Mapping[str, str]) -> list[GroupF
         )
     results = []
     for at, (group, found, tested) in enumerate(zip(groups, paired, controls_of, strict=True)):
-        own, missing = {arm: tests[at, arm] for arm in found}, missing_from(group.arms)
+        own = {arm: tests[at, arm] for arm in found}
+        # In a run's export, an arm that played fewer tasks than another did so by design.
+        missing = {} if group.design.is_known else missing_from(group.arms)
         notes = missing_notes(group, missing, baseline, found)
         if unpaired := [repr(arm) for arm in group.arms if arm != baseline and arm not in found]:
             notes.append(
@@ -90,7 +92,7 @@ def analyse(log: Log, baseline: str, controls: Mapping[str, str]) -> list[GroupF
                 group=group.values,
                 arms=[_summary(arm, group, missing.get(arm, []), log.per_task) for arm in group.arms],
                 lifts=[_lift(group, own[arm], pairs) for arm, pairs in found.items()],
-                verdicts=[cause_of(own[arm], tested[arm], group.arms) for arm in tested if arm in own],
+                verdicts=[cause_of(own[arm], tested[arm], group) for arm in tested if arm in own],
                 curves=curves_of(group, baseline) if "order" in log.columns else None,
                 notes=notes,
             )
@@ -99,28 +101,21 @@ def analyse(log: Log, baseline: str, controls: Mapping[str, str]) -> list[GroupF
 
 
 def _paired_arms(group: Group, baseline: str) -> dict[str, Pairs]:
-    against = [group.arms.get(baseline, {})]
-    found = {arm: Pairs.of([runs], against) for arm, runs in group.arms.items() if arm != baseline}
+    found = {arm: Pairs.of(group, [arm], [baseline]) for arm in group.arms if arm != baseline}
     return {arm: pairs for arm, pairs in found.items() if pairs.gaps}
 
 
 def _lift(group: Group, test: Contrast, pairs: Pairs) -> LogLift:
-    # A lift depends only on each seed's gap.
-    over_seeds = lift(
-        test.arm, test.other, {test.arm: pairs.by_seed, test.other: [Fraction()] * len(pairs.gaps)}
-    )
-    counts = (pairs.count, len(pairs.by_task), *pairs.gained_and_lost) if pairs.per_task else (None,) * 4
-    fields: dict[str, Any] = asdict(over_seeds) | {
-        "t_ci_pp": test.ci_pp,
-        "bootstrap_ci_pp": over_seeds.bootstrap_ci_pp if over_seeds.sd_pp else None,
-        "from_tasks": test.from_tasks,
-        "shared_tasks": pairs.shared_tasks,
-        **dict(zip(("pairs", "tasks", "gained", "lost"), counts, strict=True)),
-    }
+    table = pairs.table
+    gained, lost = pairs.gained_and_lost if pairs.per_task else (None, None)
     return LogLift(
-        **fields,
+        **asdict(lift(test.arm, test.other, table)),
+        pairs=len(table.values) if pairs.per_task else None,
+        tasks=len(table.by_task[0]) if pairs.per_task else None,
+        gained=gained,
+        lost=lost,
         group=group.values,
-        interval_over=pairs.tested[1],
+        interval_over=pairs.tested.over,
         mcnemar_p=pairs.mcnemar_p,
         p=test.p,
         holm_p=test.holm_p,

@@ -61,7 +61,7 @@ def missing_notes(
                 f"the usual number of pairs: {some_of(pairs.short)}."
             )
         if pairs.per_task and missing.keys() & {arm, baseline}:
-            notes += _failures_note(arm, baseline, group, pairs.mean_pp)
+            notes += _failures_note(arm, baseline, group, pairs.tested.mean)
     for arm, keys in group.repeated.items():
         named = some_of(task_label(*key) for key in keys)
         notes.append(

@@ -75,10 +75,16 @@ def _about_intervals(lifts: Sequence[LogLift], per_task: bool) -> Iterator[str]:
     cases = {
         "Only one run of each arm is paired, so the variation between runs is unmeasured."
         + (f"{tasks_only} A memory that learns can differ far more from run to run." if per_task else ""): [
-            x for x in lifts if x.seeds == 1
+            x for x in lifts if x.seeds == 1 and not x.blocks
         ],
         f"The seeds agree so closely that they show no variation between runs.{tasks_only}": [
             x for x in lifts if x.seeds > 1 and x.interval_over == "tasks"
+        ],
+        "The seeds share one book of trades, so the interval is over blocks of time.": [
+            x for x in lifts if x.interval_over == "blocks of time"
+        ],
+        "Every seed has the same lift, so the interval takes the fewest tasks that fit.": [
+            x for x in lifts if x.from_tasks and not per_task
         ],
         "The interval covers the variation between seeds and the choice of tasks.": [
             x for x in lifts if x.interval_over == "seeds and tasks"
@@ -97,7 +103,7 @@ def _about_intervals(lifts: Sequence[LogLift], per_task: bool) -> Iterator[str]:
         "Some scores are partial, so the lift is in mean score, and McNemar's test does not apply.": [
             x for x in lifts if per_task and x.mcnemar_p is None
         ],
-        "There is no interval, because there is no spread to estimate it from.": [
+        "There is no interval, because there are too few seeds or days to estimate it from.": [
             x for x in lifts if not x.t_ci_pp
         ],
     }

@@ -41,7 +41,7 @@ class Accuracy(Section[list[AccuracyRow]]):
             "arm": self.results.labels.get(row.name, f"{row.name} (no model)"),
             "accuracy": f"{row.accuracy:.1%}",
             "balanced accuracy": f"{row.balanced_accuracy:.1%}",
-            "minus the majority (95% t interval)": with_interval(row.over_majority),
+            "minus the majority (95% interval)": with_interval(row.over_majority),
             "finding": row.reading or "",
         }
 

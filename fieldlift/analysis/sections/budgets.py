@@ -35,7 +35,7 @@ class Budgets(Section[list[Row]]):
     name, title, figure = "budgets", "Storage budgets", "budgets"
     caption = (
         "Retention is the share of the time that a fact still needed was in the field, as a mean over "
-        "seeds with its 95% t interval. False stores are the share of deposits from one-off buildings "
+        "seeds with its 95% interval. False stores are the share of deposits from one-off buildings "
         f"that were stored, overall and for the shifted family in the {TASKS_AFTER_SHIFT} tasks after "
         "the shift."
     )
@@ -64,7 +64,7 @@ class Budgets(Section[list[Row]]):
                 "arm": arm,
                 "budget": self.config.budget_of(arm),
                 "store": arm.parameters.get("store", "all"),
-                "retention": Mean.of([*retention[arm].values()]) if retention[arm] else None,
+                "retention": Mean.of([*retention[arm].values()], lowest_pp=0) if retention[arm] else None,
                 "over_store_all": Mean.of(gains) if gains and ungated != arm else None,
                 "f1": _share(2 * correct, 2 * correct + false + missed),
                 "false_stores": _share(false, false + made[False, False]),
@@ -143,7 +143,7 @@ def count_retention(
                 in_field[buildings[event.id]] += 1
             elif event.op == "retire":
                 in_field[buildings.pop(event.id)] -= 1
-        if passes(episode.outcome, gate):
+        if not episode.fault and passes(episode.outcome, gate):
             stored = any(event.op == "add" for event in episode.memory_events)
             decisions[bool(episode.recurs), stored] += 1
             shifted = not episode.recurs and family_of(episode.key) in once_recurring

@@ -8,7 +8,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from fieldlift.analysis.document import Block
 from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.stats.contrast import MARGIN
-from fieldlift.analysis.stats.lift import QUANTILES, Mean
+from fieldlift.analysis.stats.estimate import Mask
+from fieldlift.analysis.stats.gaps import QUANTILES, ROUNDING
+from fieldlift.analysis.stats.lift import Mean
 from fieldlift.analysis.stats.results import WINDOW, Results
 from fieldlift.analysis.stats.time_blocks import Counts
 from fieldlift.analysis.wording import interval_text, points
@@ -48,7 +50,7 @@ class Drift(Section[list[Row]]):
             "before": f"{row['before']:.1%}",
             "after": f"{row['after']:.1%}",
             "dip": points(row["dip"].mean_pp),
-            "95% t interval": interval_text(row["dip"].ci_pp),
+            "95% interval": interval_text(row["dip"].ci_pp),
             "tasks to recover": _tasks_text(row, row["tasks_to_recover"]),
             "95% bootstrap": _tasks_text(row, *row["tasks_to_recover_ci"] or ()),
             "all later tasks": f"{row['since']:.1%}",
@@ -64,19 +66,30 @@ def recoveries(results: Results, change: int | None) -> list[Row]:
     if change is None or change >= results.tasks:
         return []
     window = min(WINDOW, change, results.tasks - change)
-    # A control that played a sample of the tasks has too few in a window, and is left out.
-    seeds = {name: results.played(name).all(axis=1) for name in results.arms}
-    wins = {name: np.asarray(results[name].success)[whole] for name, whole in seeds.items() if whole.any()}
-    return [_recovery(name, success, change, window) for name, success in wins.items()]
+    rows = []
+    for arm in results.arms:
+        played = results.played(arm)
+        # A control that played a sample of the tasks has too few in a window, and is left out.
+        is_whole = (played == results.played(results.widest)).all(axis=1)
+        has_before = played[:, change - window : change].any(axis=1)
+        has_after = played[:, change : change + window].any(axis=1)
+        seeds = is_whole & has_before & has_after
+        if seeds.any():
+            wins = np.ma.filled(results[arm].success, 0)
+            rows.append(_recovery(arm, wins[seeds], played[seeds], change, window))
+    return rows
 
 
-def _recovery(arm: Arm, success: Counts, change: int, window: int) -> Row:
-    before = success[:, change - window : change].sum(axis=1)
-    later = sliding_window_view(success[:, change:], window, axis=1).sum(axis=2)
-    seeds, never = len(success), later.shape[1]
+def _recovery(arm: Arm, wins: Counts, played: Mask, change: int, window: int) -> Row:
+    """A window's success is over the tasks in it that were not left out."""
+    won, counted = (sliding_window_view(each, window, axis=1).sum(axis=2) for each in (wins, played))
+    rates = won / np.maximum(counted, 1)
+    before = rates[:, change - window]
+    later = rates[:, change:]
+    seeds, never = later.shape
 
     def recovery(weights: Counts) -> int:
-        recovered = 100 * (weights @ before - weights @ later) <= MARGIN * window * seeds
+        recovered = 100 * (weights @ before - weights @ later) <= MARGIN * seeds + ROUNDING
         return int(recovered.argmax()) if recovered.any() else never
 
     draws = np.random.default_rng(0).multinomial(seeds, [1 / seeds] * seeds, RESAMPLES)
@@ -87,10 +100,10 @@ def _recovery(arm: Arm, success: Counts, change: int, window: int) -> Row:
         "arm": arm,
         "change": change,  # the first task under the new rules
         "window": window,
-        "before": float(before.mean()) / window,  # success in the window before the change
-        "after": float(later[:, 0].mean()) / window,
-        "dip": Mean.of([Fraction(int(lost), window) for lost in before - later[:, 0]]),
-        "since": float(success[:, change:].mean()),
+        "before": float(before.mean()),  # success in the window before the change
+        "after": float(later[:, 0].mean()),
+        "dip": Mean.of([Fraction(dip).limit_denominator(window**2) for dip in before - later[:, 0]]),
+        "since": float(wins[:, change:].sum() / played[:, change:].sum()),
         "tasks_to_recover": tasks,  # None if it is more than `most_seen`
         "tasks_to_recover_ci": (low, high) if seeds > 1 else None,
         "most_seen": never - 1,

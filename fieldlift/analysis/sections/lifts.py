@@ -8,7 +8,7 @@ from fieldlift.analysis.render.figures import INK, MAX_ARMS, colour_of, stacked
 from fieldlift.analysis.sections.arms import Arms
 from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.stats.lift import FEW_SEEDS, Lift, lift
-from fieldlift.analysis.stats.results import FULL_SCORE, seed_means
+from fieldlift.analysis.stats.results import FULL_SCORE
 from fieldlift.analysis.wording import (
     interval_of,
     interval_text,
@@ -18,6 +18,13 @@ from fieldlift.analysis.wording import (
     with_interval,
 )
 from fieldlift.field import BASELINE
+
+GENERALISES_TO = {
+    "tasks": "other tasks like these, but not to other seeds",
+    "seeds": "new seeds, each with its own draw of tasks",
+    "seeds and tasks": "new seeds on other tasks like these",
+    "blocks of time": "other periods of a book like this one",
+}
 
 
 class Lifts(Section[list[Lift]]):
@@ -36,8 +43,8 @@ class Lifts(Section[list[Lift]]):
             caption += f" The intervals and the sign test are over {blocks} blocks of time."
         elif self.data[0].shared_tasks:
             caption += (
-                " The seeds share tasks, and only the t interval allows for that. The bootstrap and the sign "
-                "test hold for these tasks alone."
+                " The seeds share tasks, and only the first interval allows for that. The bootstrap and the "
+                "sign test hold for these tasks alone."
             )
         elif 1 < len(self.results.seeds) < FEW_SEEDS:
             caption += f" The bootstrap interval is too narrow with under {FEW_SEEDS} seeds."
@@ -50,7 +57,7 @@ class Lifts(Section[list[Lift]]):
         return {
             "arm": self.results.labels[row.arm],
             "lift": points(row.mean_pp),
-            "95% t interval": interval_of(row),
+            "95% interval": interval_of(row),
             "95% bootstrap": interval_text(row.bootstrap_ci_pp),
             "SD": number(row.sd_pp, ".3f"),
             "seeds up / down": f"{row.seeds_up} / {row.seeds_down}",
@@ -72,7 +79,7 @@ class Lifts(Section[list[Lift]]):
             lines[0].set_label("one seed")
             axes.plot([0, 1], pairs.mean(axis=1), "o-", color=INK, lw=2.5, label="mean")
             axes.set_xticks([0, 1], [BASELINE, stacked(arm.label)])
-            interval = f" (95% t interval {interval_of(found)})" if found.t_ci_pp else ""
+            interval = f" (95% interval {interval_of(found)})" if found.t_ci_pp else ""
             title = f"{found.seeds_up} of {found.seeds} seeds improved\n{points(found.mean_pp)} points"
             axes.set(xlim=(-0.3, 1.3), title=title + interval)
         panels[0].set_ylabel("success (%)")
@@ -85,15 +92,10 @@ class Intervals(Section[Row]):
     name = "intervals"
 
     def compute(self) -> Row:
-        if self.results.time_blocks is not None:
-            return {"over": "blocks of time", "generalises_to": "other periods of a book like this one"}
-        if self.results.shared is not None:
-            world = ", in this world" if self.config.vary == "decoding" else ""
-            return {
-                "over": "seeds and tasks",
-                "generalises_to": f"new seeds on other tasks like these{world}",
-            }
-        return {"over": "seeds", "generalises_to": "new seeds, each with its own draw of tasks"}
+        over = self.results.intervals_over
+        in_one_world = over == "seeds and tasks" and self.config.vary == "decoding"
+        world = ", in this world" if in_one_world else ""
+        return {"over": over, "generalises_to": GENERALISES_TO[over] + world}
 
     def applies(self) -> bool:
         return False
@@ -113,11 +115,7 @@ class Scores(Section[list[Row]]):
 
         def lift_of(arm: str) -> Lift:
             gaps = (self.results[arm].score - self.results[BASELINE].score) / FULL_SCORE
-            played = self.results.played(arm, BASELINE)
-            rates = {
-                name: seed_means(self.results[name].score, played, FULL_SCORE) for name in (arm, BASELINE)
-            }
-            return self.results.covering(lift(arm, BASELINE, rates), gaps)
+            return lift(arm, BASELINE, self.results.gaps(gaps))
 
         return [
             {
@@ -135,5 +133,5 @@ class Scores(Section[list[Row]]):
         return {
             "arm": row["arm"].label,
             "mean score": f"{row['score']:.1%}",
-            "lift (95% t interval)": with_interval(row["lift"]),
+            "lift (95% interval)": with_interval(row["lift"]),
         }

@@ -72,7 +72,7 @@ class MainResults(Section[list[Row]]):
         if self.results.lifts:
             intervals = Intervals.of(self.run).data
             caption.append(
-                f"Intervals are paired t intervals over {intervals['over']}, uncorrected for multiple arms. "
+                f"Intervals are paired, over {intervals['over']}, and uncorrected for multiple arms. "
                 f"They generalise to {intervals['generalises_to']}."
             )
         return [self._table(self.data, caption)]
@@ -80,7 +80,7 @@ class MainResults(Section[list[Row]]):
     def summary(self) -> list[Block]:
         rows = [row for row in self.data if row["arm"].source is None or len(self.data) <= MAX_SUMMARY_ARMS]
         caption = ["Control arms are shown only in the full report."] if len(rows) < len(self.data) else []
-        if self.results.lifts and self.results.shared is not None:
+        if self.results.lifts and self.results.intervals_over == "seeds and tasks":
             caption.append("The seeds share tasks, so the intervals cover the choice of tasks too.")
         return [self._table(rows, caption)]
 
@@ -89,12 +89,12 @@ class MainResults(Section[list[Row]]):
             caption.append(f"Lift is success minus that of {BASELINE} (no memory), in percentage points.")
         if lifts and self.results.uneven:
             caption.append(f'The column "{BASELINE}" is its success on the tasks that the arm played.')
-        if any(lift.from_tasks for lift in lifts):
-            caption.append("McNemar: all seeds had the same lift, so the interval comes from the tasks.")
-        if any(lift.t_ci_pp and lift.t_ci_pp[0] == lift.t_ci_pp[1] for lift in lifts):
-            caption.append("A zero-width interval means that the lift did not vary, not that it is precise.")
+        if lifts and self.results.intervals_over == "tasks":
+            caption.append("By task: with one seed, the variation between seeds is unmeasured.")
+        elif any(lift.from_tasks for lift in lifts):
+            caption.append("By task: the seeds show no spread, so the interval comes from the tasks.")
         if any(lift.t_ci_pp is None for lift in lifts):
-            caption.append(f"There are too few {'days' if lifts[0].blocks else 'seeds'} for an interval.")
+            caption.append("There are too few days for an interval.")
         cells = list(map(self.cells, rows))
         if floor := Floor.of(self.run).data:
             cells.append(dict.fromkeys(cells[0], "") | {"arm": RANDOM, "success": f"{floor['success']:.1%}"})

@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from fieldlift.analysis.document import Block, Heading, ReportTable
 from fieldlift.analysis.render.figures import ALARM, GREY, MAX_ARMS, colour_of, success_axis
 from fieldlift.analysis.sections.base import Row, Section
-from fieldlift.analysis.stats.lift import t_factor
+from fieldlift.analysis.stats.estimate import t_factor
+from fieldlift.analysis.stats.gaps import ALPHA
 from fieldlift.analysis.stats.results import WINDOW
 from fieldlift.field import BASELINE
 
@@ -75,9 +76,11 @@ class PerSeed(Section[list[Row]]):
             centre, seeds = gaps.mean(axis=0), len(gaps)
             panels[1].plot(done, centre, marker=marker, color=colour)
             # A band over seeds would be too narrow if the seeds share their tasks.
-            if seeds > 1 and results.time_blocks is None and results.shared is None:
-                half = t_factor(seeds, results.error_share(results[arm].success)) * gaps.std(axis=0, ddof=1)
-                panels[1].fill_between(done, centre - half, centre + half, color=colour, alpha=0.2, lw=0)
+            if seeds > 1 and results.intervals_over == "seeds":
+                alpha = ALPHA * results.error_share(results[arm].success)
+                half = t_factor(seeds, alpha) * gaps.std(axis=0, ddof=1)
+                low, high = np.clip([centre - half, centre + half], -100, 100)
+                panels[1].fill_between(done, low, high, color=colour, alpha=0.2, lw=0)
                 band = ", with a pointwise 95% t band"
             panels[1].axhline(0, color=GREY, lw=0.8)
             panels[1].set(ylabel="points", title=f"Lift over {BASELINE}, mean over seeds{band}")

@@ -40,7 +40,7 @@ class Use(Section[list[Row]]):
             "success": f"{row['success']:.1%}",
             f"success of {BASELINE}": f"{row['baseline_success']:.1%}",
             "lift": points(row["lift"].mean_pp),
-            "95% t interval": interval_of(row["lift"]),
+            "95% interval": interval_of(row["lift"]),
         }
 
     def draw(self, figure: Figure) -> None:

@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from fieldlift.analysis.stats.estimate import Estimate
-from fieldlift.analysis.stats.lift import CONFIDENCE, Interval
+from fieldlift.analysis.stats.gaps import ALPHA, Interval
 from fieldlift.analysis.stats.results import Results
 
 MARGIN = 3.0  # two arms are equivalent if the interval is within this many points of zero
-ALPHA = 1 - CONFIDENCE
 POWER = 0.8
 MAX_SEEDS_NEEDED = 1_000
 SEED_COUNTS = np.arange(2, MAX_SEEDS_NEEDED + 1)

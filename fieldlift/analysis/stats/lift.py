@@ -1,35 +1,31 @@
-"""The lift of one arm over another, paired by seed. Rates are exact fractions, so ties are exact."""
+"""The lift of one arm over another, with everything that a report says about it."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from statistics import mean, pstdev, stdev
-from typing import Any
+from statistics import pstdev, stdev
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import stats
 
-CONFIDENCE = 0.95
-QUANTILES = ((1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2)  # the two ends of an interval
+from fieldlift.analysis.stats.estimate import estimate
+from fieldlift.analysis.stats.exact import exact_p
+from fieldlift.analysis.stats.gaps import CONFIDENCE, ROUNDING, Gaps, Interval
+from fieldlift.analysis.stats.time_blocks import block_bootstrap
+
 RESAMPLES = 200_000
 FEW_SEEDS = 10  # with fewer, the percentile bootstrap interval is too narrow
-
-Interval = tuple[float, float]
-# For each arm, its success rate on each seed, in the same order of seeds.
-Rates = Mapping[str, Sequence[Fraction]]
 
 
 @dataclass(frozen=True)
 class Lift:
-    """A difference in success, in percentage points. With one seed there is no spread or interval."""
+    """A difference in success, in percentage points."""
 
     arm: str
     baseline: str
     mean_pp: float
     bootstrap_ci_pp: Interval | None
-    t_ci_pp: Interval | None
+    t_ci_pp: Interval | None  # from `estimate`, whichever test it used
     seeds: int
     seeds_up: int
     seeds_down: int
@@ -37,48 +33,36 @@ class Lift:
     sd_pp: float | None
     sd_population_pp: float | None
     blocks: int | None = None  # if set, the intervals and the sign test are over this many blocks of time
-    from_tasks: bool = False  # the seeds' lifts agree, so `t_ci_pp` uses `half_width_from_tasks`
+    from_tasks: bool = False  # there is one seed or the seeds agree, so `t_ci_pp` relies on the tasks
     shared_tasks: bool = False  # the seeds share tasks, so `t_ci_pp` covers the choice of tasks too
 
 
-def lift(arm: str, baseline: str, rates: Rates) -> Lift:
-    gaps = [100 * (a - b) for a, b in zip(rates[arm], rates[baseline], strict=True)]
-    up, down = sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)
-    several = len(gaps) > 1
+def lift(arm: str, baseline: str, gaps: Gaps) -> Lift:
+    found = estimate(gaps)
+    by_seed = [100 * gap for gap in gaps.by_seed]
+    up = sum(gap > 0 for gap in by_seed)
+    down = sum(gap < 0 for gap in by_seed)
+    several = len(by_seed) > 1
+    blocks = None if gaps.blocks is None else block_bootstrap(gaps)
+    bootstrap = None
+    if gaps.share == 1:  # The bootstrap does not allow for repeated looks.
+        bootstrap = blocks.percentile_interval if blocks else _bootstrap_interval(by_seed)
     return Lift(
         arm=arm,
         baseline=baseline,
-        mean_pp=float(mean(gaps)),
-        bootstrap_ci_pp=_bootstrap_interval(gaps) if several else None,
-        t_ci_pp=_t_interval(gaps) if several else None,
-        seeds=len(gaps),
+        mean_pp=found.mean,
+        bootstrap_ci_pp=bootstrap,
+        t_ci_pp=found.interval,
+        seeds=len(by_seed),
         seeds_up=up,
         seeds_down=down,
-        sign_p=sign_test(up, down),
-        sd_pp=float(stdev(gaps)) if several else None,
-        sd_population_pp=float(pstdev(gaps)) if several else None,
+        sign_p=min(1.0, (blocks.sign_p if blocks else exact_p(up, down)) / gaps.share),
+        sd_pp=float(stdev(by_seed)) if several else None,
+        sd_population_pp=float(pstdev(by_seed)) if several else None,
+        blocks=blocks.count if blocks else None,
+        from_tasks=found.from_tasks,
+        shared_tasks=several and not blocks and gaps.repeats_tasks,
     )
-
-
-def sign_test(up: int, down: int) -> float:
-    """Return the p-value of the exact two-sided sign test. Ties are not counted."""
-    return float(stats.binomtest(up, up + down).pvalue) if up + down else 1.0
-
-
-def half_width_from_tasks(gaps: NDArray[Any], share: float = 1.0) -> float:
-    """Return the half-width of McNemar's interval in points, or the rule of three if few tasks differ."""
-    normal = float(stats.norm.ppf(upper_quantile(share)) * np.sqrt((gaps**2).sum()))
-    return 100 * max(normal, 3 - math.log(share)) / gaps.size
-
-
-def upper_quantile(share: float) -> float:
-    """`share` is the part of the 5% error rate that an interval may spend. See looks.py."""
-    return (1 + CONFIDENCE) / 2 + (1 - share) * (1 - CONFIDENCE) / 2
-
-
-def t_factor(count: int, share: float = 1.0) -> float:
-    """Return the factor that turns a sample standard deviation into the half-width of a t interval."""
-    return float(stats.t.ppf(upper_quantile(share), count - 1) / count**0.5)
 
 
 @dataclass(frozen=True)
@@ -89,22 +73,21 @@ class Mean:
     ci_pp: Interval | None
 
     @classmethod
-    def of(cls, shares: Sequence[Fraction]) -> "Mean":
-        values = [100 * share for share in shares]
-        return cls(float(mean(values)), _t_interval(values) if len(set(values)) > 1 else None)
+    def of(cls, shares: Sequence[Fraction], lowest_pp: float = -100) -> "Mean":
+        found = estimate(Gaps.of_runs(shares, [Fraction()] * len(shares)))
+        if found.interval is None or found.from_tasks:
+            return cls(found.mean, None)
+        low, high = found.interval
+        return cls(found.mean, (max(low, lowest_pp), high))
 
 
-def _t_interval(gaps: Sequence[Fraction]) -> Interval:
-    centre, half = float(mean(gaps)), t_factor(len(gaps)) * float(stdev(gaps))
-    return centre - half, centre + half
-
-
-def _bootstrap_interval(gaps: Sequence[Fraction]) -> Interval:
-    if len(set(gaps)) == 1:
-        return float(gaps[0]), float(gaps[0])
+def _bootstrap_interval(by_seed: Sequence[Fraction]) -> Interval | None:
     # The gaps are sorted so that the order of a table's rows cannot change the interval.
+    values = np.array(sorted(by_seed), dtype=float)
+    if np.ptp(values) < 100 * ROUNDING:
+        return None
     result = stats.bootstrap(
-        [np.array(sorted(gaps), dtype=float)],
+        [values],
         np.mean,
         n_resamples=RESAMPLES,
         batch=10_000,
@@ -113,4 +96,4 @@ def _bootstrap_interval(gaps: Sequence[Fraction]) -> Interval:
         rng=np.random.default_rng(0),
     )
     low, high = (round(float(end), 9) for end in result.confidence_interval)
-    return low, high
+    return (low, high) if low < high else None

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from fieldlift.analysis.stats.estimate import Mask
-from fieldlift.analysis.stats.lift import Interval
+from fieldlift.analysis.stats.gaps import Interval
 from fieldlift.analysis.stats.results import Results
 from fieldlift.field import BASELINE
 from fieldlift.field.nearest import words_of
@@ -32,11 +32,8 @@ class Part:
         among = among & results.played(arm, BASELINE)
         if not among.any():
             return cls(0, None, None)
-        gaps = results[arm].success - results[BASELINE].success
-        found = results.estimate(gaps, among)
-        # As for the whole lift, the interval has no width if no task differs.
-        interval = found.interval if gaps[among].any() else found.interval and (0.0, 0.0)
-        return cls(int(among.sum()), found.mean, interval)
+        found = results.estimate(results[arm].success - results[BASELINE].success, among)
+        return cls(int(among.sum()), found.mean, found.interval)
 
 
 @dataclass(frozen=True)
@@ -50,14 +47,16 @@ class Novelty:
         new = results.new_tasks
         return cls(arm, Part.of(results, arm, new), Part.of(results, arm, ~new))
 
-    @property
-    def reading(self) -> Reading:
-        """Where a lift is. This assumes that there is one."""
-        if not self.repeated.tasks:
-            return "no-repeats"
-        if self.new.t_ci_pp == (0, 0):
-            return "only-repeated"
-        return "also-new" if self.new.t_ci_pp and self.new.t_ci_pp[0] > 0 else "not-shown-on-new"
+
+def reading_on_novelty(results: Results, arm: str) -> Reading:
+    """Say where a lift is. This assumes that there is one."""
+    parts = Novelty.of(results, arm)
+    if not parts.repeated.tasks:
+        return "no-repeats"
+    on_new = results.gaps(results[arm].success - results[BASELINE].success, results.new_tasks)
+    if parts.new.tasks and not on_new.values.any():
+        return "only-repeated"
+    return "also-new" if parts.new.t_ci_pp and parts.new.t_ci_pp[0] > 0 else "not-shown-on-new"
 
 
 def nearest_earlier(keys: Sequence[Key]) -> NDArray[np.float64]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from fieldlift.analysis.stats.base_rates import LEARNS, majority_reading
 from fieldlift.analysis.stats.contrast import Contrast, contrasts
-from fieldlift.analysis.stats.novelty import Novelty
+from fieldlift.analysis.stats.novelty import reading_on_novelty
 from fieldlift.analysis.stats.results import Results, played_in
 from fieldlift.analysis.stats.verdict import FIXED, NEUTRAL, UNSELECTED, LiftVerdict, decide, reading_of
 from fieldlift.envs.base import Sharing
@@ -12,6 +12,7 @@ from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm
 from fieldlift.field.arms.kinds import OTHER_SEED
 
+ONE_SEED = "This holds for one seed, and a memory that learns can differ widely from seed to seed."
 ON_NOVELTY = {
     "no-repeats": "Every task was new to its stream.",
     "only-repeated": "All of the lift is on repeated tasks, and there is none on new ones.",
@@ -44,14 +45,17 @@ def verdict_on(
     fixed, majority = against.get(FIXED), majority_reading(results, source)
     if fixed and not results[fixed.other].filled.any():  # It has no fixed text, so this is the baseline.
         against = {kind: contrast for kind, contrast in against.items() if kind != FIXED}
-    seeds = len(results.seeds) if results.time_blocks is None and results.shared is None else None
+    seeds = len(results.seeds) if results.intervals_over in ("seeds", "tasks") else None
     filled, unbeaten = bool(results[source].filled.any()), unbeaten_with_fixed(results, lift, against)
     verdict = decide(lift, against, seeds, majority, ever_filled=filled, unbeaten_with_fixed=unbeaten)
+    claims_something = verdict.lift_shown or verdict.code != "undecided"
+    caveats = [ONE_SEED] if results.intervals_over == "tasks" and claims_something else []
     if not verdict.lift_shown:
+        verdict.qualifications = " ".join(caveats)
         return verdict
 
     said = ["It does not beat always giving the most common answer."] if majority == LEARNS else []
-    verdict.novelty = Novelty.of(results, source).reading
+    verdict.novelty = reading_on_novelty(results, source)
     said.append(ON_NOVELTY[verdict.novelty])
     if given_field and verdict.novelty in ("also-new", "no-repeats"):
         said.append("A task counts as new even if the field that it started from holds the answer.")
@@ -74,7 +78,7 @@ def verdict_on(
         said.append(ON_OTHER_SEED[verdict.other_seed])
         if sharing == "unknown" and verdict.other_seed == "explains":
             said.append("That holds only if each seed has a world of its own.")
-    verdict.qualifications = " ".join(said)
+    verdict.qualifications = " ".join([*said, *caveats])
     return verdict
 
 

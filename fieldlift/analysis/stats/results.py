@@ -1,7 +1,7 @@
 """A run's episodes as arrays of seeds by tasks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, cast
@@ -10,10 +10,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from fieldlift.analysis.stats.estimate import Estimate, Mask, estimate
+from fieldlift.analysis.stats.estimate import Estimate, Mask, Over, estimate
+from fieldlift.analysis.stats.gaps import Gaps
 from fieldlift.analysis.stats.lift import Lift, lift
 from fieldlift.analysis.stats.looks import share_of_look
-from fieldlift.analysis.stats.time_blocks import Counts, assign_time_blocks, block_bootstrap
+from fieldlift.analysis.stats.time_blocks import Counts, assign_time_blocks
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm
 from fieldlift.runs.faults import Fault
@@ -31,12 +32,10 @@ def played_in(values: NDArray[Any]) -> Mask:
     return ~skipped
 
 
-def seed_means(values: Counts, among: Mask, unit: int = 1) -> list[Fraction]:
+def seed_means(values: Counts, among: Mask) -> list[Fraction]:
     """Return the exact mean of each seed that played any of the chosen tasks."""
     rows = zip(np.asarray(values), among & played_in(values), strict=True)
-    return [
-        Fraction(int(row[chosen].sum()), unit * int(chosen.sum())) for row, chosen in rows if chosen.any()
-    ]
+    return [Fraction(int(row[chosen].sum()), int(chosen.sum())) for row, chosen in rows if chosen.any()]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,7 +120,7 @@ class Results:
     model_free: dict[str, Counts] = field(default_factory=dict)  # the model-free baselines' successes
     days: Counts | None = None  # each task's day, if seeds share their tasks
     keys: Counts | None = None  # a number for each task's key
-    shared: Counts | None = None  # a number for each task, if seeds share some and they have no days
+    shared: Counts | None = None  # a number for each task, if the run meets some of them more than once
     looks: tuple[int, ...] = ()  # with --stop-early, the number of seeds at each planned look
     stopped: bool = False  # whether --stop-early has no wave left to play
     faults: Sequence[Fault] = ()  # their tasks are masked in every arm
@@ -160,7 +159,17 @@ class Results:
     @cached_property
     def lifts(self) -> dict[Arm, Lift]:
         """Each other arm's lift over the baseline. This is empty if the run has no baseline."""
-        return {arm: self.lift(arm, BASELINE) for arm in self.arms if BASELINE in self.arms.keys() - {arm}}
+        if BASELINE not in self.arms:
+            return {}
+        return {arm: self.lift(arm, BASELINE) for arm in self.arms if arm != BASELINE}
+
+    @property
+    def intervals_over(self) -> Over:
+        if self.days is not None:
+            return "blocks of time"
+        if len(self.seeds) == 1:
+            return "tasks"
+        return "seeds" if self.shared is None else "seeds and tasks"
 
     @cached_property
     def time_blocks(self) -> Counts | None:
@@ -191,9 +200,15 @@ class Results:
             seeds, tasks, arms, days=days, keys=keys, shared=shared, looks=self.looks, faults=faults
         )
 
-    def estimate(self, gaps: NDArray[Any], among: Mask | None = None) -> Estimate:
-        among = played_in(gaps) if among is None else among & played_in(gaps)
-        return estimate(np.asarray(gaps), among, self.time_blocks, self.shared, self.error_share(gaps))
+    def gaps(self, values: NDArray[Any], among: Mask | None = None) -> Gaps:
+        """Return the table of a paired comparison, given the gap on each task of each seed."""
+        chosen = played_in(values) if among is None else among & played_in(values)
+        tasks = np.arange(chosen.sum()) if self.shared is None else self.shared[chosen]
+        blocks = None if self.time_blocks is None else self.time_blocks[chosen]
+        return Gaps(np.asarray(values)[chosen], chosen.nonzero()[0], tasks, blocks, self.error_share(values))
+
+    def estimate(self, values: NDArray[Any], among: Mask | None = None) -> Estimate:
+        return estimate(self.gaps(values, among))
 
     def error_share(self, gaps: NDArray[Any]) -> float:
         """Two arms that could not stop early are compared once, so they have the whole error rate."""
@@ -202,38 +217,8 @@ class Results:
         return share_of_look(self.looks, int(played_in(gaps).any(axis=1).sum()))
 
     def lift(self, arm: str, baseline: str, among: Mask | None = None) -> Lift:
-        gaps = self.successes()[arm] - self.successes()[baseline]
-        among = played_in(gaps) if among is None else among & played_in(gaps)
-        return self.covering(lift(arm, baseline, self.rates(among)), gaps, among)
-
-    def covering(self, found: Lift, gaps: NDArray[Any], among: Mask | None = None) -> Lift:
-        """Replace a lift's interval over seeds if that would leave out something that varies in this run."""
-        chosen, share = played_in(gaps) if among is None else among, self.error_share(gaps)
-        if self.time_blocks is None:
-            found = replace(found, shared_tasks=self.shared is not None)
-            wider = self.estimate(gaps, among)
-            if gaps[chosen].any() and (found.shared_tasks or wider.from_tasks or share < 1):
-                bootstrap = None if found.sd_pp == 0 else found.bootstrap_ci_pp
-                found = replace(
-                    found, t_ci_pp=wider.interval, bootstrap_ci_pp=bootstrap, from_tasks=wider.from_tasks
-                )
-        else:
-            by_time = block_bootstrap(
-                np.asarray(gaps)[chosen], self.time_blocks[chosen], found.mean_pp, share
-            )
-            found = replace(
-                found,
-                t_ci_pp=by_time.t_interval,
-                bootstrap_ci_pp=by_time.percentile_interval,
-                sign_p=by_time.sign_p,
-                blocks=by_time.blocks,
-            )
-        # The bootstrap does not allow for repeated looks.
-        return (
-            replace(found, bootstrap_ci_pp=None, sign_p=min(1.0, found.sign_p / share))
-            if share < 1
-            else found
-        )
+        successes = self.successes()
+        return lift(arm, baseline, self.gaps(successes[arm] - successes[baseline], among))
 
     def rates(self, among: NDArray[np.bool_] | None = None) -> dict[str, list[Fraction]]:
         """Return each arm's success rate per seed on the chosen tasks, skipping seeds that have none."""

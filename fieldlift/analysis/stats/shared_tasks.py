@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, special
 
-from fieldlift.analysis.stats.lift import CONFIDENCE
+from fieldlift.analysis.stats.gaps import ALPHA, Gaps
 
 SMALLEST_P = 1e-30
 
@@ -27,7 +27,7 @@ class Spread:
     tasks: int
     seeds: int
 
-    def half_width(self, alpha: float = 1 - CONFIDENCE) -> float:
+    def half_width(self, alpha: float = ALPHA) -> float:
         by_tasks, by_seeds = special.stdtrit([self.tasks - 1, self.seeds - 1], alpha / 2) ** 2
         return math.sqrt(by_tasks * self.of_tasks + by_seeds * self.of_seeds)
 
@@ -44,16 +44,17 @@ class Spread:
         return math.exp(optimize.brentq(excess, least, 0))
 
 
-def spread_of(gaps: NDArray[Any], seeds: NDArray[Any], tasks: NDArray[Any]) -> Spread | None:
-    """The three arrays give each episode's gap, seed and task. It takes two seeds and two tasks."""
-    _, seed_of, sizes = np.unique(seeds, return_inverse=True, return_counts=True)
-    names, task_of = np.unique(tasks, return_inverse=True)
+def spread_of(gaps: Gaps) -> Spread | None:
+    """It takes two seeds and two tasks."""
+    assert gaps.tasks is not None
+    _, seed_of, sizes = np.unique(gaps.seeds, return_inverse=True, return_counts=True)
+    names, task_of = np.unique(gaps.tasks, return_inverse=True)
     count, distinct = len(sizes), len(names)
     if min(count, distinct) < 2:
         return None
-    means = np.bincount(seed_of, gaps) / sizes
+    means = np.bincount(seed_of, gaps.values) / sizes
     # Each episode's share of the mean, apart from its seed's own level.
-    shares = (gaps - means[seed_of]) / (count * sizes[seed_of])
+    shares = (gaps.values - means[seed_of]) / (count * sizes[seed_of])
 
     def squares_by(groups: NDArray[Any]) -> float:
         sums = np.bincount(np.unique(groups, return_inverse=True)[1], shares)

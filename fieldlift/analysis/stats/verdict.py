@@ -165,7 +165,7 @@ def _undecided(
     elif needed:
         advice = f"A fresh run would need about {needed} seeds of this length (an estimate)."
     elif seeds == 1:
-        advice = "One seed gives no interval; try a fresh run of 10."
+        advice = "One seed does not show how much seeds vary; try a fresh run of 10."
     else:
         advice = f"A fresh run would need over {MAX_SEEDS_NEEDED:,} seeds of this length; raise --tasks."
     text = f"Undecided: {why}. {advice}"

@@ -10,7 +10,6 @@ from fieldlift.analysis.caveats.savings import has_waves
 from fieldlift.analysis.loading import Run
 from fieldlift.analysis.report import warnings_on
 from fieldlift.analysis.sections.ablations import Ablations
-from fieldlift.analysis.sections.lifts import Intervals
 from fieldlift.analysis.sections.main_results import MainResults
 from fieldlift.analysis.stats.contrast import Contrast, contrasts
 from fieldlift.analysis.stats.lift import Lift
@@ -19,6 +18,8 @@ from fieldlift.analysis.study.folder import Status
 from fieldlift.config.study import short_label, shown
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm
+from fieldlift.privacy.paths import without_paths
+from fieldlift.runs.faults import left_out
 from fieldlift.runs.manifest import Manifest
 
 
@@ -47,6 +48,7 @@ class CellResults:
     manifest: Manifest | None = None
     unverified: bool = False
     intervals_over: str = ""
+    tasks_left_out: int = 0  # over all seeds
     looks: Sequence[int] = ()  # the numbers of seeds at which --stop-early could stop, if it could
     lifts: list[Lift] = field(default_factory=list)
     comparisons: list[Comparison] = field(default_factory=list)
@@ -59,7 +61,8 @@ class CellResults:
         """Keep only the numbers, so that a study never has more than one run's episodes in memory."""
         results = run.results
         self.status, self.manifest, self.unverified = "finished", run.manifest, bool(run.status.unmet)
-        self.intervals_over = Intervals.of(run).data["over"]
+        self.intervals_over = results.intervals_over
+        self.tasks_left_out = len(left_out(results.faults))
         self.looks = results.looks if has_waves(run.manifest, results) else ()
         self.stamps = stamps_for(run.manifest, results, run.status)
         self.warnings = warnings_on(run)
@@ -92,7 +95,7 @@ def short_values(cells: Sequence[Mapping[str, Any]]) -> list[dict[str, str]]:
         names = {cell[key]: PurePath(cell[key]).name or cell[key] for cell in texts if key in cell}
         if len(set(names.values())) == len(names):
             texts = [cell | {key: names[cell[key]]} if key in cell else cell for cell in texts]
-    return texts
+    return without_paths(texts)
 
 
 def listed(items: Iterable[str]) -> str:

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import product
 
 from fieldlift.analysis.caveats import describe_tasks
+from fieldlift.analysis.stats.estimate import FEW_TASKS
 from fieldlift.analysis.study.cells import CellResults, listed, scopes
 from fieldlift.config.model_settings import ModelSettings
 from fieldlift.config.study import short_label
+from fieldlift.data.tables.cells import pluralize
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import StreamId
 from fieldlift.models.checkpoints.weights import on_hub
@@ -50,6 +52,7 @@ def methods_paragraph(cells: Sequence[CellResults], values: Sequence[Mapping[str
         *sentences(lambda cell, manifest: _writer(manifest) if cell.has_written_memories else ""),
         *sentences(lambda _, manifest: _decoding(manifest)),
         *sentences(_size),
+        *sentences(lambda cell, _: _tasks_left_out(cell)),
         *sentences(lambda cell, _: _stopping(cell)),
         *sentences(lambda _, manifest: _pairing(manifest)),
         *sentences(lambda _, manifest: _controls(manifest)),
@@ -158,6 +161,12 @@ def _size(cell: CellResults, manifest: Manifest) -> str:
     return text
 
 
+def _tasks_left_out(cell: CellResults) -> str:
+    if not cell.tasks_left_out:
+        return ""
+    return f"we left out of every arm {pluralize(cell.tasks_left_out, 'task')} that an arm could not finish"
+
+
 def _stopping(cell: CellResults) -> str:
     if not cell.looks:
         return ""
@@ -186,7 +195,10 @@ def _controls(manifest: Manifest) -> str:
 def _intervals(cell: CellResults) -> str:
     if not any(each.lift.ci_pp for each in cell.comparisons):
         return "there are too few independent replications for an interval"
-    text = f"intervals are paired 95% t intervals over {cell.intervals_over}"
-    if any(each.lift.from_tasks for each in cell.comparisons):
-        text += ", or McNemar's interval over tasks where every seed had the same lift"
-    return text
+    if cell.intervals_over == "tasks":
+        return "intervals are exact 95% McNemar intervals over tasks, which leave out the variation of seeds"
+    return (
+        f"intervals are paired 95% t intervals over {cell.intervals_over}, widened to hold an interval over "
+        f"tasks (McNemar's, for right-or-wrong outcomes) "
+        f"where the seeds agreed or under {FEW_TASKS} tasks differed"
+    )

@@ -7,7 +7,8 @@ from functools import partial
 from fieldlift.analysis.document import Block, Bullets, Document, Links, Report, ReportTable
 from fieldlift.analysis.provenance import parity_of_each, setup_of_each
 from fieldlift.analysis.sections.base import Row
-from fieldlift.analysis.stats.contrast import ALPHA, holm
+from fieldlift.analysis.stats.contrast import holm
+from fieldlift.analysis.stats.gaps import ALPHA
 from fieldlift.analysis.stats.verdict import MEANINGS
 from fieldlift.analysis.study.cells import CellResults, Comparison, scopes, short_values
 from fieldlift.analysis.study.figure import draw_lift_by_tokens

@@ -9,6 +9,7 @@ from fieldlift.analysis.document import Document, Report, ReportTable
 from fieldlift.analysis.provenance import parity_of_each, setup_of_each
 from fieldlift.analysis.render.figures import COLOURS, GREY, INK
 from fieldlift.analysis.sections.base import Row
+from fieldlift.analysis.stats.lift import Lift
 from fieldlift.analysis.wording import interval_of, unverified_prefix, with_interval
 from fieldlift.runs.manifest import Manifest
 
@@ -42,7 +43,7 @@ def _matrix(results: Row) -> ReportTable:
     for cell in results["cells"]:
         rows[cell["field"]].append(f"{with_interval(cell['lift'])}, {cell['retrieval_rate']:.0%}")
     caption = (
-        f"{unverified_prefix(results['unverified'])}Lift over having no field, in percentage points (95% t "
+        f"{unverified_prefix(results['unverified'])}Lift over having no field, in percentage points (95% "
         "interval), and the share of tasks that retrieved a note. Each row is a field and each column is "
         "the model that read it. The intervals are not corrected for multiple comparisons."
     )
@@ -64,7 +65,7 @@ def _reader_table(results: Row, reader: str) -> ReportTable:
     ]
     header = ["field", "deposits", "retrieved", "success", "minus own field", "minus scripted field"]
     no_field = ["none", "0", "", f"{results['baselines'][reader]:.1%}", "", ""]
-    caption = f"Reader {reader} ({results['models'][reader]}). Differences are in points (95% t interval)."
+    caption = f"Reader {reader} ({results['models'][reader]}). Differences are in points (95% interval)."
     return ReportTable("readers", caption, header, [no_field, *rows])
 
 
@@ -84,9 +85,14 @@ def draw_matrix(figure: Figure, results: Row) -> None:
         axes.text(x, y, words, ha="center", va="center", size=9, color=colour)
     axes.set_xticks(range(len(readers)), readers)
     axes.set_yticks(range(len(fields)), fields)
-    axes.set(xlabel="reader", ylabel="field", title="Lift over no field, with its 95% t interval")
+    axes.set(xlabel="reader", ylabel="field", title="Lift over no field, with its 95% interval")
     axes.spines[:].set_visible(False)
     figure.colorbar(image, label="points")
+
+
+def _error_bar(lift: Lift) -> tuple[float, float]:
+    low, high = lift.t_ci_pp or (lift.mean_pp, lift.mean_pp)
+    return lift.mean_pp - low, high - lift.mean_pp
 
 
 def draw_sizes(figure: Figure, results: Row) -> None:
@@ -99,7 +105,7 @@ def draw_sizes(figure: Figure, results: Row) -> None:
             axes.errorbar(
                 [max(cell["deposits"], 1) * DODGE**number for cell in line],
                 [cell["lift"].mean_pp for cell in line],
-                [c["lift"].t_ci_pp[1] - c["lift"].mean_pp if c["lift"].t_ci_pp else 0 for c in line],
+                list(zip(*(_error_bar(cell["lift"]) for cell in line), strict=True)),
                 fmt="o-" if author else "s--",
                 color=COLOURS[number % len(COLOURS)] if author else INK,
                 capsize=3,
@@ -110,5 +116,5 @@ def draw_sizes(figure: Figure, results: Row) -> None:
         ticks = sorted({cell["size"] for cell in cells if cell["size"]})
         axes.set_xticks(ticks, map(str, ticks))
         axes.minorticks_off()
-    panels[0].set_ylabel("lift in points, with its 95% t interval")
+    panels[0].set_ylabel("lift in points, with its 95% interval")
     panels[0].legend(title="field (lines end at its full size)")

@@ -6,6 +6,7 @@ from statistics import fmean, mean
 import numpy as np
 
 from fieldlift.analysis import caveats
+from fieldlift.analysis.caveats.left_out import left_out_notes, left_out_stamps
 from fieldlift.analysis.caveats.replies import reply_notes, reply_stamps
 from fieldlift.analysis.loading import load_results
 from fieldlift.analysis.sections.base import Row
@@ -43,12 +44,14 @@ def transfer_results(folder: RunFolder, plan: TransferPlan, statuses: Mapping[st
         runs[f"writer {name}"] = (run := writer_run(folder, name)), load_results(run)
     notes, warnings = list(plan.notes), list[str]()
     for role, (run, found) in runs.items():
-        stamps += [f"For {role}: {stamp}" for stamp in reply_stamps(found)]
         manifest = run.manifest()
+        own_stamps = [*reply_stamps(found), *left_out_stamps(manifest.config, found)]
+        stamps += [f"For {role}: {stamp}" for stamp in own_stamps]
         own = [
             *manifest.notes,
             *caveats.coverage_notes(statuses[role]),
             *reply_notes(manifest, found),
+            *left_out_notes(found),
         ]
         notes += [f"For {role}: {note}" for note in own]
         warnings += [f"For {role}: {warning}" for warning in manifest.warnings]
@@ -89,19 +92,18 @@ def _parity(status: ParityStatus) -> str:
 
 
 def _cells(reader: str, results: Results, plan: TransferPlan) -> Iterator[Row]:
-    by_arm = results.rates()
+    by_arm = results.rates(results.played(*results.arms))
     # Draws are averaged within a seed: they share its tasks and so are not replications.
     rates = {
         c.label: [mean(seed) for seed in zip(*map(by_arm.__getitem__, c.arms), strict=True)]
         for c in plan.columns
     }
-    rates[NO_FIELD] = by_arm[BASELINE]
-    wins = {c.label: np.mean([results[arm].success for arm in c.arms], axis=0) for c in plan.columns}
+    wins = {c.label: np.ma.stack([results[arm].success for arm in c.arms]).mean(axis=0) for c in plan.columns}
     wins[NO_FIELD] = results[BASELINE].success
     scripted = {column.writer: column.label for column in plan.columns if column.kind == "scripted"}
 
     def over(field: str, other: str) -> Lift:
-        return results.covering(lift(field, other, rates), wins[field] - wins[other])
+        return lift(field, other, results.gaps(wins[field] - wins[other]))
 
     for column in plan.columns:
         arms = [results[arm] for arm in column.arms]

@@ -1,1 +1,1 @@
-"""Read results that another tool logged, with a row for each task or run of each arm."""
+"""Read the results that `stats` analyses: logs of tasks or runs, and tables of each seed's rates."""

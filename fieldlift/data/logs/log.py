@@ -4,20 +4,17 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
-from fieldlift.data.baseline import EXACT
-from fieldlift.data.logs.columns import Columns, read_columns
+from fieldlift.data.logs.baseline import MAX_ARMS, find_baseline
+from fieldlift.data.logs.columns import Columns, find_columns
+from fieldlift.data.logs.export import Design, design_of, reported_rows, task_keys
 from fieldlift.data.logs.names import natural, plain_name, some_of, unify
-from fieldlift.data.logs.outcomes import Score, read_scores
+from fieldlift.data.logs.outcomes import Score, Unit, read_scores
 from fieldlift.data.logs.repeats import Entry, note_pooled, without_repeats
 from fieldlift.data.logs.rows import read_order, result_rows
-from fieldlift.data.rates import Unit
-from fieldlift.data.tables.cells import Row, TableError, errors_from, quoted
-from fieldlift.data.tables.table import Table, normalize
+from fieldlift.data.tables.cells import Row, TableError, quoted
+from fieldlift.data.tables.table import Table
 from fieldlift.settings import MAX_SEEDS
-
-MAX_ARMS = 40  # in a message
 
 # One arm's scores by seed and then by task. A log with no seed or no task column has the single key "" there.
 Runs = dict[str, dict[str, Score | None]]
@@ -29,6 +26,7 @@ class Group:
     values: dict[str, str]  # of the --by columns
     arms: dict[str, Runs]
     repeated: dict[str, list[Key]]  # by arm
+    design: Design
 
 
 @dataclass(frozen=True)
@@ -55,39 +53,28 @@ class Log:
 
     def baseline(self, name: str | None) -> str:
         """Return the named arm, or else the only one that has a name such as `baseline` or `empty`."""
-        if name is not None:
-            return self.arm(name)
-        if len(found := [arm for arm in self.arms if EXACT.fullmatch(normalize(arm))]) == 1:
-            return found[0]
-        raise TableError(
-            f"pass --baseline with one of the arms: {some_of(map(quoted, self.arms), MAX_ARMS)}."
-        )
+        return find_baseline(self.arms) if name is None else self.arm(name)
 
 
-def read_log(
-    path: Path,
-    given: Mapping[str, str],
-    by: Sequence[str] = (),
-    unit: Unit | None = None,
-    encoding: str | None = None,
-) -> Log:
-    with errors_from(path):
-        table, columns = read_columns(path, given, by, encoding)
-        entries = _entries(table, columns, result_rows(table, columns), unit)
-        entries, repeated = without_repeats(table, columns, entries)
-        note_pooled(table, columns, entries)
-        if "stamps" in table.header:  # fieldlift's own exports have this column.
-            stamps = {entry.row.at(table.header.index("stamps")) for entry in entries} - {""}
-            table.notes.extend(f"The log is stamped: {stamp}" for stamp in sorted(stamps))
-        fields, places = columns.fields, [0.0] * len(entries)
-        if columns.order is not None:
-            try:
-                places = read_order(table, [e.row for e in entries], columns.order, [e[:3] for e in entries])
-            except TableError as error:
-                if "order" in given:
-                    raise
-                del fields["order"]
-                table.notes.append(f"There are no curves, because of {error}")
+def read_log(table: Table, given: Mapping[str, str], by: Sequence[str] = (), unit: Unit | None = None) -> Log:
+    table, columns = find_columns(table, given, by)
+    rows = result_rows(table, columns)
+    entries = _entries(table, columns, reported_rows(table, rows) if columns.is_export else rows, unit)
+    entries, repeated = without_repeats(table, columns, entries)
+    note_pooled(table, columns, entries)
+    if "stamps" in table.header:  # fieldlift's own exports have this column.
+        stamps = {entry.row.at(table.header.index("stamps")) for entry in entries} - {""}
+        table.notes.extend(f"The log is stamped: {stamp}" for stamp in sorted(stamps))
+    fields = columns.fields
+    places = [0.0] * len(entries)
+    if columns.order is not None:
+        try:
+            places = read_order(table, [e.row for e in entries], columns.order, [e[:3] for e in entries])
+        except TableError as error:
+            if "order" in given:
+                raise
+            del fields["order"]
+            table.notes.append(f"There are no curves, because of {error}")
 
     def heading(at: int) -> str:
         return "".join(table.header[at : at + 1]) or f"column {at + 1}"
@@ -101,7 +88,8 @@ def read_log(
     for entry, _ in sorted(zip(entries, places, strict=True), key=lambda pair: position(*pair)):
         if entry.group not in groups:
             values = dict(zip(map(heading, columns.by), entry.group, strict=True))
-            groups[entry.group] = Group(values, {}, defaultdict(list))
+            own = [each for each in entries if each.group == entry.group] if columns.is_export else []
+            groups[entry.group] = Group(values, {}, defaultdict(list), design_of(table, own))
         groups[entry.group].arms.setdefault(entry.arm, {}).setdefault(entry.seed, {})[entry.task] = (
             entry.score
         )
@@ -120,6 +108,7 @@ def _entries(table: Table, columns: Columns, rows: list[Row], unit: Unit | None)
     arms, seeds = names(columns.arm, "arm"), names(columns.seed, "seed")
     if (count := len(set(seeds))) > MAX_SEEDS:
         raise TableError(f"found {count:,} seeds, but the limit is {MAX_SEEDS:,}. A seed names a whole run.")
-    tasks = names(columns.task, "task", list(zip(groups, arms, seeds, strict=True)))
-    scores = read_scores(table, rows, columns.success, unit, per_task=columns.task is not None)
+    runs = list(zip(groups, arms, seeds, strict=True))
+    tasks = task_keys(table, rows) if columns.is_export else names(columns.task, "task", runs)
+    (scores,) = read_scores(table, rows, [columns.success], unit, per_task=columns.task is not None)
     return list(map(Entry, groups, arms, seeds, tasks, scores, rows))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fieldlift.data.logs.columns import Columns
 from fieldlift.data.logs.names import some_of, task_label
 from fieldlift.data.logs.outcomes import Score
-from fieldlift.data.rate_columns import COUNTER, SEED
+from fieldlift.data.logs.rate_columns import COUNTER, SEED
 from fieldlift.data.tables.cells import Row, TableError, pluralize, quoted
 from fieldlift.data.tables.table import Table, normalize
 

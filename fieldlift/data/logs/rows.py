@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 
 from fieldlift.data.logs.columns import Columns
 from fieldlift.data.logs.names import some_of
-from fieldlift.data.logs.outcomes import is_all_or_nothing, is_blank
-from fieldlift.data.rates import parse_number
+from fieldlift.data.logs.outcomes import is_all_or_nothing, is_blank, parse_number
 from fieldlift.data.tables.cells import NESTED, Row, TableError, check_width, pluralize, quoted
 from fieldlift.data.tables.table import Table, normalize
 

@@ -9,7 +9,8 @@ import numpy as np
 from scipy import special
 
 from fieldlift.analysis.loading.task_identity import MIN_DISTINCT
-from fieldlift.analysis.stats.contrast import ALPHA, POWER
+from fieldlift.analysis.stats.contrast import POWER
+from fieldlift.analysis.stats.gaps import ALPHA
 from fieldlift.analysis.stats.looks import looks_for, share_of_look
 from fieldlift.analysis.stats.shared_tasks import Spread
 from fieldlift.analysis.stats.time_blocks import MIN_BLOCKS, MIN_EFFECTIVE_BLOCKS, assign_time_blocks
@@ -86,8 +87,11 @@ def detectable_lift(design: Design, noise: Noise, comparisons: int = 1) -> float
             return None
         freedom = design.blocks - 1
         threshold = -special.stdtrit(freedom, alpha / 2)
-    elif min(seeds, design.distinct) < 2:
+    elif design.distinct < 2:
         return None
+    elif seeds == 1:  # The interval is over tasks.
+        freedom = design.distinct - 1
+        threshold = -special.stdtrit(freedom, alpha / 2)
     else:
         common = (variance - noise.discordant / episodes) * seeds / (seeds - 1)
         variance += noise.between_seeds**2 / seeds

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats as scipy_stats
 
-from fieldlift.analysis.logs.exact import exact_interval, exact_p
+from fieldlift.analysis.stats.exact import exact_interval, exact_p
 from tests.log_files import MEMORY, PLAIN, RIGHT, SEEDED, figures, notes, run_of, stats, two_arms
 
 LOGS = [(gained, lost, 30 - gained - lost) for gained in range(31) for lost in range(31 - gained)]

@@ -103,13 +103,39 @@ def test_a_task_with_two_outcomes_is_refused_by_name(tmp_path):
     ("settings", "advice"),
     [
         ([{"model": "a"}, {"model": "b"}], "pass --by model."),
-        ([{"seed": 1}, {"seed": 2}], "pass --column seed=seed."),
+        ([{"epoch": 1}, {"epoch": 2}], "pass --column seed=epoch."),
         ([{"model": m, "data set": d} for m in "ab" for d in "xy"], "pass --by model --by 'data set'."),
     ],
 )
 def test_a_forgotten_column_is_named_even_if_the_outcomes_agree(tmp_path, settings, advice):
     rows = [row for setting in settings for row in two_arms(**setting)]
     assert advice in refusal(stats(tmp_path, [row | {"seconds": at} for at, row in enumerate(rows)]))
+
+
+@pytest.mark.parametrize("heading", ["seed", "Random_Seed", "trial"])
+@pytest.mark.parametrize("first_task", [lambda _: 0, lambda seed: 100 * seed], ids=["shared", "separate"])
+def test_a_column_of_seeds_is_used_without_being_named(tmp_path, heading, first_task):
+    rows = [
+        row
+        for seed, gained in enumerate((2, 12, 25))
+        for arm, wins in (("plain", 0), ("memory", gained))
+        for row in run_of(arm, [at < wins for at in range(30)], first_task(seed), **{heading: seed})
+    ]
+    found = stats(tmp_path, rows, "--json").json()
+    assert found == stats(tmp_path, rows, "--column", f"seed={heading}", "--json").json()
+    assert (found["lifts"][0]["seeds"], found["lifts"][0]["finding"]) == (3, "open")
+
+
+@pytest.mark.parametrize("of_row", ["id", "method"])
+def test_a_seed_for_each_task_or_for_each_arm_does_not_divide_the_runs(tmp_path, of_row):
+    result = stats(tmp_path, [row | {"seed": row[of_row]} for row in two_arms()], "--json")
+    assert (figures(result), result.json()["lifts"][0]["seeds"]) == (RIGHT, 1)
+
+
+def test_a_log_with_the_usual_headings_needs_no_option(tmp_path):
+    names = {"plain": "no memory", "memory": "ours"}
+    rows = [{"arm": names[row["method"]], "task_id": row["id"], "success": row["ok"]} for row in two_arms()]
+    assert figures(cli("stats", saved(tmp_path, rows), "--json")) == RIGHT
 
 
 def test_data_sets_with_their_own_task_names_are_pooled_with_a_note(tmp_path):
@@ -192,7 +218,10 @@ def test_a_wandb_export_gives_the_figures_of_the_same_table_in_wide_form(tmp_pat
     (tmp_path / "wide.csv").write_text("seed,plain,memory\n1,0.61,0.66\n2,0.58,0.64\n3,0.60,0.67\n")
     flags = ("--column", "arm=method", "--column", "success=eval/success", "--baseline", "plain", "--json")
     result = cli("stats", tmp_path / "long.csv", *flags)
-    (long,), (wide,) = result.json()["lifts"], cli("stats", tmp_path / "wide.csv", "--json").json()["lifts"]
+    (long,), (wide,) = (
+        result.json()["lifts"],
+        cli("stats", tmp_path / "wide.csv", *flags[-3:]).json()["lifts"],
+    )
     for name, value in wide.items():
         assert long[name] == pytest.approx(value)
     assert (long["mean_pp"], long["mcnemar_p"]) == (6, None)

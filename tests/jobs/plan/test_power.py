@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from fieldlift.analysis.stats.estimate import estimate
+from fieldlift.analysis.stats.gaps import Gaps
 from fieldlift.config.loading import build_config
 from fieldlift.jobs.plan.power import USUAL, Design, Noise, design_of, detectable_lift
 from fieldlift.jobs.plan.settings import settle
@@ -16,22 +17,25 @@ def test_without_shared_tasks_it_is_the_textbook_paired_t_test():
 
 @pytest.mark.parametrize(
     "design",
-    [Design(3, 200, 600), Design(10, 100, 100, 10), Design(5, 200, 200, 5, blocks=20)],
-    ids=["own tasks", "shared tasks", "a book"],
+    [Design(3, 200, 600), Design(10, 100, 100, 10), Design(5, 200, 200, 5, blocks=20), Design(1, 300, 300)],
+    ids=["own tasks", "shared tasks", "a book", "one seed"],
 )
 def test_the_reports_own_interval_finds_that_lift_four_times_in_five(design, monkeypatch):
     monkeypatch.setattr("fieldlift.analysis.stats.time_blocks.RESAMPLES", 300)
     rng, shape, shared = np.random.default_rng(0), (design.seeds, design.tasks), design.meetings > 1
     lift, order = detectable_lift(design, USUAL) / 100, np.tile(np.arange(design.tasks), (design.seeds, 1))
     lasting = USUAL.discordant * USUAL.persistent * shared
-    blocks = order // 10 if design.blocks else None
+    blocks = order.ravel() // 10 if design.blocks else None
+    seeds = np.indices(shape)[0].ravel()
+    tasks = order.ravel() if shared else np.arange(order.size)
 
     def found():
         gaps = lift + rng.normal(0, lasting**0.5, design.tasks)
         gaps = gaps + rng.normal(0, (USUAL.discordant - lasting) ** 0.5, shape)
-        gaps += rng.normal(0, 0 if design.blocks else USUAL.between_seeds, (design.seeds, 1))
-        gaps = np.round(gaps * 1000).astype(int)
-        return estimate(gaps, np.ones(shape, dtype=bool), blocks, order if shared else None).above_zero
+        gaps += rng.normal(
+            0, 0 if design.blocks or design.seeds == 1 else USUAL.between_seeds, (design.seeds, 1)
+        )
+        return estimate(Gaps(gaps.ravel(), seeds, tasks, blocks)).above_zero
 
     assert np.mean([found() for _ in range(500)]) == pytest.approx(0.8, abs=0.06)
 
@@ -46,7 +50,7 @@ def test_a_correction_for_many_comparisons_raises_it():
     assert detectable_lift(design, USUAL, 20) > 1.4 * detectable_lift(design, USUAL)
 
 
-@pytest.mark.parametrize("design", [Design(1, 300, 300), Design(2, 5, 10), Design(9, 90, 90, 9, blocks=2)])
+@pytest.mark.parametrize("design", [Design(1, 1, 1), Design(2, 5, 10), Design(9, 90, 90, 9, blocks=2)])
 def test_a_design_that_can_detect_nothing_gets_no_figure(design):
     assert detectable_lift(design, USUAL) is None
 

@@ -11,26 +11,28 @@ from functools import lru_cache
 import numpy as np
 from scipy import optimize, special
 
-from fieldlift.analysis.stats.lift import QUANTILES, Interval
+from fieldlift.analysis.stats.gaps import ALPHA, Interval
 
 STEPS = 4_000
 MIDPOINTS = (np.arange(STEPS) + 0.5) / STEPS
 
 
-def exact_interval(gained: float, lost: float, tasks: int) -> Interval:
+def exact_interval(gained: float, lost: float, tasks: float, alpha: float = ALPHA) -> Interval:
     """Return it in points. It excludes zero if and only if McNemar's exact test rejects."""
-    return 100 * _lower_end(gained, lost, tasks), 0.0 - 100 * _lower_end(lost, gained, tasks)
+    low = _lower_end(gained, lost, tasks, alpha / 2)
+    high = 0.0 - _lower_end(lost, gained, tasks, alpha / 2)
+    return 100 * low, 100 * high
 
 
 def exact_p(gained: float, lost: float) -> float:
-    """Return McNemar's exact two-sided p-value, in a form that also takes shares of a task."""
+    """Return the p-value of the two-sided sign test, which is McNemar's. It also takes shares of a task."""
     fewer, more = sorted((gained, lost))
     return min(1.0, 2 * float(special.betainc(more, fewer + 1, 0.5))) if more else 1.0
 
 
 @lru_cache(maxsize=4096)
-def _lower_end(gained: float, lost: float, tasks: int) -> float:
-    differ, tail = gained + lost, QUANTILES[0]
+def _lower_end(gained: float, lost: float, tasks: float, tail: float) -> float:
+    differ = min(gained + lost, tasks)
     if not gained:
         return -float(special.betaincinv(lost + 1, tasks - lost, 1 - tail)) if lost < tasks else -1.0
     # A positive end is lowest if few tasks differ, and a negative end if many do.
@@ -42,6 +44,7 @@ def _lower_end(gained: float, lost: float, tasks: int) -> float:
         shares, ends = np.ones(1), (-1, 0)
 
     def excess(end: float) -> float:
-        return float(special.betainc(gained, lost + 1, np.clip((1 + end / shares) / 2, 0, 1)).mean()) - tail
+        below = special.betainc(gained, lost + 1, np.clip((1 + end / shares) / 2, 0, 1))
+        return float(below.mean()) - tail
 
     return float(optimize.brentq(excess, *ends))

@@ -1,32 +1,30 @@
 """Export episodes as Parquet. The schema is explicit, so it does not depend on which arms a run has."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import asdict, fields
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from fieldlift.errors import missing_extra
-from fieldlift.field.arms.arm import StreamId
-from fieldlift.records import ContextAudit, Episode, ServerAudit, SlotAudit, WriterAudit
-from fieldlift.runs.folder import RunFolder
+from fieldlift.records import ContextAudit, ServerAudit, SlotAudit, WriterAudit
 
 ROWS_PER_GROUP = 20_000
 COUNTS = ("cost", "optimal_cost", "memory_tokens", "prompt_tokens", "generated_tokens", "cut_off")
 AUDITS = {"slot": SlotAudit, "writer": WriterAudit, "context": ContextAudit, "server": ServerAudit}
 
 
-def write_episodes(folder: RunFolder, streams: Sequence[StreamId], stamps: Sequence[str], path: Path) -> int:
+def write_parquet(episodes: Iterable[dict[str, Any]], axes: Sequence[str], path: Path) -> int:
     try:
         import pyarrow as pa
         import pyarrow.parquet as pq
     except ImportError as error:
         raise missing_extra("Writing Parquet", "data") from error
 
-    axes = {axis: None for id in streams[:1] for episode in folder.episodes(id) for axis in episode.key}
-    rows = (_row(id, episode, " ".join(stamps)) for id in streams for episode in folder.episodes(id))
-    schema, count = _schema(pa, list(axes)), 0
+    rows = map(_typed, episodes)
+    schema = _schema(pa, axes)
+    count = 0
     with pq.ParquetWriter(path, schema) as file:
         while group := list(islice(rows, ROWS_PER_GROUP)):
             file.write_table(pa.Table.from_pylist(group, schema))
@@ -61,27 +59,18 @@ def _schema(pa: Any, axes: Sequence[str]) -> Any:
             "thoughts": pa.list_(text),
             "dropped_steps": integer,
             "embedded": integer,
+            "near_miss": pa.bool_(),
+            "task_name": text,
+            "time_block": integer,
+            "looks": text,
+            "reported": pa.bool_(),
             "stamps": text,
         }
     )
 
 
-def _row(id: StreamId, episode: Episode, stamps: str) -> dict[str, Any]:
-    row = flat_row(id, episode)
-    row["composed"] = [{"id": id, "text": text} for id, text in episode.composed]
+def _typed(row: dict[str, Any]) -> dict[str, Any]:
+    row["composed"] = [{"id": id, "text": text} for id, text in row["composed"]]
     for event in row["memory_events"]:
         event["key"], event["data"] = json.dumps(event["key"]), json.dumps(event["data"])
-    return row | {"stamps": stamps}
-
-
-def flat_row(id: StreamId, episode: Episode) -> dict[str, Any]:
-    line = asdict(episode)
-    if episode.server == ServerAudit():  # It is not in the log, and an older run may not have recorded it.
-        line["server"] = None
-    line["score"] = episode.score and episode.score[0] / episode.score[1]
-    return {
-        "arm": str(id.arm),
-        "seed": id.seed,
-        **{f"key_{k}": v for k, v in line.pop("key").items()},
-        **line,
-    }
+    return row

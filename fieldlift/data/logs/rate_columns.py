@@ -5,7 +5,8 @@ import shlex
 from collections.abc import Sequence
 from itertools import pairwise
 
-from fieldlift.data.baseline import baseline_ranks, unlike_other_arms
+from fieldlift.data.logs.baseline import NO_MEMORY
+from fieldlift.data.logs.outcomes import parse_number
 from fieldlift.data.tables.cells import TableError
 from fieldlift.data.tables.table import Table, normalize
 
@@ -35,6 +36,8 @@ TASKS = re.compile(r"((n|num|number of|total|#) ?)?(n|total|tasks|episodes|sampl
 WHOLE = re.compile(r"\d{1,20}")
 RATE_LIKE = re.compile(r"\d*[.,]\d*[1-9]\d*|[\d.,]+ ?%")
 FEW_ROWS = 5
+# A column's range is doubtful if it is this share of the scale, and this many times every other arm's.
+WIDE_SHARE, WIDE_RATIO = 0.2, 4
 
 
 def seed_columns(header: list[str]) -> list[int]:
@@ -50,8 +53,8 @@ def given_arms(table: Table, seed: int, names: Sequence[str]) -> list[int]:
     return arms
 
 
-def find_arms(table: Table, seed: int, tasks: int | None) -> list[int]:
-    """Return the arms' columns, with the baseline first. `table` has only the rows of seeds."""
+def find_arms(table: Table, seed: int, tasks: int | None, baseline: str | None) -> list[int]:
+    """Return the arms' columns. `table` has only the rows of seeds."""
     arms: list[int] = []
     for at, heading in enumerate(table.header):
         if at in (seed, tasks) or not heading:
@@ -61,7 +64,7 @@ def find_arms(table: Table, seed: int, tasks: int | None) -> list[int]:
             table.notes.append(f"Left out the column {heading!r}, which is not a success rate.")
         elif _is_identifier(name, cells):
             table.notes.append(f"Left out the column {heading!r}, which is a counter or an identifier.")
-        # The baseline and the first arm are always kept, because dropping one would change the comparison.
+        # The first two arms are always kept, because dropping one would change the comparison.
         elif (
             cells and not re.search(r"\d", "".join(cells)) and (len(arms) > 1 or at < seed < table.width - 1)
         ):
@@ -75,12 +78,11 @@ def find_arms(table: Table, seed: int, tasks: int | None) -> list[int]:
                 f"{table.name(at)} divides the rows into groups. Give one group at a time, with a column for "
                 f"each arm. To pool the groups, pass {arms_option(table, arms)}."
             )
-    ranks = baseline_ranks([table.header[at] for at in arms])
     doubts = {at: _doubt(table, at, seed, arms) for at in arms}
     # If there would still be two arms without the first column, it may be a setting or an identifier.
-    if len(arms) > 2 and not ranks[0] and not doubts[arms[0]]:
+    if len(arms) > 2 and not doubts[arms[0]] and not _is_baseline(table.header[arms[0]], baseline):
         has_seeds = bool(SEED.fullmatch(normalize(table.header[seed])))
-        doubts[arms[0]] = unlike_other_arms([_cells(table, at) for at in arms], has_seeds)
+        doubts[arms[0]] = _unlike_other_arms([_cells(table, at) for at in arms], has_seeds)
     for at, reason in doubts.items():
         if reason:
             others = arms_option(table, [other for other in arms if other != at])
@@ -89,12 +91,6 @@ def find_arms(table: Table, seed: int, tasks: int | None) -> list[int]:
                 f"{table.name(at)} may not be an arm, since {reason}. Name the arms, baseline first: "
                 f"pass {without}{arms_option(table, arms)} to keep it."
             )
-    if arms and (named := arms[ranks.index(max(ranks))]) != arms[0]:
-        reordered = arms_option(table, [named, *(at for at in arms if at != named)])
-        raise TableError(
-            f"{table.names([arms[0], named])} could each be the baseline: one comes first, and the other "
-            f"has a baseline's name. Name the arms with the baseline first, as in {reordered}."
-        )
     return arms
 
 
@@ -166,4 +162,26 @@ def _doubt(table: Table, column: int, seed: int, arms: list[int]) -> str | None:
             return "it holds whole numbers, and other arms have decimals or percent signs"
     if steps == {0} and len(numbers) > 2 and sum(len(set(_cells(table, at))) > 1 for at in arms) > 1:
         return "it holds the same whole number for every seed"
+    return None
+
+
+def _is_baseline(heading: str, given: str | None) -> bool:
+    return normalize(heading) == normalize(given) if given else bool(NO_MEMORY.search(normalize(heading)))
+
+
+def _unlike_other_arms(columns: list[list[str]], has_seeds: bool) -> str | None:
+    """Return how the first column's values differ from rates like the others', if they do."""
+    parsed = [[parse_number(cell) for cell in cells] for cells in columns]
+    if not all(cells and all(cells) for cells in parsed):  # Reading the rates reports the cell at fault.
+        return None
+    first, *others = ([value[0] for value in cells if value] for cells in parsed)
+    own = max(first) - min(first)
+    widest = max(max(numbers) - min(numbers) for numbers in others)
+    scale = 100 if max(map(max, others)) > 1 else 1
+    if widest and not own:
+        return "it has the same value for every seed, like a setting"
+    if own >= WIDE_SHARE * scale and own > WIDE_RATIO * widest:
+        return "its values vary far more than the other arms' do"
+    if not has_seeds and {later - earlier for earlier, later in pairwise(first)} == {1}:
+        return "its values go up in ones, like seeds"
     return None

@@ -4,7 +4,7 @@ from fieldlift.analysis.document import Bullets, ReportTable
 from fieldlift.analysis.render.markdown import as_markdown
 from fieldlift.analysis.stats.lift import FEW_SEEDS, Lift
 from fieldlift.analysis.wording import interval_text, points
-from fieldlift.data.rates import RateTable
+from fieldlift.data.logs.rates import RateTable
 
 
 def rates_text(table: RateTable, lifts: list[Lift]) -> str:
@@ -34,13 +34,16 @@ def rates_text(table: RateTable, lifts: list[Lift]) -> str:
 def _statistics(lift: Lift) -> Bullets:
     items, reading = [], "One seed gives no interval, and so no verdict."
     if lift.t_ci_pp:
-        narrow = f" (too narrow with under {FEW_SEEDS} seeds)" if lift.seeds < FEW_SEEDS else ""
+        is_narrow = lift.bootstrap_ci_pp and lift.seeds < FEW_SEEDS
+        narrow = f" (too narrow with under {FEW_SEEDS} seeds)" if is_narrow else ""
         items = [
-            f"95% t interval: {interval_text(lift.t_ci_pp)}",
+            f"95% interval: {interval_text(lift.t_ci_pp)}",
             f"95% percentile bootstrap: {interval_text(lift.bootstrap_ci_pp)}{narrow}",
             f"SD over seeds: {lift.sd_pp:.3f} (sample), {lift.sd_population_pp:.3f} (population)",
         ]
         reading = _reading(*lift.t_ci_pp)
+    if lift.from_tasks:
+        items.append("Every seed has the same lift, so the interval takes the fewest tasks that fit.")
     tied = lift.seeds - lift.seeds_up - lift.seeds_down
     counts = f"{lift.seeds_up} of {lift.seeds} seeds up, {lift.seeds_down} down, {tied} tied"
     items.append(f"{counts}; exact two-sided sign test p = {lift.sign_p:.3g}")
@@ -49,8 +52,6 @@ def _statistics(lift: Lift) -> Bullets:
 
 
 def _reading(low: float, high: float) -> str:
-    if low == high:
-        return "Every seed has this same lift, so there is no spread to judge it by."
     if low <= 0 <= high:
-        return "The t interval includes zero, so no effect is shown."
-    return f"The t interval is {'above' if low > 0 else 'below'} zero."
+        return "The interval includes zero, so no effect is shown."
+    return f"The interval is {'above' if low > 0 else 'below'} zero."

@@ -1,0 +1,1 @@
+"""Export a run's episodes as a table."""
