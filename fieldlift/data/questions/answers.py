@@ -5,7 +5,7 @@ from typing import Any
 
 from fieldlift.data.questions.columns import Column
 from fieldlift.data.questions.headings import words
-from fieldlift.data.questions.values import SEPARATORS, as_typed, is_nested, split, unpacked
+from fieldlift.data.questions.values import as_typed, is_nested, joined_items, split, unpacked
 from fieldlift.data.tables.cells import Assumption, Row, quoted
 
 # The fields of a mapping that hold answers, the main one first. The rest are offsets, types and the like.
@@ -53,10 +53,10 @@ def accepted_answers(
 def listed_answers(column: Column, row: Row, may_be_joined: bool = True) -> list[str]:
     cell = column.read(row)
     value = unpacked(cell)
-    if isinstance(value, str) and STARTS_A_LIST.match(value):
+    if isinstance(value, str) and (STARTS_A_LIST.match(value) or value.startswith(("{'", '{"'))):
         raise column.error(row, f'{quoted(value)} is not a whole list. Write it as in ["one", "two"].')
     if isinstance(value, str) and may_be_joined:
-        value = next(filter(None, (split(value, separator) for separator in SEPARATORS)), value)
+        value = joined_items(value) or value
     return [text for text in _texts(value) if text]
 
 
@@ -75,39 +75,55 @@ def _texts(value: Any) -> list[str]:
 
 def _answer_fields(mapping: dict[Any, Any]) -> list[Any]:
     fields = {words(str(key)).replace(" ", ""): value for key, value in mapping.items()}
-    if all(map(str.isdecimal, fields)):  # a list that was flattened into answer.0, answer.1 and so on
-        return list(fields.values())
     return [fields[name] for name in ANSWER_FIELDS if name in fields]
 
 
-def _is_record(value: Any) -> bool:
+def _is_record(value: Any, is_plural: bool) -> bool:
+    """Does a value describe answers? A mapping such as {"value": 3, "unit": "m"} may be one itself."""
     if isinstance(value, list):
-        return any(map(_is_record, value))
-    return isinstance(value, dict) and bool(_answer_fields(value))
+        return any(_is_record(item, is_plural) for item in value)
+    if not isinstance(value, dict):
+        return False
+    fields = _answer_fields(value)
+    return bool(fields) and (is_plural or any(isinstance(field, list) for field in fields))
 
 
 def _holds_lists(column: Column, rows: list[Row]) -> bool:
     """Tell lists of accepted answers from answers that are lists, or ask if the file does not show which."""
-    cells = [(row, column.read(row)) for row in rows]
-    stored = [(row, cell) for row, cell in cells if is_nested(cell)]
-    if any(_is_record(cell) for _, cell in stored):
-        return True
-    texts = [(row, unpacked(cell)) for row, cell in cells if not is_nested(cell)]
-    if texts and all(_is_record(value) for _, value in texts):
-        return True
-    spelled = [(row, cell) for row, cell in cells if isinstance(cell, str) and _spells_a_list(cell)]
-    if not (stored or spelled):
-        return False
-    # An export writes every answer as a list. Among other answers, a list may be what a program prints.
-    all_are_lists = all(isinstance(value, list) for _, value in texts)
-    has_words = bool(spelled) or any(is_list_of_texts(cell) for _, cell in stored)
     is_plural = column.words.endswith("answers")
-    if is_plural or (has_words and (all_are_lists or not spelled) and "output" not in column.words):
+    cells = [column.read(row) for row in rows]
+    if any(_is_record(unpacked(cell), is_plural) for cell in cells):
         return True
-    row, cell = (spelled or stored)[0]
-    problem = f"{quoted(as_typed(cell))} may be one answer, or a list of accepted answers."
-    raise column.error(row, f"{problem} {WHICH_FORMAT}")
+    texts = [cell for cell in cells if not is_nested(cell)]
+    stored = [cell for cell in cells if is_nested(cell)]
+    spelled = [text for text in map(as_typed, texts) if _spells_a_list(text)]
+    if spelled or any(map(is_list_of_texts, stored)):
+        # An export writes every answer as a list. Among other answers, a list may be what a program prints.
+        is_export = not spelled or all(isinstance(unpacked(text), list) for text in texts)
+        if is_plural or (is_export and "output" not in column.words):
+            return True
+        doubtful = spelled or stored
+    elif stored:
+        if is_plural or all(isinstance(cell, list) and len(cell) == 1 for cell in stored):
+            return True
+        doubtful = [cell for cell in stored if isinstance(cell, dict) or len(cell) > 1]
+    else:
+        doubtful = _joined_answers(list(map(as_typed, texts)), is_plural)
+    for row, cell in zip(rows, cells, strict=True):
+        if doubtful and as_typed(cell) == as_typed(doubtful[0]):
+            problem = f"{quoted(as_typed(cell))} may be one answer, or a list of accepted answers."
+            raise column.error(row, f"{problem} {WHICH_FORMAT}")
+    return False
 
 
-def _spells_a_list(cell: str) -> bool:
-    return is_list_of_texts(unpacked(cell)) or bool(STARTS_A_LIST.match(cell))
+def _spells_a_list(text: str) -> bool:
+    return text.startswith(("[", "array(")) and (
+        is_list_of_texts(unpacked(text)) or bool(STARTS_A_LIST.match(text))
+    )
+
+
+def _joined_answers(texts: list[str], is_plural: bool) -> list[str]:
+    """Return the texts that look like "flax|linseed", unless they are rare, as P(A|B) would be."""
+    separators = "|;" if is_plural else "|"
+    joined = [text for text in texts if "\n" not in text and any(split(text, each) for each in separators)]
+    return joined if is_plural or 2 * len(joined) >= len(texts) > 2 else []

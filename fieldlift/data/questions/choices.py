@@ -4,8 +4,10 @@ import re
 from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Any
+from unicodedata import normalize
 
 from fieldlift.data.datasets import plain
+from fieldlift.data.questions.answers import is_list_of_texts
 from fieldlift.data.questions.columns import Column, option
 from fieldlift.data.questions.headings import ONE_CHOICE, words
 from fieldlift.data.questions.layout import choice_label
@@ -15,10 +17,11 @@ from fieldlift.data.questions.values import (
     as_typed,
     is_blank,
     is_nested,
+    joined_items,
     split,
     unpacked,
 )
-from fieldlift.data.tables.cells import Row, quoted
+from fieldlift.data.tables.cells import Row, TableError, quoted
 from fieldlift.seeding import Draws
 
 LETTERS = ascii_uppercase
@@ -61,23 +64,35 @@ def read_choices(columns: list[Column], rows: list[Row]) -> list[Choices]:
 
 def shuffled_choices(question: str, right: str, columns: list[Column], row: Row) -> Choices:
     """The order depends on the question alone, so it is the same in every file, seed and arm."""
-    texts = {right}
-    for column in columns:
-        cell = column.read(row)
-        if len(columns) == 1:
-            cell = _wrong_answers_in(cell)
-        texts.update(map(as_typed, cell if isinstance(cell, list) else [cell]))
-    texts.discard("")
-    choices = Choices(tuple(Draws("choices", plain(question)).shuffled(sorted(texts, key=plain))))
+    wrong = {as_typed(item) for column in columns for item in _wrong_answers(column, row, len(columns) == 1)}
+    ordered = sorted(wrong - {right, ""}, key=lambda text: (normalize("NFKC", plain(text)).casefold(), text))
+    choices = Choices(tuple(Draws("choices", plain(question)).shuffled([right, *ordered])))
     _check_count(columns[0], row, choices)
     return choices
 
 
-def _wrong_answers_in(cell: Any) -> Any:
-    value = unpacked(cell)
-    if isinstance(value, str):
-        return next(filter(None, (split(value, separator) for separator in SEPARATORS)), value)
-    return value
+def _wrong_answers(column: Column, row: Row, is_alone: bool) -> list[Any]:
+    cell = column.read(row)
+    if isinstance(cell, list):
+        return cell
+    is_plural = column.words.endswith("s")
+    if not (is_alone and (is_plural or is_list_of_texts(unpacked(cell)))):
+        return [cell]
+    if isinstance(items := unpacked(cell), list):
+        return items
+    text = as_typed(cell)
+    if text.startswith(("[", "{")) or ("," in text and not joined_items(text)):
+        raise _not_a_list(column, row)
+    return joined_items(text) or [text]
+
+
+def _not_a_list(column: Column, row: Row) -> TableError:
+    return column.error(
+        row,
+        f'{quoted(as_typed(column.read(row)))} is not a list of choices. Write them as in ["one", "two"], or '
+        "give each its own column. If this column is no part of the question, pass "
+        f"{option('ignore', [column])}.",
+    )
 
 
 def _check_count(column: Column, row: Row, choices: Choices) -> None:
@@ -96,11 +111,10 @@ def _from_columns(columns: list[Column], row: Row) -> Choices:
 
 
 def _from_cell(column: Column, row: Row, separator: str | None) -> Choices:
-    cell = column.read(row)
-    value = as_records(unpacked(cell))
+    value = as_records(unpacked(column.read(row)))
     if is_blank(value):
         return Choices()
-    if isinstance(value, list) and not any(map(is_nested, value)):
+    if isinstance(value, list) and not any(isinstance(item, list | dict | tuple) for item in value):
         return Choices(_trimmed(value), first_index=0)
     if is_nested(value):
         pairs = list(value.items()) if isinstance(value, dict) else list(map(_label_and_text, value))
@@ -108,11 +122,7 @@ def _from_cell(column: Column, row: Row, separator: str | None) -> Choices:
             return choices
     elif items := _lettered(as_typed(value)) or (separator and split(as_typed(value), separator)):
         return Choices(_trimmed(items))
-    raise column.error(
-        row,
-        f'{quoted(as_typed(cell))} is not a list of choices. Write them as in ["one", "two"], or give each '
-        f"its own column. If this column is no part of the question, pass {option('ignore', [column])}.",
-    )
+    raise _not_a_list(column, row)
 
 
 def _label_and_text(item: Any) -> tuple[Any, Any]:
@@ -120,7 +130,7 @@ def _label_and_text(item: Any) -> tuple[Any, Any]:
         fields = {words(str(key)): value for key, value in item.items()}
         label = next((fields[name] for name in LABEL_FIELDS if name in fields), None)
         return label, next((fields[name] for name in TEXT_FIELDS if name in fields), item)
-    if isinstance(item, list | tuple) and len(item) == 2:
+    if isinstance(item, list | tuple) and len(item) == 2 and isinstance(item[0], str):
         return item[0], item[1]
     return None, [item]
 
@@ -161,7 +171,7 @@ def _trimmed(cells: list[Any]) -> tuple[str, ...]:
 
 
 def _marker(letter: str) -> str:
-    return rf"\(?{letter} ?[.):]\s*"
+    return rf"\(?{letter} ?[.):](?![A-Z]\.)\s*"  # but not the A of A.D.
 
 
 def _lettered(text: str) -> list[str]:

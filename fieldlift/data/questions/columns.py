@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fieldlift.data.questions.headings import QUESTION, words
-from fieldlift.data.questions.values import unpacked
+from fieldlift.data.questions.values import as_typed, only_item, unpacked
 from fieldlift.data.tables.cells import Nested, Row, TableError
 from fieldlift.data.tables.table import Table, normalize
 
@@ -29,6 +29,9 @@ class Column:
         if dotted and _names_a_question(dotted[1]):
             return "question" if dotted[2].casefold() in ("stem", "text") else words(dotted[2])
         return words(self.heading)
+
+    def text(self, row: Row) -> str:
+        return as_typed(only_item(self.read(row)))
 
     def holds(self, other: "Column") -> bool:
         return other == self or other.heading.startswith(f"{self.heading}.")
@@ -90,7 +93,8 @@ def _find(table: Table, columns: list[Column], typed: str, address: str) -> Colu
         for column in columns + inner:
             if column.heading and normalize(column.heading) == normalize(address):
                 return column
-    return column_at(table, table.find(typed, address))
+    whole = column_at(table, table.find(typed, address))
+    return next((part for part in columns if whole.holds(part) and part.words == "question"), whole)
 
 
 def _names_a_question(heading: str) -> bool:
@@ -117,6 +121,10 @@ def _part(column: Column, key: str) -> Column:
 
 def _joined(heading: str, parts: dict[str, Column]) -> Column:
     def read(row: Row) -> Any:
-        return {key: unpacked(part.read(row)) for key, part in parts.items()}
+        cells = {key: part.read(row) for key, part in parts.items()}
+        if list(cells) == list(map(str, range(len(cells)))):
+            return list(cells.values())
+        # Under a label, as in options.A, a text such as [0, 1] is one choice.
+        return {key: cell if len(key) == 1 else unpacked(cell) for key, cell in cells.items()}
 
     return Column(heading, f"the fields of {heading!r}", heading, read)

@@ -24,7 +24,7 @@ ALIASES = re.compile(r"(answer ?)?aliases|also ?accepted|(alternative|acceptable
 CONTEXT = re.compile(r"(context|passage|paragraph)s?|(question ?)?body|article|story")
 CHOICES = re.compile(r"(answer ?|multiple ?)?(choice|option)s?|endings")
 ONE_CHOICE = re.compile(
-    r"((answer ?)?(choices?|options?)|opt?|ending) ?(?P<label>[a-z]|\d\d?)|(answer ?)?(?P<letter>[a-z])"
+    r"((answer ?)?(choices?|options?)|opt?|ending) ?(?P<label>[a-p]|\d\d?)|(answer ?)?(?P<letter>[a-p])"
 )
 WRONG_ANSWERS = re.compile(r"((incorrect|wrong)( ?(answer|choice|option))?|distractor)s? ?(\d\d?|[a-z])?")
 
@@ -35,10 +35,11 @@ PART_OF_A_QUESTION = re.compile(
     r"|schema|input|instruction|prompt|problem)s?( ?\d+)?|numbers|answer ?\d+|possible ?answers"
 )
 ABOUT_A_QUESTION = re.compile(
-    r"\b(\w*id|index|idx|no|nr|number|row|unnamed|title|tag|type|level|difficulty|category|subject|topic|\w*domain"
-    r"|source|src|url|link|website|licen[cs]e|canary|author|writer|validator|meta\w*|token|long answer"
-    r"|solution|explanation|rationale|reason|reasoning|cot|equation|supporting"
-    r"|reply|response|prediction|completion|feedback|comment|remark|note|revision|revised)s?\b"
+    r"^notes?$|\b((q|u|uu|pub|question|record|task)?id|index|idx|no|nr|number|row|unnamed|(exam|file) ?name"
+    r"|title|tag|type|level|difficulty|category|subject|topic|(sub)?domain|meta(data)?|token"
+    r"|source|src|url|link|website|licen[cs]e|canary|author|writer|validator"
+    r"|solution|explanation|rationale|reason|reasoning|cot|equation|supporting|long answer"
+    r"|reply|response|prediction|completion|feedback|comment|remark|revision|revised)s?\b"
 )
 
 

@@ -10,7 +10,7 @@ from fieldlift.data.datasets import header_score
 from fieldlift.data.questions import headings
 from fieldlift.data.questions.answers import is_list_of_texts
 from fieldlift.data.questions.columns import Column, column_at, columns_of, find_columns, names, option
-from fieldlift.data.questions.values import is_blank, unpacked
+from fieldlift.data.questions.values import as_typed, is_blank, unpacked
 from fieldlift.data.tables.cells import Assumption, HeaderScore, TableError
 from fieldlift.data.tables.table import Table
 
@@ -47,8 +47,9 @@ def question_header_score(given: Mapping[str, str]) -> HeaderScore:
 
     def unless_a_question(cells: list[str]) -> int:
         """In a file with no header, a choice may be a word such as "output"."""
-        is_question = len(cells) > 3 and LETTER.fullmatch(cells[-1]) and len(cells[0].split()) > 2
-        return 0 if is_question else score(cells)
+        cells = list(filter(None, cells))
+        ends_with_a_key = len(cells) > 3 and LETTER.fullmatch(cells[-1]) and not LETTER.fullmatch(cells[-2])
+        return 0 if ends_with_a_key and len(cells[0].split()) > 2 else score(cells)
 
     return unless_a_question
 
@@ -123,14 +124,16 @@ def choice_label(column: Column) -> str:
 
 def _without_header(table: Table) -> Layout | None:
     """Recognise a question that is followed by a list of answers, or by its choices and the right letter."""
-    if table.width < 2 or mean(len(row.at(0).split()) for row in table.rows) < 2:
+    width = max(at for row in table.rows for at, cell in enumerate(row.cells, 1) if cell)
+    if width < 2 or mean(len(row.at(0).split()) for row in table.rows) < 2:
         return None
-    question, *choices, answer = (column_at(table, at) for at in range(table.width))
+    question, *choices, answer = (column_at(table, at) for at in range(width))
     answers = [answer.read(row) for row in table.rows if answer.read(row)]
     if not choices:
         return Layout(question, answer) if all(is_list_of_texts(unpacked(cell)) for cell in answers) else None
     letters = list(ascii_uppercase[: len(choices)])
-    if len(choices) < 2 or not answers or any(cell not in letters for cell in answers):
+    answers = [as_typed(cell).upper() for cell in answers]
+    if len(choices) < 2 or any(cell not in letters for cell in answers):
         return None
     # If the last letter is never right, a column may be something else, such as a subject or a passage.
     follows_a_passage = all(row.at(1).endswith("?") for row in table.rows)

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from fieldlift.data.questions.columns import Column
-from fieldlift.data.questions.headings import words
+from fieldlift.data.questions.headings import PART_OF_A_QUESTION, words
 from fieldlift.data.questions.values import as_records, as_typed, is_blank, is_nested, unpacked
 from fieldlift.data.tables.cells import Row
 
@@ -42,8 +42,10 @@ def _passage(item: Any) -> str | None:
             return _titled(title, sentences)
         case dict():
             fields = {words(str(key)): value for key, value in item.items()}
-            texts = [fields[name] for name in sorted(fields) if TEXT_FIELD.fullmatch(name)]
-            return _titled(fields.get("title"), texts) if texts else None
+            texts = [name for name in sorted(fields) if TEXT_FIELD.fullmatch(name)]
+            needs_more = any(PART_OF_A_QUESTION.fullmatch(name) for name in fields.keys() - set(texts))
+            if texts and not needs_more:
+                return _titled(fields.get("title"), [fields[name] for name in texts])
     return None
 
 

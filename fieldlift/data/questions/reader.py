@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from fieldlift.data.datasets import Source, given_columns, is_total, load_table, note_skipped, plain
@@ -12,7 +12,7 @@ from fieldlift.data.questions.layout import FIELDS, Layout, find_layout, questio
 from fieldlift.data.questions.passages import read_passage
 from fieldlift.data.questions.right_choice import READINGS, right_choices
 from fieldlift.data.questions.unused import LETTER, LISTS_CHOICES, Rows, refuse_unused
-from fieldlift.data.questions.values import as_typed, final_answer, is_blank, is_nested
+from fieldlift.data.questions.values import final_answer, is_blank, is_nested, only_item
 from fieldlift.data.tables.cells import (
     SURROGATE,
     Assumption,
@@ -59,14 +59,14 @@ def _question_rows(table: Table, layout: Layout) -> list[Row]:
     """Leave out repeated headers, rules and totals."""
     width = table.width
     header = Row(0, table.header)
-    headings = [normalize(as_typed(column.read(header))) for column in (layout.question, layout.answer)]
+    headings = [normalize(column.text(header)) for column in (layout.question, layout.answer)]
     rows = []
     for row in table.rows:
         check_width(row, width)
-        if is_nested(layout.question.read(row)):
+        if is_nested(only_item(layout.question.read(row))):
             raise layout.question.error(row, "the cell must hold one value, not several.")
-        question = as_typed(layout.question.read(row))
-        answer = as_typed(layout.answer.read(row))
+        question = layout.question.text(row)
+        answer = layout.answer.text(row)
         is_header = bool(table.header) and [normalize(question), normalize(answer)] == headings
         if not (is_header or RULE.fullmatch(question) or is_total(question, answer)):
             rows.append(row)
@@ -76,27 +76,31 @@ def _question_rows(table: Table, layout: Layout) -> list[Row]:
 
 def _questions(layout: Layout, rows: list[Row], answer_format: str, notes: list[str]) -> Rows:
     """Return a question for each row that has both a question and an answer."""
-    rows = [
-        row for row in rows if as_typed(layout.question.read(row)) and not is_blank(layout.answer.read(row))
-    ]
+    rows = [row for row in rows if layout.question.text(row) and not is_blank(layout.answer.read(row))]
     if layout.wrong_answers:
+        _check_format(answer_format, ("text",), "a right answer beside wrong answers")
         questions = [(row, _among_wrong_answers(layout, row)) for row in rows]
     elif layout.choices:
+        _check_format(answer_format, READINGS, "questions with choices")
         questions = _with_listed_choices(layout, rows, answer_format, notes)
-    elif answer_format in ("auto", "text", "list"):
-        questions = _without_choices(layout, rows, answer_format, notes)
     else:
-        raise TableError(
-            f"--answer-format {answer_format} needs choices. Name them with --column choices=NAME."
+        _check_format(
+            answer_format, ("text", "list"), "questions without choices (see --column choices=NAME)"
         )
+        questions = _without_choices(layout, rows, answer_format, notes)
     for row, question in questions:
         if SURROGATE.search("".join([question.text, question.answer, *question.also_accepted])):
             raise TableError(f"row {row.number} holds half of a \\u escape pair, which is not a character.")
     return questions
 
 
+def _check_format(answer_format: str, possible: Collection[str], case: str) -> None:
+    if answer_format != "auto" and answer_format not in possible:
+        raise TableError(f"--answer-format {answer_format} does not apply to {case}.")
+
+
 def _text(layout: Layout, row: Row) -> str:
-    question = as_typed(layout.question.read(row))
+    question = layout.question.text(row)
     passages = [read_passage(column, row) for column in layout.context]
     unseen = [passage for passage in passages if not plain(question).startswith(plain(passage))]
     return "\n\n".join([*unseen, question])
@@ -113,18 +117,16 @@ def _without_choices(layout: Layout, rows: list[Row], answer_format: str, notes:
 
 
 def _among_wrong_answers(layout: Layout, row: Row) -> Question:
-    if is_nested(layout.answer.read(row)):
+    if is_nested(only_item(layout.answer.read(row))):
         raise layout.answer.error(row, "the cell gives several right choices, and only one can be right.")
     text = _text(layout, row)
-    right = as_typed(layout.answer.read(row))
+    right = layout.answer.text(row)
     choices = shuffled_choices(text, right, layout.wrong_answers, row)
     return _with_choices(text, choices, choices.texts.index(right))
 
 
 def _with_listed_choices(layout: Layout, rows: list[Row], answer_format: str, notes: list[str]) -> Rows:
     """A file may mix questions that have choices with questions that have none."""
-    if answer_format not in ("auto", *READINGS):
-        raise TableError(f"--answer-format {answer_format} is for questions without choices. Drop it.")
     listed = list(zip(rows, read_choices(layout.choices, rows), strict=True))
     closed_rows = [row for row, choices in listed if choices.texts]
     choices = [choices for _, choices in listed if choices.texts]
@@ -134,9 +136,7 @@ def _with_listed_choices(layout: Layout, rows: list[Row], answer_format: str, no
 
     open_rows = [row for row, choices in listed if not choices.texts]
     open_questions = _without_choices(layout, open_rows, "auto", notes)
-    keys = {
-        as_typed(layout.answer.read(row)) for row, question in questions if _is_keyed(layout, row, question)
-    }
+    keys = {layout.answer.text(row) for row, question in questions if _is_keyed(layout, row, question)}
     for row, question in open_questions:
         names_a_choice = question.answer in keys or LETTER.fullmatch(question.answer)
         if names_a_choice and not LISTS_CHOICES.search(question.text):
@@ -147,7 +147,7 @@ def _with_listed_choices(layout: Layout, rows: list[Row], answer_format: str, no
 
 
 def _is_keyed(layout: Layout, row: Row, question: Question) -> bool:
-    return as_typed(layout.answer.read(row)) not in question.choices
+    return layout.answer.text(row) not in question.choices
 
 
 def _with_choices(text: str, choices: Choices, right: int) -> Question:

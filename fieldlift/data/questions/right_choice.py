@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fieldlift.data.datasets import plain
 from fieldlift.data.questions.choices import LETTERS, Choices
 from fieldlift.data.questions.columns import Column
-from fieldlift.data.questions.values import as_typed, final_answer, unpacked
+from fieldlift.data.questions.values import as_typed, final_answer, only_item, unpacked
 from fieldlift.data.tables.cells import Assumption, Row, TableError, quoted
 
 LABELLED = re.compile(
     r"((option|choice|answer)[ _]?)?\(?(?P<label>[a-z]|\d\d?)([.):]+\s*(?P<text>.*))?", re.IGNORECASE
 )
-INDEX = re.compile(r"(\d{1,3})(\.0+)?")
+INDEX = re.compile(r"(\d{1,3})(\.0+)?([eE]\+?0+)?")
 INDEXES = ("index-from-0", "index-from-1")
 
 
@@ -100,17 +100,19 @@ def _key(column: Column, row: Row, choices: Choices) -> str:
     cell = column.read(row)
     if as_typed(cell) in choices.texts:
         return as_typed(cell)
-    value: Any = unpacked(cell)
+    value = only_item(unpacked(cell))
     if isinstance(value, list) and len(value) > 1:
         raise column.error(
             row, f"{quoted(as_typed(cell))} gives several right choices, and only one can be right."
         )
-    return final_answer(as_typed(value[0] if isinstance(value, list) else cell))
+    return final_answer(as_typed(value))
 
 
 def _choose(column: Column, keys: list[Keyed], fitting: dict[str, list[int | None]], notes: list[str]) -> str:
     first = next(iter(fitting))
     if all(positions == fitting[first] for positions in fitting.values()):
+        if first in INDEXES:
+            notes.append(f"Each answer in {column.name} is read as {READINGS[first][1]}.")
         return first
     has_numbers_as_labels = all(keyed.choices.labels for keyed in keys) and len(fitting.keys() & INDEXES) > 0
     if first == "letter" and has_numbers_as_labels:

@@ -73,18 +73,20 @@ def _unseen_cells(column: Column, rows: Rows) -> list[Any]:
 
 def _holds_prose(cells: list[Any]) -> bool:
     texts = [" ".join(passages_in(cell)) if is_nested(cell) else as_typed(cell) for cell in cells]
-    return (
-        mean(len(WORD.findall(text)) if " " in text or not text.isascii() else 0 for text in texts)
-        >= PROSE_WORDS
-    )
+    return mean(map(_word_count, texts)) >= PROSE_WORDS
+
+
+def _word_count(text: str) -> int:
+    """An address or a code counts as one word."""
+    return len(text.split()) if text.isascii() else len(WORD.findall(text))
 
 
 def _is_plain_list(cell: Any) -> bool:
-    return isinstance(cell, list) and len(cell) > 1 and not any(map(is_nested, cell))
+    return isinstance(cell, list) and len(cell) > 1 and not any(isinstance(item, dict) for item in cell)
 
 
 def _possible_choices(columns: list[Column], rows: Rows) -> list[Column]:
-    """Return a run of numbered or lettered columns, or all of them if the answers are unexplained letters."""
+    """Return a run of numbered columns, or else all of them if the answers seem to point to one each."""
     stems = {column: match[1] for column in columns if (match := NUMBERED.fullmatch(column.words))}
     sizes = Counter(stems.values())
     if run := [column for column, stem in stems.items() if sizes[stem] > 1]:
@@ -92,7 +94,8 @@ def _possible_choices(columns: list[Column], rows: Rows) -> list[Column]:
     questions = [question for _, question in rows]
     if all(LETTER.fullmatch(each.answer) and not LISTS_CHOICES.search(each.text) for each in questions):
         return columns
-    return []
+    holders = [[each for each in columns if each.text(row) == asked.answer] for row, asked in rows]
+    return columns if all(holders) and len({found[0] for found in holders}) > 1 else []
 
 
 def _conflicts(rows: Rows) -> list[Rows]:
@@ -106,4 +109,4 @@ def _conflicts(rows: Rows) -> list[Rows]:
 def _tells_apart(column: Column, conflicts: list[Rows]) -> bool:
     if not (conflicts and column.heading):
         return False
-    return all(len({as_typed(column.read(row)) for row, _ in group}) > 1 for group in conflicts)
+    return all(len({column.text(row) for row, _ in group}) > 1 for group in conflicts)

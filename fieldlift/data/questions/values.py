@@ -28,6 +28,10 @@ def is_nested(value: Any) -> bool:
     return isinstance(value, list | dict)
 
 
+def only_item(value: Any) -> Any:
+    return value[0] if isinstance(value, list) and len(value) == 1 else value
+
+
 def as_typed(value: Any) -> str:
     """Keep line breaks and indents, which tables and code need."""
     if is_nested(value):
@@ -45,7 +49,7 @@ def is_blank(value: Any) -> bool:
 
 def unpacked(value: Any) -> Any:
     """Return the list or mapping that a text spells in JSON, Python or NumPy, or else the value itself."""
-    if not (isinstance(value, str) and value.startswith(("[", "{", "(", "array("))):
+    if not (isinstance(value, str) and value.startswith(("[", "{", "('", "array("))):
         return value
     with suppress(ValueError, RecursionError):
         return json.loads(value)
@@ -81,6 +85,11 @@ def as_records(value: Any) -> Any:
     if len(set(map(len, value.values()))) != 1:
         return value
     return [dict(zip(value, cells, strict=True)) for cells in zip(*value.values(), strict=True)]
+
+
+def joined_items(text: str) -> list[str]:
+    """Return the items of a list that was typed with any of the separators, or nothing."""
+    return next(filter(None, (split(text, separator) for separator in SEPARATORS)), [])
 
 
 def split(text: str, separator: str) -> list[str]:

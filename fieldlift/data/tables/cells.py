@@ -45,14 +45,15 @@ class TypedCell(str):
 
 
 class Nested(str):
-    """A list or an object. The cell equals NESTED, and keeps the value for readers that can use it."""
+    """A list or an object, kept for readers that can use it. Its text is NESTED, or else its only item."""
 
     __slots__ = ("value",)
     value: Any
 
     @classmethod
-    def of(cls, value: object) -> Self:
-        cell = cls(NESTED)
+    def of(cls, value: list[Any] | dict[Any, Any]) -> Self:
+        is_short = isinstance(value, list) and len(value) < 2
+        cell = cls("".join(map(as_cell, value)) if is_short else NESTED)
         cell.value = value
         return cell
 
@@ -94,9 +95,6 @@ def as_cell(value: object) -> str:
         return value.strip()
     if value is None or value != value:  # Data frames store a missing value as NaN.
         return ""
-    if isinstance(value, list) and len(value) < 2:
-        only = as_cell(value[0]) if value else ""
-        return Nested.of(value) if only == NESTED else only
     if isinstance(value, list | dict):
         return Nested.of(value)
     if isinstance(value, bytes):
