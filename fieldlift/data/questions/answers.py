@@ -5,7 +5,7 @@ from typing import Any
 
 from fieldlift.data.questions.columns import Column
 from fieldlift.data.questions.headings import words
-from fieldlift.data.questions.values import as_typed, is_nested, joined_items, split, unpacked
+from fieldlift.data.questions.values import as_typed, is_nested, joined_items, only_item, split, unpacked
 from fieldlift.data.tables.cells import Assumption, Row, quoted
 
 # The fields of a mapping that hold answers, the main one first. The rest are offsets, types and the like.
@@ -21,10 +21,6 @@ ANSWER_FIELDS = (
 )
 WITHHELD = "<unk>"  # what a test split has in place of an answer
 STARTS_A_LIST = re.compile(r"""\[\s*['"\u2018\u201c]""")
-WHICH_FORMAT = (
-    "Pass --answer-format list if any one item of a list is right, or --answer-format text if the whole cell "
-    "is the answer."
-)
 
 
 def accepted_answers(
@@ -33,7 +29,15 @@ def accepted_answers(
     """Return each row's answers, the main one first."""
     if answer_format == "text" or (answer_format == "auto" and not _holds_lists(column, rows)):
         return [[as_typed(column.read(row))] for row in rows]
-    found = [listed_answers(column, row, answer_format == "list") for row in rows]
+    # Where a file stores real lists, a text such as "[0, 1]" is not one of them.
+    keeps_texts = answer_format == "auto" and any(is_nested(column.read(row)) for row in rows)
+    found = []
+    for row in rows:
+        cell = column.read(row)
+        if keeps_texts and not is_nested(cell) and not _spells_a_list(as_typed(cell)):
+            found.append([as_typed(cell)])
+        else:
+            found.append(listed_answers(column, row, answer_format == "list"))
     if not any(found) and rows:
         raise column.error(
             rows[0],
@@ -94,26 +98,32 @@ def _holds_lists(column: Column, rows: list[Row]) -> bool:
     cells = [column.read(row) for row in rows]
     if any(_is_record(unpacked(cell), is_plural) for cell in cells):
         return True
-    texts = [cell for cell in cells if not is_nested(cell)]
     stored = [cell for cell in cells if is_nested(cell)]
-    spelled = [text for text in map(as_typed, texts) if _spells_a_list(text)]
-    if spelled or any(map(is_list_of_texts, stored)):
-        # An export writes every answer as a list. Among other answers, a list may be what a program prints.
-        is_export = not spelled or all(isinstance(unpacked(text), list) for text in texts)
-        if is_plural or (is_export and "output" not in column.words):
-            return True
-        doubtful = spelled or stored
-    elif stored:
-        if is_plural or all(isinstance(cell, list) and len(cell) == 1 for cell in stored):
-            return True
-        doubtful = [cell for cell in stored if isinstance(cell, dict) or len(cell) > 1]
-    else:
-        doubtful = _joined_answers(list(map(as_typed, texts)), is_plural)
-    for row, cell in zip(rows, cells, strict=True):
-        if doubtful and as_typed(cell) == as_typed(doubtful[0]):
-            problem = f"{quoted(as_typed(cell))} may be one answer, or a list of accepted answers."
-            raise column.error(row, f"{problem} {WHICH_FORMAT}")
-    return False
+    texts = [as_typed(cell) for cell in cells if not is_nested(cell)]
+    spelled = list(filter(_spells_a_list, texts))
+    if not (stored or spelled):
+        _refuse_doubtful(column, rows, _joined_answers(texts, is_plural))
+        return False
+    if is_plural:
+        return True
+    # An export writes every answer as a list. Among other answers, a list may be what a program prints.
+    if spelled and not all(isinstance(unpacked(text), list) for text in texts):
+        _refuse_doubtful(column, rows, spelled)
+    has_texts = bool(spelled) or any(map(is_list_of_texts, stored))
+    if "output" in column.words or not has_texts:
+        several = [as_typed(cell) for cell in stored if is_nested(only_item(cell))]
+        _refuse_doubtful(column, rows, spelled + several)
+    return True
+
+
+def _refuse_doubtful(column: Column, rows: list[Row], doubtful: list[str]) -> None:
+    if doubtful:
+        row = next(row for row in rows if as_typed(column.read(row)) == doubtful[0])
+        raise column.error(
+            row,
+            f"{quoted(doubtful[0])} may be one answer, or a list of accepted answers. Pass --answer-format "
+            "list if any one item is right, or --answer-format text if the whole cell is the answer.",
+        )
 
 
 def _spells_a_list(text: str) -> bool:
@@ -124,6 +134,8 @@ def _spells_a_list(text: str) -> bool:
 
 def _joined_answers(texts: list[str], is_plural: bool) -> list[str]:
     """Return the texts that look like "flax|linseed", unless they are rare, as P(A|B) would be."""
-    separators = "|;" if is_plural else "|"
-    joined = [text for text in texts if "\n" not in text and any(split(text, each) for each in separators)]
-    return joined if is_plural or 2 * len(joined) >= len(texts) > 2 else []
+    lines = [text for text in texts if "\n" not in text]
+    if is_plural:
+        return [line for line in lines if joined_items(line) or isinstance(unpacked(line), list)]
+    joined = [line for line in lines if split(line, "|")]
+    return joined if len(joined) > 1 and 2 * len(joined) >= len(texts) else []

@@ -43,11 +43,14 @@ class Choices:
 
     def are_in(self, question: str) -> bool:
         """Say whether a question already ends with these choices, under the same letters."""
+        asked = plain(question)
+        if not all(plain(text) in asked for text in self.texts):
+            return False
         each = [
             rf"{_marker(letter)}{re.escape(plain(text))}"
             for letter, text in zip(LETTERS, self.texts, strict=False)
         ]
-        return bool(re.search(r"[\s,;]*".join(each) + r"(\W*answer)?\W*$", plain(question), re.IGNORECASE))
+        return bool(re.search(r"[\s,;]*".join(each) + r"(\W*answer)?\W*$", asked, re.IGNORECASE))
 
 
 def read_choices(columns: list[Column], rows: list[Row]) -> list[Choices]:
@@ -175,12 +178,15 @@ def _marker(letter: str) -> str:
 
 
 def _lettered(text: str) -> list[str]:
-    """Split a text such as "A) felt B) copper" at its letters."""
-    if not re.match(_marker("A"), text, re.IGNORECASE):
+    """Split a text such as "A) felt B) copper" at each letter that is written like the first."""
+    first = re.match(r"(\(?)([Aa])( ?[.):])", text)
+    if not first:
         return []
+    opening, first_letter, closing = first.groups()
     items = []
-    for letter in LETTERS[1:]:
-        boundary = re.search(rf"(\s*[,;|]\s*|\s+)(?={_marker(letter)})", text, re.IGNORECASE)
+    for letter in (LETTERS if first_letter.isupper() else LETTERS.lower())[1:]:
+        marker = re.escape(opening + letter + closing)
+        boundary = re.search(rf"\n(?={marker})", text) or re.search(rf"(\s*[,;|]\s*|\s+)(?={marker})", text)
         if not boundary:
             break
         items.append(text[: boundary.start()])

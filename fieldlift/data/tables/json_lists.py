@@ -68,7 +68,7 @@ def _from_data_frame(value: dict[str, Any]) -> list[dict[str, Any]]:
     if len(columns) < 2 or not all(isinstance(c, dict) and c.keys() == columns[0].keys() for c in columns):
         return []
     if all(map(str.isdecimal, value)) and not any(str(key).isdecimal() for key in columns[0]):
-        return columns  # These are rows, under their numbers.
+        return list(value.values())  # These are rows, under their numbers.
     if all(any(isinstance(cell, dict | list) for cell in column.values()) for column in columns):
         return []
     return [dict(zip(value, (column[at] for column in columns), strict=True)) for at in columns[0]]

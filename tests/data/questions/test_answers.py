@@ -47,6 +47,7 @@ def test_an_interval_or_an_output_stays_one_answer(tmp_path, answer):
         (records([[1, 2], [3]]), ["[1, 2]", "[3]"], [["1", "2"], ["3"]]),
         (records(["['a', 'b']", "7"]), ["['a', 'b']", "7"], [["a", "b"], ["7"]]),
         (records(["['a', 'b']"], "output"), ["['a', 'b']"], [["a", "b"]]),
+        (records(["[1, 2]"], "answers"), ["[1, 2]"], [["1", "2"]]),
         (records(["a; b", "c"], "answers"), ["a; b", "c"], [["a", "b"], ["c"]]),
         (records(["a|b", "c|d", "e"]), ["a|b", "c|d", "e"], [["a", "b"], ["c", "d"], ["e"]]),
     ],
@@ -61,6 +62,10 @@ def test_what_may_be_one_answer_or_several_is_never_guessed(tmp_path, content, w
 def test_a_broken_list_is_refused_with_its_row(tmp_path, broken):
     assert "row 2, column 2" in refusal(tmp_path, records(["['oak']", broken], "answers"))
     assert "may be one answer" in refusal(tmp_path, records(["['oak']", broken]))
+
+
+def test_an_interval_stays_one_answer_beside_real_lists(tmp_path):
+    assert accepted(read(tmp_path, records([["ash", "elm"], "[0, 1]"]))) == [["ash", "elm"], ["[0, 1]"]]
 
 
 def test_a_worked_solution_stays_whole(tmp_path):

@@ -101,6 +101,11 @@ def test_choices_stay_as_they_were_typed(tmp_path, choices):
     assert question.answer == "ABC"[len(choices) - 1]
 
 
+@pytest.mark.parametrize("cell", ["A) vitamin B. B) iron", "A. vitamin B.\nB. iron"])
+def test_a_letter_inside_a_choice_does_not_start_the_next(tmp_path, cell):
+    assert read(tmp_path, quiz(["B"], cell))[0].choices == ("vitamin B.", "iron")
+
+
 def test_a_choice_that_equals_the_right_one_is_accepted_too(tmp_path):
     (question,) = read(tmp_path, quiz(["C"], ["tin", "lead", "tin"]))
     assert (question.answer, question.also_accepted) == ("C", ("A",))
