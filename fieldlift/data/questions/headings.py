@@ -9,13 +9,12 @@ QUESTION = [
 ]
 _RIGHT = r"(final|correct|gold|golden|right|expected|reference|accepted|short)"
 ANSWER = [
-    re.compile(r"answer"),
-    re.compile(
-        rf"({_RIGHT} ?)?answer(s| ?(key|text))?|({_RIGHT} ?)?outputs?|targets?|gold|ground ?truth|label"
-    ),
-    re.compile(rf"({_RIGHT} ?)?solutions?"),
-    re.compile(r"annotations"),
+    # If a file has both, `answer` may be what some model said.
+    re.compile(r"answer|(correct|gold|right|expected|reference) ?answer|ground ?truth"),
+    re.compile(rf"({_RIGHT} ?)?(answer(s| ?key| ?text)?|outputs?|solutions?)|targets?|gold|label"),
 ]
+SOLUTION = re.compile(r".*solutions?")
+ANNOTATIONS = re.compile(r"annotations")
 # Without choices, a column with such a heading more likely says whether some model was right.
 RIGHT_CHOICE = re.compile(
     rf"(answer|{_RIGHT})( ?(answer|choice|option))?( ?(index|idx|letter|label|number))?|key|ideal"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from statistics import mean
 from string import ascii_uppercase
 
@@ -10,7 +11,7 @@ from fieldlift.data.datasets import header_score
 from fieldlift.data.questions import headings
 from fieldlift.data.questions.answers import is_list_of_texts
 from fieldlift.data.questions.columns import Column, column_at, columns_of, find_columns, names, option
-from fieldlift.data.questions.values import as_typed, is_blank, unpacked
+from fieldlift.data.questions.values import as_typed, is_blank, is_nested, unpacked
 from fieldlift.data.tables.cells import Assumption, HeaderScore, TableError
 from fieldlift.data.tables.table import Table
 
@@ -62,19 +63,12 @@ def find_layout(table: Table, given: Mapping[str, str]) -> Layout:
     chosen = {name: find_columns(table, columns, name, address) for name, address in given.items()}
     taken = [column for found in chosen.values() for column in found]
     free = [column for column in columns if not any(map(column.holds, taken))]
-
-    def headed(pattern: re.Pattern[str]) -> list[Column]:
-        found = [column for column in free if pattern.fullmatch(column.words)]
-        return sorted(found, key=lambda column: column.words)
+    headed = partial(_headed, free)
 
     choices = chosen.get("choices") or _choices(table, free, headed(headings.CHOICES))
     choices = choices or headed(headings.WRONG_ANSWERS)
     question = _only(table, "question", chosen.get("question"), list(map(headed, headings.QUESTION)))
-    candidates = list(map(headed, headings.ANSWER))
-    if choices:
-        candidates.insert(2, headed(headings.RIGHT_CHOICE))
-        candidates.append([column for column in choices if headings.names_an_answer(column.heading)])
-    answer = _only(table, "answer", chosen.get("answer"), candidates)
+    answer = _only(table, "answer", chosen.get("answer"), _answer_candidates(table, free, choices))
     if question == answer:
         raise TableError(f"{question.name} can't be both the question and the answer. {table.describe()}")
     context = chosen.get("context") or headed(headings.CONTEXT)
@@ -85,6 +79,25 @@ def find_layout(table: Table, given: Mapping[str, str]) -> Layout:
     if answer in choices or all(headings.WRONG_ANSWERS.fullmatch(column.words) for column in others):
         return Layout(question, answer, context, [], others, aliases, unused)
     return Layout(question, answer, context, choices, [], aliases, unused)
+
+
+def _headed(columns: list[Column], pattern: re.Pattern[str]) -> list[Column]:
+    found = [column for column in columns if pattern.fullmatch(column.words)]
+    return sorted(found, key=lambda column: column.words)
+
+
+def _answer_candidates(table: Table, free: list[Column], choices: list[Column]) -> list[list[Column]]:
+    """Return groups of columns that may hold the answer, the likeliest group first."""
+    plain, others = (_headed(free, pattern) for pattern in headings.ANSWER)
+    short = [column for column in others if not headings.SOLUTION.fullmatch(column.words)]
+    if any("answer" in column.words for column in short):
+        others = short
+    if choices:
+        among_choices = [column for column in choices if headings.names_an_answer(column.heading)]
+        return [plain, among_choices, short, _headed(free, headings.RIGHT_CHOICE), others]
+    annotations = _headed(free, headings.ANNOTATIONS)
+    records = [each for each in annotations if any(is_nested(unpacked(each.read(row))) for row in table.rows)]
+    return [plain, others, records]
 
 
 def _only(table: Table, name: str, chosen: list[Column] | None, candidates: list[list[Column]]) -> Column:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from fieldlift.data.datasets import Source, given_columns, is_total, load_table, note_skipped, plain
 from fieldlift.data.questions.answers import accepted_answers, listed_answers
 from fieldlift.data.questions.choices import LETTERS, Choices, read_choices, shuffled_choices
+from fieldlift.data.questions.columns import option
 from fieldlift.data.questions.layout import FIELDS, Layout, find_layout, question_header_score
 from fieldlift.data.questions.passages import read_passage
 from fieldlift.data.questions.right_choice import READINGS, right_choices
@@ -118,7 +119,11 @@ def _without_choices(layout: Layout, rows: list[Row], answer_format: str, notes:
 
 def _among_wrong_answers(layout: Layout, row: Row) -> Question:
     if is_nested(only_item(layout.answer.read(row))):
-        raise layout.answer.error(row, "the cell gives several right choices, and only one can be right.")
+        raise layout.answer.error(
+            row,
+            "the cell gives several right choices, and only one can be right. "
+            f"To ask without choices, pass {option('ignore', layout.wrong_answers)}.",
+        )
     text = _text(layout, row)
     right = layout.answer.text(row)
     choices = shuffled_choices(text, right, layout.wrong_answers, row)

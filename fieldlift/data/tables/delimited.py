@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
@@ -15,7 +15,7 @@ SAMPLE_CHARACTERS = 200_000
 Records = Iterator[tuple[int, int, list[str]]]  # Each record has its first line, last line and cells.
 
 
-def parse_records(text: str, separator: str, strict: bool = False) -> Records:
+def _parse(text: str, separator: str, strict: bool = False) -> Records:
     csv.field_size_limit(MAX_BYTES)  # A log's cell may hold a whole transcript.
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
     line = 1
@@ -27,19 +27,15 @@ def parse_records(text: str, separator: str, strict: bool = False) -> Records:
         raise TableError(f"row {line} can't be read ({error}). Check it for an unclosed quote.") from error
 
 
-def detect_separator(text: str, separators: str, rank: Callable[[Records], tuple[int, int]]) -> str:
-    """Return the separator whose records have the highest rank. The earlier separator wins a tie."""
-    return max(separators, key=lambda separator: rank(parse_records(text, separator)))
-
-
 def delimited_rows(text: str, score: HeaderScore, separators: str = SEPARATORS) -> list[Row]:
     check_size(rows=text.rstrip().count("\n") + 1)
-    separator = detect_separator(text[:SAMPLE_CHARACTERS], separators, lambda records: _rank(records, score))
+    sample = text[:SAMPLE_CHARACTERS]
+    separator = max(separators, key=lambda each: _rank(_parse(sample, each), score))
     check_size(cells=text.count(separator))
-    rows = list(_rows(parse_records(text, separator)))
+    rows = list(_rows(_parse(text, separator)))
     if any("\n" in "".join(row.cells) for row in rows):
         # A line break in a cell may come from an unclosed quote, which would hide the following rows.
-        return list(_rows(parse_records(text, separator, strict=True)))
+        return list(_rows(_parse(text, separator, strict=True)))
     return rows
 
 

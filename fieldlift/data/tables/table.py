@@ -82,10 +82,6 @@ def normalize(name: str) -> str:
     return " ".join(name.casefold().replace("_", " ").split())
 
 
-def read_table_text(path: Path, limit: int, encoding: str | None) -> tuple[str, list[str]]:
-    return read_text(path, limit, encoding, ENCODING_REMEDY), []
-
-
 def refuse_encoding(encoding: str | None) -> None:
     if encoding:
         raise TableError("--encoding applies only to text files, and would have no effect here. Drop it.")

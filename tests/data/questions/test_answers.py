@@ -86,3 +86,13 @@ def test_a_format_that_would_have_no_effect_is_refused(tmp_path):
     assert "does not apply to questions without choices" in refusal(
         tmp_path, records([1]), answer_format="letter"
     )
+
+
+@pytest.mark.parametrize("headings", ["answer,correct_answer", "output,solution", "final_answer,gold"])
+def test_a_column_that_may_hold_a_models_answers_is_not_taken_for_the_right_ones(tmp_path, headings):
+    assert "could each be the answer" in refusal(tmp_path, f"question,{headings}\nQ?,1,2")
+
+
+def test_a_final_answer_comes_before_a_solution_and_remarks_are_no_answer(tmp_path):
+    assert read(tmp_path, "question,solution,final_answer\nQ?,Add.,2") == (Question("Q?", "2"),)
+    assert "no heading identifies the answer" in refusal(tmp_path, "question,result,annotations\nQ?,2,easy")

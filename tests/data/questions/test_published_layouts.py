@@ -53,6 +53,16 @@ def test_choices_are_the_same_in_every_layout_and_export(tmp_path, layout):
         assert read_path(path)[0] == ASKED, path.name
 
 
+@pytest.mark.integration
+def test_mmlus_class_labels_are_read_as_letters(tmp_path):
+    import datasets
+
+    rows = datasets.Dataset.from_list([mmlu(*item) for item in QUIZ[:2]])
+    rows.cast_column("answer", datasets.ClassLabel(names=list("ABCD"))).to_parquet(tmp_path / "test.parquet")
+    questions, notes = read_path(tmp_path / "test.parquet")
+    assert (questions, notes[1:]) == (ASKED[1:], [])
+
+
 def test_mmlus_files_with_no_header_are_read_and_the_report_says_how(tmp_path):
     with (tmp_path / "quiz.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([question, *choices, "ABCD"[right]] for question, choices, right in QUIZ)
