@@ -110,10 +110,8 @@ def _only(table: Table, name: str, chosen: list[Column] | None, candidates: list
             "choices=N,N or --column context=N if there are choices or a passage."
         )
     if len(found) > 1:
-        raise TableError(
-            f"{names(found)} could each be the {name}. Choose one, for example with "
-            f"{option(name, found[:1])}."
-        )
+        options = " or ".join(option(name, [column]) for column in found)
+        raise TableError(f"{names(found)} could each be the {name}. Choose one with {options}.")
     return found[0]
 
 
