@@ -71,7 +71,7 @@ def test_a_book_in_another_code_page_points_to_the_encoding_option(tmp_path):
 
 
 def test_every_command_takes_an_encoding(tmp_path):
-    rates = saved(tmp_path, "seed,a,память\n1,0.5,0.6\n".encode("cp866"), "rates.csv")
+    rates = saved(tmp_path, "seed,empty,память\n1,0.5,0.6\n".encode("cp866"), "rates.csv")
     assert "Lift of память" in cli("stats", rates, "--encoding", "cp866").out
     book = saved(tmp_path, CLEAN.replace("GBPUSD", "ЗОЛОТО").encode("cp866"), "trades.csv")
     assert "ЗОЛОТО" in cli("book", book, "--encoding", "cp866").out
