@@ -15,6 +15,7 @@ from fieldlift.analysis.stats.looks import looks_for, share_of_look
 from fieldlift.analysis.stats.shared_tasks import Spread
 from fieldlift.analysis.stats.time_blocks import MIN_BLOCKS, MIN_EFFECTIVE_BLOCKS, assign_time_blocks
 from fieldlift.config.config import Config
+from fieldlift.envs.guarded import task_of
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,8 @@ def _identities(config: Config) -> list[Hashable]:
     if sharing != "unknown":
         return []
     # A plug-in doesn't name its tasks. One whose tasks recur within a seed is taken for a generator.
-    texts = [[str(env.task(index)) for index in range(config.tasks)] for env in envs]
+    tasks = [[task_of(env, index) for index in range(config.tasks)] for env in envs]
+    texts = [[str((task.key, task.text)) for task in row] for row in tasks]
     named = sum(len(set(row)) for row in texts) >= MIN_DISTINCT * len(texts) * config.tasks
     return [text for row in texts for text in row] if named else []
 
