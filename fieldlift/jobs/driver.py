@@ -102,10 +102,16 @@ class RunDriver:
                 self._stuck.append(stuck.move)
                 self._watcher.say(f"The environment hangs on {stuck.move}, so a new worker takes over.")
             except CommonFaults:
-                replayed = Replayed.read(self._folder)
-                unfinished = {id for id in self._config.streams if not replayed.of(id)}
-                take_back_faults(self._folder, self._config, unfinished)
+                take_back_faults(self._folder, self._config, self._unfinished())
                 raise
+
+    def _unfinished(self) -> set[StreamId]:
+        """A stream is finished once all its tasks have been played and replayed."""
+        replayed = Replayed.read(self._folder)
+        checks = {id: replayed.of(id) for id in self._config.streams}
+        return {
+            id for id, check in checks.items() if not check or check.tasks < len(self._config.tasks_of(id))
+        }
 
     def _run_workers(self, streams: Sequence[StreamId], tasks: int) -> None:
         """Each worker gets whole seeds."""

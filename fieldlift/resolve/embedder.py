@@ -1,5 +1,6 @@
 """Pin the embedding model if an arm uses it, and warn if it can't read the run's texts."""
 
+from fieldlift.envs.guarded import task_of
 from fieldlift.models import embeddings
 from fieldlift.models.checkpoints.weights import on_hub
 from fieldlift.resolve.inputs import pin
@@ -19,7 +20,7 @@ def resolve_embedder(resolved: Resolved) -> None:
     pin(resolved, "embedder", "embedder_revision")
     config = resolved.config
     texts = [
-        ", ".join(env.task_at(index).key.values())
+        ", ".join(task_of(env, index).key.values())
         for env in map(config.environment, config.seeds[:SAMPLE_SEEDS])
         for index in range(min(config.tasks, SAMPLE_TASKS))
     ]

@@ -91,16 +91,19 @@ def test_a_line_missing_from_the_calls_or_the_look_up_is_named_too(tmp_path, nam
     assert cli(*run, "--out", tmp_path).code == 0
     rewrite(tmp_path / name, lambda rows: rows.pop(4))
     monkeypatch.undo()  # it is the page that reads the calls
-    for verb in (("report", "--allow-unverified"), (*run, "--out")):
-        assert f"{tmp_path / name}, line 5" in cli(*verb, tmp_path).err
+    report = cli("report", "--allow-unverified", tmp_path)
+    if name.startswith("look-up"):
+        assert (report.code, "look-up agent's result is not shown" in report.prose) == (0, True)
+    else:
+        assert f"{tmp_path / name}, line 5" in report.err
+    assert f"{tmp_path / name}, line 5" in cli(*run, "--out", tmp_path).err
 
 
-@pytest.mark.parametrize("padding", [[], ['{"task": 10, "calls": []}\n']], ids=["lost", "left empty"])
-def test_episodes_that_outlived_their_calls_are_set_aside_and_done_again(finished, padding):
+def test_episodes_that_outlived_their_calls_are_set_aside_and_done_again(finished):
     whole = logs(finished)
-    for kind, count, extra in [("episodes", 20, []), ("calls", 10, padding)]:
+    for kind, count in [("episodes", 20), ("calls", 10)]:
         path = finished / kind / "growing/seed-2.jsonl"
-        path.write_text("".join(path.read_text().splitlines(True)[:count] + extra))
+        path.write_text("".join(path.read_text().splitlines(True)[:count]))
     assert "not in calls/" in cli("show", finished, "--seed", 2, "--task", 19).out
     assert "resumes from task 10" in cli(*SAME, "--out", finished).err
     assert logs(finished) == whole

@@ -168,6 +168,13 @@ def test_delayed_feedback_skips_the_faulty_task_and_still_delivers_the_others(tm
 
 
 @pytest.mark.integration
+def test_an_exact_run_leaves_out_the_same_task(tmp_path, tiny, monkeypatch):
+    monkeypatch.setattr("fieldlift.runner.exact.in_child", lambda work, *arguments, log: work(*arguments))
+    report = run(tmp_path, "--model", tiny("qwen3"), "--exact", "--seeds", "2-2", "--tasks", 10).json()
+    assert (left_out(report), report["parity"]["verdict"]) == (BOTH, "identical")
+
+
+@pytest.mark.integration
 @pytest.mark.parametrize(("where", "how"), [("start", "raise"), ("outcome", "raise"), ("act", "sleep")])
 def test_a_simulators_process_gives_the_same_log(tmp_path, where, how):
     for workers in (0, 1):
