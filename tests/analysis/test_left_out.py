@@ -157,3 +157,11 @@ def test_a_floor_never_blocks_the_result(tmp_path, tiny):
     after = cli(*flags).json()
     assert (after["lifts"], after["floor"]) == (before["lifts"], None)
     assert any("random agent's result is not shown" in note for note in after["notes"])
+
+
+def test_a_seed_that_loses_every_task_is_reported_as_unplayed(tmp_path):
+    report = run(tmp_path, "--seeds", 21, "--tasks", 4, bad=r"21/\d").json()
+    assert report["per_seed"][-1]["success"] == {"empty": None, "growing": None}
+    assert report["lifts"][0]["seeds"] == 20
+    low, high = report["left_out_bounds"][0]["range_pp"]
+    assert high - low == pytest.approx(200 / 21)

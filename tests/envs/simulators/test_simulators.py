@@ -132,7 +132,7 @@ def test_the_expert_wins_on_a_slow_simulator_whose_cache_is_too_small(monkeypatc
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("Raises", r"failed on task 0 at .*signs.py, line \d+ \(KeyError: 'no such door'\)"),
+        ("Raises", r"failed on task 0 of seed 1 at .*signs.py, line \d+ \(KeyError: 'no such door'\)"),
         ("Dies", "died with exit status 7"),
         ("Unseeded", "not deterministic: after 0 steps of task 0"),
     ],
