@@ -6,6 +6,7 @@ import re
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 from random import Random
 
 from fieldlift import WORKED, Observation, Outcome
@@ -34,7 +35,7 @@ def fail(how):
     if how == "slow":
         time.sleep(0.3)
         return
-    raise KeyError(f"no door at {time.time()} in {os.getcwd()}")
+    raise KeyError(f"no door at {time.time()} in {Path.cwd()}")
 
 
 class Doors:
