@@ -24,9 +24,10 @@ PLAIN_FORMULA = re.compile(
 JOINS = re.compile(
     r"[\w)] ?[+=<>*] ?[-\w(]|\w - \w|\d ?/ ?\w|[a-z][-/]\d|\d[a-rt-z]\b|\A-[a-z]|\A[(\[{].*,.*[)\]}]\Z"
 )
-DATE = re.compile(r"\d+/\d+/\d+")
+# A date, a range or a sum that is left undone. Another with the same value would be a different answer.
+AS_WRITTEN = re.compile(r"\d+/\d+/\d+|(?=.*[\d)] *[-+*] *[\d(])[-+*/()\d. ]+")
 QUANTITY = re.compile(
-    rf"[-\d.,/]*\d(?: ?(?:{UNIT_WORD}\b[ /]?(?:per )?)+(?:[hs]|\^?[23\u00b2\u00b3])?"
+    rf"-?[\d.,/]*\d(?: ?(?:{UNIT_WORD}\b[ /]?(?:per )?)+(?:[hs]|\^?[23\u00b2\u00b3])?"
     r"| [mg](?:/s)?| ?\u00b0[CF]?)",
     re.IGNORECASE,
 )
@@ -82,7 +83,7 @@ class NumberOrFormula(Number):
 def _is_formula(right: str, question: str) -> bool:
     if QUANTITY.fullmatch(right) or LATEX.search(right):
         return read_formula(right) is not None
-    if not PLAIN_FORMULA.fullmatch(right) or DATE.fullmatch(right):
+    if not PLAIN_FORMULA.fullmatch(right) or AS_WRITTEN.fullmatch(right):
         return False
     if BARE_LIST.fullmatch(right) and "=" not in right:  # As a formula it would be a set, in any order.
         is_set = ASKS_FOR_A_SET.search(question) and not ASKS_FOR_AN_ORDER.search(question)

@@ -18,7 +18,9 @@ OPENS_CODE = re.compile(
 )
 # A call or an index, an operator, a tag, a command's option, or a line that opens a block.
 SIGN_OF_CODE = re.compile(
-    r"[a-z_]\w[(\[]|\w\[[-:\d]|[=!]=|&&|\|\||::|</\w|\w --?[a-z]|[;{]$|:\n[ \t]", re.MULTILINE
+    r"[a-z_]\w[(\[]|\w\[[-:\d]|[=!]=|&&|\|\||::|[\d)] ?[+*] ?[\d(]|\d\) ?[-/]|\d ?[-/] ?\(\d"
+    r"|</\w|\w --?[a-z]|[;{]$|:\n[ \t]",
+    re.MULTILINE,
 )
 TOKEN = re.compile(r"'(?:[^'\\]|\\.)*'|\"(?:[^\"\\]|\\.)*\"|\w+|\S")
 

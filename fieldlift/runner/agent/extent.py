@@ -60,7 +60,8 @@ def _count_lines(lines: list[str], starts_below: bool, is_action: bool) -> int:
             break
         if not is_text and _is_prose(line, after_gap):
             break
-        if after_gap and count == 1 and not (is_code or is_text):
+        is_row = len(line.split()) == len(first.split()) > 1  # as in a grid
+        if after_gap and count == 1 and not (is_code or is_text or is_row):
             break  # One line that stands apart is the whole answer.
         count = number + 1
     return count

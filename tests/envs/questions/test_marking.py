@@ -11,6 +11,7 @@ from fieldlift.envs.questions.base import OneAnswer
 from fieldlift.envs.questions.qa import SCORERS, marker_of
 from fieldlift.records import Question
 from fieldlift.runner.agent.replies import read_labelled
+from scripts.published_marks import marks
 
 METALS = ("tin", "a copper alloy", "zinc or lead", "A and B", "None of the above.")
 LISTED = "Which rusts least?\nA) tin\nB) a copper alloy\nC) zinc or lead\nD) A and B\nE) None of the above."
@@ -28,8 +29,8 @@ def outcome(reply, question, scorer="auto"):
 
 def misjudged(question, right, wrong, scorer="auto", label="Answer: "):
     expected = dict.fromkeys(right, True) | dict.fromkeys(wrong, False)
-    marks = {text: outcome(label + text, question, scorer).success for text in expected}
-    return [text for text in expected if marks[text] != expected[text]]
+    found = {text: outcome(label + text, question, scorer).success for text in expected}
+    return [text for text in expected if found[text] != expected[text]]
 
 
 def test_a_number_is_found_however_the_reply_is_written():
@@ -161,6 +162,10 @@ def test_a_choice_s_own_text_may_hold_letters_numbers_or_a_hedge():
         ("yes", ["Yes.", "Yes, both are rivers."], ["No", "yes or no", "Yes, or maybe not"]),
         ("3, 1, 2", ["3,  1, 2", "3 1 2"], ["1, 2, 3", "312"]),
         ("[red fig, ripe old pear]", ["\n[red fig, ripe old pear]"], ["[red fig]"]),
+        ("20 - 30", ["20-30"], ["30 - 40", "-10"]),
+        ("20-30 minutes", ["20 - 30 minutes"], ["30-40 minutes"]),
+        ("(1 + 2) * 3", ["(1+2)*3"], ["1 + 2 * 3", "9"]),
+        ("1 2\n\n3 4", ["\n1 2\n\n3 4\n\nThat is the grid."], ["\n1 2\n\n4 3"]),
         ("] )", ["] )"], [") ]", "]"]),
         ("<|im_end|>", ["<|im_end|>"], ["<|im_start|>", "im end"]),
         ("H2O", ["H\u2082O"], ["H2O2"]),
@@ -317,3 +322,19 @@ PIECES = [
 def test_no_reply_or_right_answer_makes_it_raise(reply, gold):
     for question in (Question("What?", gold), Question(LISTED, gold), Question(LISTED, "A", choices=METALS)):
         assert outcome(reply, question, "exact").cost == 1  # Its search for a near miss tries every scorer.
+
+
+@pytest.mark.integration
+def test_real_replies_get_their_published_marks_except_where_those_are_wrong(real_data):
+    """Each exception is explained in docs/marking.md."""
+    expected = {
+        "math-llama_3_2_3b": [15],
+        "math-qwen_2_5_7b": [12, 52, 72],
+        "mgsm-qwen_2_5_7b": [],
+        "mmlu_pro-llama_3_1_8b": [],
+        "mmlu_pro-qwen_2_5_7b": [121],
+    }
+    for name, lines in expected.items():
+        marked = list(marks(real_data / f"replies/{name}.jsonl"))
+        assert len(marked) >= 100
+        assert [each.line for each in marked if each.ours != each.published] == lines
