@@ -7,6 +7,7 @@ from string import ascii_uppercase
 from fieldlift.envs.questions.markup import HEDGE, bare, without_remark
 
 TYPED_LETTER = re.compile(r"(?<![^\s{*])[(\[]?([A-Za-z])(?:[)\]]|[.:](?=\s))[*}]*")
+SECOND_LETTER = re.compile(r"[Bb][)\].:](?<!\w..)")
 MARKUP = re.compile(r"\\(?:boxed|text|math)[a-z]*|\\[()\[\] ,]|[*`${}]|\A<|>\Z")
 LEAD_IN = re.compile(
     r"\A(?:(?:the|correct|best|answer|options?|choices?|letter|is)\b(?::| -| =)? *)+", re.IGNORECASE
@@ -28,6 +29,8 @@ Same = Callable[[str, str], bool]  # takes an answer and a choice's text
 
 def typed_choices(question: str) -> tuple[str, ...]:
     """Return the texts of the last run of choices, from A, that is typed in a question."""
+    if not SECOND_LETTER.search(question):  # This is much quicker, and a file may have 100,000 passages.
+        return ()
     runs: list[list[re.Match[str]]] = []
     for match in TYPED_LETTER.finditer(question):
         if match[1] in "Aa":

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, JsonValue
 from fieldlift.envs.questions import helper
 from fieldlift.envs.questions.auto import is_near_miss
 from fieldlift.envs.questions.base import Mark, Marker, OneAnswer, Questions, QuestionSettings
-from fieldlift.envs.questions.markup import unwrapped
+from fieldlift.envs.questions.markup import forms_of
 from fieldlift.envs.questions.scorers import installed_version
 from fieldlift.envs.questions.user_scorer import as_score
 from fieldlift.errors import InputError
@@ -158,7 +158,7 @@ def _is_near_miss(problem: Problem, answer: str) -> bool:
 def _mark(problem: Problem, answer: str) -> Mark:
     _generate(problem.recipe)  # The helper caches it, so the scorer's time limit is for scoring alone.
     try:
-        given = helper.call(f"{LIBRARY}:best_score", *problem.recipe, list(unwrapped(answer)))
+        given = helper.call(f"{LIBRARY}:best_score", *problem.recipe, forms_of(answer))
     except helper.TimedOut:
         return Mark(TIMED_OUT)
     return Mark(INVALID) if (score := as_score(given)) is None else Mark.of(score)

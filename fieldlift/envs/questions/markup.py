@@ -57,6 +57,11 @@ def without_remark(answer: str) -> str:
     return answer[: remark.start()].strip() or answer
 
 
+def forms_of(answer: str) -> list[str]:
+    """Return the answer with and without each layer of markup, and any remark."""
+    return list(dict.fromkeys([*unwrapped(answer), *unwrapped(without_remark(answer))]))
+
+
 def first_unopened(text: str, opener: str, closer: str) -> re.Match[str] | None:
     """Find the first closing brace, or LaTeX bracket, that the text did not open."""
     depth = 0

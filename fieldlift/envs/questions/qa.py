@@ -9,7 +9,7 @@ from fieldlift.envs.questions.auto import AnyChoice, Auto, is_near_miss
 from fieldlift.envs.questions.base import Mark, Marker, OneAnswer, Questions, QuestionSettings
 from fieldlift.envs.questions.scorers import F1, Exact, Math, Number, Scorer, Text
 from fieldlift.envs.questions.user_scorer import UserScorer
-from fieldlift.envs.settings import DatasetSettings, SplitSettings, in_split
+from fieldlift.envs.settings import QuestionFileSettings, SplitSettings, in_split
 from fieldlift.errors import InputError, unknown
 from fieldlift.plugins import NAME, PREFIX, installed
 from fieldlift.records import INVALID, WORKED, Question
@@ -19,7 +19,7 @@ from fieldlift.settings import setting
 SCORERS = {scorer.name: scorer for scorer in (Auto(), AnyChoice(), Number(), Math(), Text(), F1(), Exact())}
 
 
-class QASettings(QuestionSettings, DatasetSettings, SplitSettings):
+class QASettings(QuestionSettings, QuestionFileSettings, SplitSettings):
     scorer: str = setting("auto", f"How qa marks an answer: {', '.join(SCORERS)} or FILE.py:name.")
 
 
@@ -71,7 +71,8 @@ class QA(Questions):
         if not settings.changed("dataset"):
             raise InputError("--env qa needs --dataset: a file or a hub name, with questions and answers.")
         options = (settings.columns, settings.encoding, settings.dataset_config, settings.dataset_split)
-        questions, notes = read_questions(Source(settings.dataset, *options), _scorer(settings).faults)
+        source = Source(settings.dataset, *options, answer_format=settings.answer_format)
+        questions, notes = read_questions(source, _scorer(settings).faults)
         if settings.scorer == "choice":
             _check_choices(questions, settings.dataset)
         return UserData(questions), notes

@@ -15,7 +15,7 @@ from fieldlift.envs.questions.base import Mark
 from fieldlift.envs.questions.choices import picked
 from fieldlift.envs.questions.code import OPENS_CODE, is_code, same_code
 from fieldlift.envs.questions.formulas import read_formula
-from fieldlift.envs.questions.markup import FENCE, bare, boxes, unwrapped, without_remark
+from fieldlift.envs.questions.markup import FENCE, bare, boxes, forms_of, unwrapped
 from fieldlift.envs.questions.numbers import PLAIN_NUMBER, read_number, read_stated_number
 from fieldlift.envs.questions.text import f1, same_text
 from fieldlift.errors import missing_extra
@@ -76,7 +76,7 @@ class Text(Scorer):
 
     def mark(self, answer: str, gold: str) -> Mark:
         right = self.solution(gold)
-        forms = [*unwrapped(answer), *unwrapped(without_remark(answer))]
+        forms = forms_of(answer)
         if is_code(right):
             return Mark.right_if(any(same_code(form, right) for form in forms))
         if re.search(r"\w", right):
