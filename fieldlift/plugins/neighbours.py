@@ -102,7 +102,8 @@ def _places(spec: ModuleSpec | None) -> list[Path]:
     """Return a module's file, or a package's folders."""
     if spec is None:
         return []
-    places: Iterable[str | None] = spec.submodule_search_locations or [spec.origin if spec.has_location else None]
+    file = spec.origin if spec.has_location else None
+    places: Iterable[str | None] = spec.submodule_search_locations or [file]
     return [Path(place).absolute() for place in places if place]
 
 

@@ -9,7 +9,7 @@ MASK = "<redacted>"
 
 SECRET_WORDS = re.compile(
     r"\w*(password|passwd|passphrase|secret|credential)s?|creds|pwd|auth|authorization|bearer|cookie|jwt"
-    r"|(api|access|auth|secret|private)(key|token)s?"
+    r"|(api|access|auth|secret|private)keys?"
 )
 # After one of these words, `key` and `pass` name a secret. After another, as in sort_key, the value decides.
 SECRET_KINDS = re.compile(
@@ -22,6 +22,7 @@ TEXT_TOKENS = re.compile(
     r"|action|think|thinking|image|split|separator|target|success|done|prefix|suffix"
 )
 DOUBTFUL_WORDS = ("key", "keys", "pass", "pw", "pat", "sig", "signature", "session")
+WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 LONG_RUN = re.compile(r"[A-Za-z0-9]{12,}")
 SHORTEST_NUMBER = 6  # digits. A shorter number, as in secret=42, is part of a task.
 
@@ -44,13 +45,14 @@ def is_secret(name: str, value: object) -> bool:
         return False
     if isinstance(value, int) and len(str(value)) < SHORTEST_NUMBER:
         return False
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
-    kind, last = (word.lower() for word in ["", "", *words][-2:])
-    if last == "token":
-        return not TEXT_TOKENS.fullmatch(kind)
-    if last in DOUBTFUL_WORDS:
-        return bool(SECRET_KINDS.fullmatch(kind)) or _looks_random(value)
-    return bool(SECRET_WORDS.fullmatch(last))
+    words = [word.lower() for word in WORD.findall(name)]
+    kind, last = ["", "", *words][-2:]
+    if last.endswith("token"):
+        return not TEXT_TOKENS.fullmatch(last.removesuffix("token") or kind)
+    if SECRET_WORDS.fullmatch(last) or (last in DOUBTFUL_WORDS and SECRET_KINDS.fullmatch(kind)):
+        return True
+    hints = (word in (*DOUBTFUL_WORDS, "token", "tokens") or SECRET_WORDS.fullmatch(word) for word in words)
+    return any(hints) and _looks_random(value)
 
 
 def secrets_in(text: str) -> list[tuple[int, int]]:

@@ -50,7 +50,8 @@ FOUND_AFTERWARDS = {
 }
 HARMLESS = """
         Path(os.devnull).write_text("x")
-        with tempfile.TemporaryFile(dir="."), tempfile.NamedTemporaryFile(), tempfile.TemporaryDirectory() as d:
+        tempfile.TemporaryFile(dir=".").close()
+        with tempfile.NamedTemporaryFile(), tempfile.TemporaryDirectory() as d:
             Path(d, "x").write_text("x")
         scratch = Path(tempfile.gettempdir(), "scratch")
         scratch.write_text("x")

@@ -37,6 +37,11 @@ def test_a_name_can_mark_a_secret(name):
     assert masked(name, "abc") == MASK
 
 
+@pytest.mark.parametrize("name", ["key", "serp_key", "token_v2", "api_key_backup"])
+def test_a_doubtful_name_marks_only_a_value_that_looks_random(name):
+    assert (masked(name, RANDOM), masked(name, "colour")) == (MASK, "colour")
+
+
 @pytest.mark.parametrize(
     ("name", "value"),
     [
