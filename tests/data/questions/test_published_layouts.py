@@ -239,4 +239,4 @@ def test_a_run_shows_the_choices_and_takes_the_format_of_the_answers(tmp_path):
     )
     command = ("run", "--env", "qa", "--model", "scripted:expert", "--dataset", path, "--dry-run")
     assert "--answer-format text" in cli(*command).err
-    assert "A) 2\nB) 3\nC) 1" in cli(*command, "--answer-format", "text").out
+    assert "# A) 2\n# B) 3\n# C) 1" in cli(*command, "--answer-format", "text").out
