@@ -10,6 +10,7 @@ from fieldlift.envs.questions.scorers import Scorer
 from fieldlift.errors import InputError
 
 MAX_DENOMINATOR = 10**9
+TRIALS = 5
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,19 @@ class UserScorer(Scorer):
                 f"{call} returned {given!r:.200}. It must return a bool, or a number from 0 to 1."
             )
         return Mark.of(score)
+
+    def faults(self, golds: list[str]) -> list[str]:
+        """Refuse a scorer that fails on every answer that is tried. One failure costs only its own task."""
+        errors = []
+        for gold in golds[:TRIALS]:
+            try:
+                self.mark(self.solution(gold), gold)
+                break
+            except InputError as error:
+                errors.append(error)
+        if errors and len(errors) == len(golds[:TRIALS]):
+            raise errors[0]
+        return super().faults(golds)
 
     def revision(self) -> str:
         return plugins.load("scorers", self.plugin, self.source, self.pinned)[1]

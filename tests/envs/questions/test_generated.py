@@ -57,6 +57,13 @@ def test_only_full_marks_succeed_and_a_partial_score_is_an_exact_ratio():
     assert played(gym(generators="prime_factorization"), lambda _: "no idea")[0] == "invalid"
 
 
+def test_an_answer_that_fails_only_for_its_form_is_a_near_miss():
+    env = gym(generators="gcd")
+    assert played(env, lambda right: f"{right}, because it divides both")[1].success
+    assert played(env, lambda right: f"The GCD is {right}")[1].near_miss
+    assert not played(env, lambda right: f"The GCD is 1{right}")[1].near_miss
+
+
 def test_an_answer_is_never_run_as_code(tmp_path):
     code = f"open({str(tmp_path / 'ran')!r}, 'w')"
     assert played(gym(generators="countdown"), lambda _: code)[0] == "invalid"

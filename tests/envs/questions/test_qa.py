@@ -329,6 +329,12 @@ class TestTheUsersScorer:
         outcomes = {(e["success"], tuple(e["score"])) for e in episodes(tmp_path / "run")}
         assert outcomes == {(True, (1, 1)), (False, (0, 1)), (False, (1, 3))}
 
+    def test_it_gets_all_of_the_code(self, scored, sums, mock, tmp_path):
+        code = "def zero():\n    answer: int = 0\n\n    return answer"
+        server = served(mock, lambda _: f"Answer:\n```python\n{code}\n```\nHope this helps!")
+        assert scored(f"return answer == {code!r}", "--arms", "empty", *server).code == 0
+        assert [episode["success"] for episode in episodes(tmp_path / "run")] == [True] * 20
+
     def test_it_is_bound_to_the_run_and_never_loaded_from_the_folder(self, scored, tmp_path):
         out, loaded = tmp_path / "run", tmp_path / "loaded"
         body = f"return True\nopen({str(loaded)!r}, 'w').close()"
