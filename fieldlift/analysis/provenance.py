@@ -7,7 +7,7 @@ from fieldlift.analysis.document import Block, Bullets, Heading, ReportTable, Ve
 from fieldlift.analysis.loading import Run
 from fieldlift.config.config import Config
 from fieldlift.parity.text import arm_summaries, differences, exactness, headline
-from fieldlift.privacy.secrets import scrubbed
+from fieldlift.privacy.secrets import masked, scrubbed
 from fieldlift.runs.manifest import Manifest
 
 REPLAY = "Replaying the run one prompt at a time"
@@ -68,7 +68,7 @@ def setup_of(manifest: Manifest) -> list[Block]:
     blocks: list[Block] = [ReportTable("", "", [], rows)]
     for launch in manifest.launches:
         machine = "; ".join(f"{name} {value}" for name, value in (launch.machine | launch.engine).items())
-        command = scrubbed(launch.command) or "The command was not recorded."
+        command = masked("command", scrubbed(launch.command)) or "The command was not recorded."
         blocks.append(Bullets(f"Started at {launch.started}:", [command, machine]))
     return blocks
 

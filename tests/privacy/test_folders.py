@@ -132,6 +132,16 @@ def test_a_request_field_is_sent_and_not_recorded():
     assert not leaks("run", SECRET)
 
 
+def test_a_page_leaves_out_a_secret_that_a_stored_command_holds(finished, monkeypatch):
+    monkeypatch.setattr("fieldlift.analysis.files.save_figures", lambda *_: [])
+    manifest = json.loads((finished / "run.json").read_text())
+    manifest["launches"][0]["command"] += f" --env-arg token={SECRET}"
+    (finished / "run.json").write_text(json.dumps(manifest))
+    assert cli("report", finished).code == 0
+    assert "--env-arg token=" in (finished / "report/report.html").read_text()
+    assert not leaks(finished / "report", SECRET)
+
+
 @pytest.mark.integration
 def test_a_study_records_no_secret_from_its_grid_or_from_an_error(tmp_path):
     copies = [shutil.copytree(VAULT.parent, tmp_path / name) / VAULT.name for name in ("one", "two")]

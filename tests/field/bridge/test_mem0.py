@@ -32,7 +32,9 @@ def writer(monkeypatch, tmp_path):
         worked = " ".join(re.findall(r"(?:Entrance|Route|Handover): \w+\.", record))
         reply = chat(json.dumps({"memory": [{"id": "0", "text": f"{key} {worked}"}]}))
         reply["usage"]["prompt_tokens"] = len(json.dumps(body["messages"])) // 4
-        mock.seen.append((body, sum(reply["usage"].values())))
+        is_a_test_for_cuts = re.match(r"\d{6}\n", body["messages"][0]["content"])
+        if not is_a_test_for_cuts:
+            mock.seen.append((body, sum(reply["usage"].values())))
         return 200, reply
 
     with serving() as mock:
