@@ -19,7 +19,7 @@ from fieldlift.analysis.stats.exact import exact_interval
 from fieldlift.analysis.stats.gaps import Gaps
 from fieldlift.analysis.stats.lift import Mean, lift
 from tests.analysis.known_causes import KNOWN, write_queries
-from tests.helpers import cli, results
+from tests.helpers import cli, results, rewrite
 from tests.log_files import stats
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -225,3 +225,23 @@ def test_the_interval_covers_the_population_of_tasks_where_one_from_the_seeds_ra
         for each in (design, replace(design, only_rates=True))
     )
     assert from_rates < 0.5 < 0.92 < ours < 0.98
+
+
+def test_a_run_that_stopped_under_a_laxer_rule_keeps_all_of_its_seeds(tmp_path, monkeypatch):
+    decided = "fieldlift.analysis.stats.stopping._decided"
+    monkeypatch.setattr(decided, lambda contrast, found: contrast.other == "empty" or len(found.seeds) > 3)
+    flags = ("--model", "scripted:follower", "--arms", "empty,growing,recent,filler", "--stop-early")
+    before = cli("run", *flags, "--seeds", 5, "--tasks", 8, "--out", tmp_path, "--json").json()["lifts"]
+    assert [each["seeds"] for each in before] == [5, 3, 5]
+    monkeypatch.setattr(decided, lambda *_: False)
+    assert cli("report", tmp_path, "--json").json()["lifts"] == before
+
+
+def test_a_study_says_when_a_cell_left_a_task_out(tmp_path):
+    (tmp_path / "study.toml").write_text("seeds = 2\ntasks = 10\n[grid]\nmodel = ['scripted:follower']")
+    assert cli("study", tmp_path / "study.toml", "--out", tmp_path / "study").code == 0
+    (run,) = (tmp_path / "study/cells").iterdir()
+    rewrite(run / "episodes/growing/seed-2.jsonl", lambda rows: rows[7].update(fault="it raised"))
+    study = cli("report", tmp_path / "study", "--allow-unverified", "--json").json()
+    assert "We left out of every arm 1 task that an arm could not finish." in study["methods"]
+    assert any("it raised" in note for note in study["notes"])

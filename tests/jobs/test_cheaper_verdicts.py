@@ -77,7 +77,7 @@ def test_sampled_episodes_are_those_of_the_full_run_also_after_a_resume(tmp_path
 
 
 def test_a_control_is_compared_on_its_own_tasks(tmp_path):
-    flags = ("--seeds", 4, "--tasks", 60, "--arms", "empty,growing,corrupt", *SAMPLED, "--out", tmp_path)
+    flags = ("--seeds", 4, "--tasks", 120, "--arms", "empty,growing,corrupt", *SAMPLED, "--out", tmp_path)
     report = cli("run", *FOLLOWER, *flags, "--json").json()
     drop, lift = report["ablations"][0]["controls"][0]["drop"], report["lifts"][1]
     for found, interval, pair in (
@@ -89,8 +89,8 @@ def test_a_control_is_compared_on_its_own_tasks(tmp_path):
         assert found[interval] == pytest.approx(stats.ttest_1samp(gaps, 0).confidence_interval())
     won = [success for seed in range(1, 5) for success in wins(tmp_path, "corrupt", seed).values()]
     assert report["arms"]["corrupt"]["success"] == pytest.approx(fmean(won))
-    assert report["novelty"][1]["new"]["tasks"] + report["novelty"][1]["repeated"]["tasks"] == 60
-    assert any("a random 15 of each seed's 60 tasks" in stamp for stamp in report["stamps"])
+    assert report["novelty"][1]["new"]["tasks"] + report["novelty"][1]["repeated"]["tasks"] == 120
+    assert any("a random 30 of each seed's 120 tasks" in stamp for stamp in report["stamps"])
 
 
 def test_balanced_accuracy_is_on_the_sample(tmp_path):
