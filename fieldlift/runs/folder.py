@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from fieldlift.records import IMPORTED_PREFIX, Episode, EpisodeResult, TaskCalls
 from fieldlift.runs.jsonl import Log, first_problem
 from fieldlift.runs.locking import LOCK
 from fieldlift.runs.manifest import FORMAT, Manifest
-from fieldlift.runs.migrate import OldRun, migrated_field, old_run
+from fieldlift.runs.migrate import OldRun, arms_to_check_again, migrated_field, old_run
 from fieldlift.textfile import DRAFT, read_bytes, write_whole
 
 _EPISODE, _CALLS = TypeAdapter(Episode), TypeAdapter(TaskCalls)
@@ -112,7 +112,21 @@ class RunFolder:
         # The verdicts come first. If the command stops here, their new bindings hold with either run.json.
         if verdicts := self.verdicts(saving=True):
             write_whole(self.parity, json.dumps(verdicts, indent=2) + "\n")
+        self.forget_checks(arms_to_check_again(manifest.config))
         self.save(manifest)
+
+    def forget_checks(self, arms: Collection[str]) -> None:
+        """Remove these arms' verdicts and replays. A file that can't be read holds none."""
+        for path in (self.replay, self.parity) if arms else ():
+            try:
+                checks = json.loads(read_bytes(path, MAX_BYTES))
+                checks["arms"] = {arm: check for arm, check in checks["arms"].items() if arm not in arms}
+            except (InputError, *DAMAGE):
+                continue
+            if checks["arms"]:
+                write_whole(path, json.dumps(checks) + "\n")
+            else:
+                path.unlink()
 
     def _old_run(self) -> OldRun | None:
         if not self._manifest.is_file():

@@ -102,7 +102,7 @@ class Manifest(BaseModel):
         if self.config.writes:
             kept.append("writer_constraints")
         if self.config.served:
-            kept += ["dtype", "dropped_fields"]
+            kept += ["dtype", "dropped_fields", "served_model", "served_provider"]
         from_user = {*given, *FROM_THE_COMMAND, "device", "writer"}
         choices = {name: before[name] for name in kept if name in before.keys() - from_user}
         if redo:

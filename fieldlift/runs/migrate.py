@@ -12,6 +12,7 @@ from typing import Any
 
 from fieldlift.config.config import Config
 from fieldlift.field.arms.arm import Arm, StreamId
+from fieldlift.field.arms.kinds import PLUGIN
 from fieldlift.field.portable import FieldFile
 from fieldlift.runs.binding import Logs, affects_arm, binding, log_digests
 from fieldlift.runs.manifest import FORMAT, Manifest
@@ -61,6 +62,8 @@ ALWAYS_BOUND_FOR_WRITER = {
 CAPACITY = {"gpu_memory_utilization", "kv_cache_memory_bytes", "max_num_seqs", "max_num_batched_tokens"}
 # fmt: on
 RETRIES = 10
+# A plug-in's class never received these parameters, even if it declared them.
+WITHHELD_FROM_PLUGINS = {"k", "budget", "tokens", "retriever", "size", "draw"}
 QUESTIONS = ("qa", "reasoning-gym")
 # A field file named these only where they differed from their defaults.
 WORLD_CHANGES = {"delivery": ("drift", "bursts"), "trading": ("drift",)}
@@ -138,6 +141,12 @@ class OldRun:
                 "form, and did not count those. A lift here may be about format. Start a new run with "
                 "another --out."
             )
+        if arms := ", ".join(arms_to_check_again(config)):
+            yield (
+                f"{RELEASE} gave a plug-in's class no parameter called k, budget, tokens, retriever, size or "
+                f"draw. If the class of {arms} declares one, it ran with its own default. Give the run's "
+                "command again to check that."
+            )
         chat = any(model["server_api"] == "chat" for model in self._models())
         if chat and not all(launch.get("records_withheld") for launch in self._stored.get("launches", ())):
             yield (
@@ -185,6 +194,12 @@ class OldRun:
 
 def old_run(stored: Json) -> OldRun | None:
     return OldRun(stored) if stored["format"] < FORMAT else None
+
+
+def arms_to_check_again(config: Config) -> list[Arm]:
+    """Return the arms that today's code may play differently. Only a replay with their classes can tell."""
+    plugins = [arm for arm in config.arms if arm.memory_arm.kind is PLUGIN]
+    return [arm for arm in plugins if WITHHELD_FROM_PLUGINS & arm.memory_arm.parameters.keys()]
 
 
 def migrated_config(settings: Json) -> Json:

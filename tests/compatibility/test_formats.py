@@ -11,7 +11,7 @@ from fieldlift.config.loading import build_config
 from fieldlift.jobs.run import default_out
 from fieldlift.runs.folder import RunFolder
 from tests.compatibility.record import EXAMPLES
-from tests.helpers import cli, lines, logs, parity_json, rewrite
+from tests.helpers import FOLLOWER, cli, lines, logs, parity_json, rewrite
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -259,3 +259,23 @@ def test_a_served_run_keeps_its_model_and_waits_out_an_outage(old):
     assert (config.served_model, config.retries) == ("big-0125", None)
     config = RunFolder(old / "8340f4d/writer").manifest().config
     assert (config.served_model, config.writer.retries) == (None, None)
+
+
+@pytest.mark.parametrize(("name", "code"), [("Declares", 3), ("ReadsField", 0)])
+def test_a_plug_in_that_never_got_its_parameter_is_caught_by_the_same_command(old, name, code):
+    run, source = old / "8340f4d" / f"parameter-{name}", old / "8340f4d/newest.py"
+    assert "it ran with its own default" in warnings_of(run)
+    command = (
+        "run",
+        *FOLLOWER,
+        "--seeds",
+        1,
+        "--tasks",
+        4,
+        "--arms",
+        f"empty,{source}:{name}+k=1",
+        "--out",
+        run,
+    )
+    result = cli(*command)
+    assert (result.code, "--redo" in result.err) == (code, bool(code)), result.err
