@@ -61,7 +61,7 @@ def run(
     """Do what `fieldlift run` does, with config keys as arguments, and return the report."""
     from fieldlift.config.loading import build_config
     from fieldlift.jobs import run as job
-    from fieldlift.jobs.settings import command_settings
+    from fieldlift.resolve.command_settings import command_settings
 
     plain = {
         name: fspath(value) if isinstance(value, PathLike) else value for name, value in settings.items()

@@ -42,7 +42,7 @@ def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 def settings_from(config_file: str | None, flags: Mapping[str, Any]) -> dict[str, Any]:
     """Return a config file's settings, overridden by the flags that were given."""
-    from fieldlift.jobs.settings import command_settings
+    from fieldlift.resolve.command_settings import command_settings
 
     return command_settings(config_file, given_settings(flags))
 
