@@ -8,6 +8,7 @@ from fieldlift.analysis.caveats import describe_model, describe_size, describe_t
 from fieldlift.analysis.document import Document, Report, ReportTable
 from fieldlift.analysis.loading import Run
 from fieldlift.analysis.provenance import parity_of_each, setup_of_each
+from fieldlift.analysis.rates import success_rate
 from fieldlift.analysis.report import warnings_on
 from fieldlift.analysis.sections.base import Row
 from fieldlift.analysis.stats.lift import Lift, lift
@@ -106,7 +107,7 @@ def _compare_arm(arm: Arm, results: Mapping[str, Results], paired: bool) -> Row:
     lifts = {name: success[name] - found[BASELINE].success for name, found in lifted.items()}
     return {
         "arm": arm,
-        "success": {name: float(won.mean()) for name, won in success.items()},
+        "success": {name: success_rate(won) for name, won in success.items()},
         "lift": {name: found.lift(arm, BASELINE) for name, found in lifted.items()},
         "success_gap": gap(success, limit=100),  # B minus A
         "lift_gap": gap(lifts, limit=200),

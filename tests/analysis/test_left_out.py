@@ -165,3 +165,13 @@ def test_a_seed_that_loses_every_task_is_reported_as_unplayed(tmp_path):
     assert report["lifts"][0]["seeds"] == 20
     low, high = report["left_out_bounds"][0]["range_pp"]
     assert high - low == pytest.approx(200 / 21)
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_lift_is_the_difference_of_the_success_rates_when_seeds_lose_unequal_numbers_of_tasks(tmp_path):
+    report = run(tmp_path).json()
+    assert {seed for seed, _, _ in left_out(report)} == {2}
+    rates = {arm: summary["success"] for arm, summary in report["arms"].items()}
+    for arm, rate in rates.items():
+        assert rate == pytest.approx(fmean(row["success"][arm] for row in report["per_seed"]))
+    assert report["lifts"][0]["mean_pp"] == pytest.approx(100 * (rates["growing"] - rates["empty"]))

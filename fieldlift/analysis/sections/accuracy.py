@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from fieldlift.analysis.document import Block, Heading, ReportTable
+from fieldlift.analysis.rates import success_rate
 from fieldlift.analysis.sections.base import Section
 from fieldlift.analysis.stats.base_rates import MajorityReading, class_weights, majority_reading
 from fieldlift.analysis.stats.lift import Lift
@@ -97,7 +98,7 @@ def accuracies(results: Results) -> list[AccuracyRow]:
         AccuracyRow(
             name,
             model_free=name not in results.arms,
-            accuracy=float(success.mean()),
+            accuracy=success_rate(success),
             balanced_accuracy=float(
                 (success * class_weights(results.answers, results.played(name))[0]).mean()
             ),

@@ -1,6 +1,7 @@
 """Each arm's use of memory and tokens."""
 
 from fieldlift.analysis.document import CsvTables
+from fieldlift.analysis.rates import success_rate
 from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.field.arms.arm import Arm
 
@@ -19,13 +20,13 @@ class Arms(Section[dict[str, Row]]):
         measured, gain, per_point, net_per_point = self.results[arm], None, None, None
         if lift := self.results.lifts.get(arm):
             baseline = self.results[lift.baseline]
-            headroom = 100 * float(1 - baseline.success[self.results.played(arm)].mean())
+            headroom = 100 * (1 - success_rate(baseline.success, self.results.played(arm)))
             gain = lift.mean_pp / headroom if headroom else None
             if lift.t_ci_pp and lift.t_ci_pp[0] > 0:  # a cost per point needs a lift that is shown
                 per_point = float(measured.memory_tokens.mean()) / lift.mean_pp
                 net_per_point = float((measured.total_tokens - baseline.total_tokens).mean()) / lift.mean_pp
         return {
-            "success": float(measured.success.mean()),
+            "success": success_rate(measured.success),
             "retrieval_rate": float(measured.filled.mean()),
             "memory_tokens": float(measured.memory_tokens.mean()),  # counted once per task
             "prompt_tokens": float(measured.prompt_tokens.mean()),  # summed over a task's steps

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from matplotlib.figure import Figure
 
+from fieldlift.analysis.rates import success_rate
 from fieldlift.analysis.render.figures import COLOURS
 from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.stats.lift import Mean
@@ -70,7 +71,7 @@ class Budgets(Section[list[Row]]):
                 "false_stores": _share(false, false + made[False, False]),
                 "false_stores_after_shift": _share(after[True], after.total()),
                 "offered_after_shift": after.total(),
-                "success": float(self.results[arm].success.mean()),
+                "success": success_rate(self.results[arm].success),
             }
             rows.append(row)
         return sorted(rows, key=lambda row: (row["budget"] is None, row["budget"] or 0))

@@ -1,6 +1,7 @@
 """What limits on the context did: prompt lengths, archive reads, and steps left out of the history."""
 
 from fieldlift.analysis.document import Block
+from fieldlift.analysis.rates import success_rate
 from fieldlift.analysis.sections.base import Row, Section
 
 BOUNDED = ("indexed", "summary")
@@ -19,7 +20,7 @@ class Contexts(Section[list[Row]]):
         return [
             {
                 "arm": arm,
-                "success": float(measured.success.mean()),
+                "success": success_rate(measured.success),
                 "mean_peak_tokens": float(measured.peak.mean()),
                 "peak_tokens": int(measured.peak.max()),  # in the run's longest prompt
                 "mean_peak_slot": float(measured.memory_tokens.mean()),

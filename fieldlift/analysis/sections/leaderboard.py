@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from fieldlift.analysis.document import Block, ReportTable
+from fieldlift.analysis.rates import success_rate
 from fieldlift.analysis.sections.ablations import Ablations
 from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.stats.contrast import Contrast, contrasts
@@ -36,7 +37,7 @@ class Leaderboard(Section[list[Row]]):
         entries = [
             {
                 "arm": arm,
-                "success": float(results[arm].success.mean()),
+                "success": success_rate(results[arm].success),
                 "lift": contrasts(results, arm, [BASELINE])[0],
                 "over_matched": drops.get((arm, "irrelevant")) or drops.get((arm, "filler")),
                 "faithfulness": drops.get((arm, "corrupt")),

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from fieldlift.analysis.caveats import describe_size
 from fieldlift.analysis.document import Block, ReportTable
+from fieldlift.analysis.rates import success_rate
 from fieldlift.analysis.render.figures import INK, colour_of, seed_bar, success_axis
 from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.sections.lifts import Intervals
@@ -26,7 +27,7 @@ class Floor(Section[Row | None]):
     def compute(self) -> Row | None:
         if not (floor := self.run.floor):
             return None
-        return {"agent": RANDOM, "success": float(floor[BASELINE].success.mean()), "seeds": floor.seeds}
+        return {"agent": RANDOM, "success": success_rate(floor[BASELINE].success), "seeds": floor.seeds}
 
     def applies(self) -> bool:
         return False
@@ -44,10 +45,10 @@ class MainResults(Section[list[Row]]):
         played = self.results.played(arm)
         paired: Row = {"tasks": int(played.sum())} if self.results.uneven else {}
         if paired and self.results.lifts:
-            paired["baseline_success"] = float(self.results[BASELINE].success[played].mean())
+            paired["baseline_success"] = success_rate(self.results[BASELINE].success, played)
         return {
             "arm": arm,
-            "success": float(self.results[arm].success.mean()),
+            "success": success_rate(self.results[arm].success),
             **paired,
             "lift_pp": lift.mean_pp if lift else None,
             "ci_low_pp": low,
@@ -112,7 +113,8 @@ class MainResults(Section[list[Row]]):
             axes.hlines([rows[arm] for arm in arms], places - 0.4, places + 0.4, INK, lw=1.5, label=label)
             axes.legend(loc="upper left")
         for (name, success), dashes in zip(self.results.model_free.items(), ("--", ":"), strict=False):
-            axes.axhline(100 * success.mean(), color=INK, ls=dashes, lw=1, label=f"{name} (no model)")
+            rate = 100 * success_rate(success)
+            axes.axhline(rate, color=INK, ls=dashes, lw=1, label=f"{name} (no model)")
             axes.legend(loc="upper left")
         if floor := Floor.of(self.run).data:
             axes.axhline(100 * floor["success"], color=INK, ls="-.", lw=1, label=f"{RANDOM} (no model)")

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fieldlift.analysis.document import Block, Heading, ReportTable
+from fieldlift.analysis.rates import success_rate
 from fieldlift.analysis.render.figures import ALARM, GREY, MAX_ARMS, colour_of, success_axis
 from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.stats.estimate import t_factor
@@ -39,7 +40,7 @@ class PerSeed(Section[list[Row]]):
         arms, lifts = self.results.arms, self.results.lifts
         lines = [["seed", *(str(row["seed"]) for row in self.data), "mean"]]
         for arm, measured in arms.items():
-            rates = [*(row["success"][arm] for row in self.data), measured.success.mean()]
+            rates = [*(row["success"][arm] for row in self.data), success_rate(measured.success)]
             lines.append([arm.label, *_cells(rates, ".1%")])
         for arm in self.results.main_arms[:MAX_LIFT_COLUMNS] if lifts else []:
             gaps = 100 * (arms[arm].success.mean(axis=1) - self.results[BASELINE].success.mean(axis=1))

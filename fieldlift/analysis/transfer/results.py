@@ -9,6 +9,7 @@ from fieldlift.analysis import caveats
 from fieldlift.analysis.caveats.left_out import left_out_notes, left_out_stamps
 from fieldlift.analysis.caveats.replies import reply_notes, reply_stamps
 from fieldlift.analysis.loading import load_results
+from fieldlift.analysis.rates import success_rate
 from fieldlift.analysis.sections.base import Row
 from fieldlift.analysis.stats.lift import Lift, lift
 from fieldlift.analysis.stats.results import Results
@@ -73,7 +74,7 @@ def transfer_results(folder: RunFolder, plan: TransferPlan, statuses: Mapping[st
         "unverified": unverified,
         "parity": {role: _parity(status) for role, status in statuses.items()},
         "models": {name: author.model for name, author in authors.items()},
-        "baselines": {name: float(found[BASELINE].success.mean()) for name, found in results.items()},
+        "baselines": {name: success_rate(found[BASELINE].success) for name, found in results.items()},
         "cells": cells,
     }
 
