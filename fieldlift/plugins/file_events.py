@@ -60,9 +60,17 @@ def is_a_librarys_own(own_files: Collection[Path]) -> bool:
     return False
 
 
+def is_logging() -> bool:
+    """Whether Python's `logging` is opening or rotating its file."""
+    modules = (frame.f_globals.get("__name__") for frame, _ in walk_stack(inspect.currentframe()))
+    return not {"logging", "logging.handlers"}.isdisjoint(modules)
+
+
 def _file_of(event: str, arguments: tuple[Any, ...]) -> tuple[object, Use]:
+    if event == "open" and arguments[2] & os.O_RDWR:
+        return arguments[0], "database"
     if event == "open":
-        return arguments[0], "write" if arguments[2] & (os.O_WRONLY | os.O_RDWR) else "read"
+        return arguments[0], "write" if arguments[2] & os.O_WRONLY else "read"
     if event == OPEN_DBM:
         return arguments[0], "read" if arguments[1].startswith("r") else "database"
     if event == "sqlite3.connect":

@@ -1,13 +1,14 @@
 """Keep track of the outside files that memories read. One may be a store that an earlier run left."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 FACT = "list of files read by "  # With a method's name, this names a fact that a run records.
-MOST_FILES = 10  # for each method
+MOST_FILES = 10  # that are named or searched, for each method
 SEARCHED_BYTES = 2_000_000
 SHORTEST_TEXT = 20  # A shorter text could be in a file by chance.
 
@@ -15,13 +16,15 @@ _by_method: dict[str, dict[Path, None]] = {}
 
 
 def add(method: str, path: Path) -> None:
-    files = _by_method.setdefault(method, {})
-    if len(files) < MOST_FILES:
-        files[path] = None
+    _by_method.setdefault(method, {})[path] = None
 
 
-def by(method: str) -> list[Path]:
-    return list(_by_method.get(method, ()))
+def by(method: str) -> Collection[Path]:
+    return _by_method.get(method, {}).keys()
+
+
+def first_by(method: str) -> list[Path]:
+    return list(islice(by(method), MOST_FILES))
 
 
 def holds(path: Path, texts: Iterable[str]) -> bool:
@@ -34,7 +37,7 @@ def holds(path: Path, texts: Iterable[str]) -> bool:
 
 
 def facts() -> Mapping[str, str]:
-    return {FACT + method: ", ".join(sorted(map(str, files))) for method, files in _by_method.items()}
+    return {FACT + method: ", ".join(sorted(map(str, first_by(method)))) for method in _by_method}
 
 
 def forget() -> None:

@@ -19,6 +19,10 @@ CACHE_VARIABLES = re.compile(
     r"|(HF|HUGGINGFACE|TRANSFORMERS|TIKTOKEN|FASTEMBED|TRITON|TORCHINDUCTOR|NUMBA|CUDA)_\w*CACHE\w*"
 )
 ANY_CACHE = re.compile(r"(.*[._-])?caches?", re.IGNORECASE)
+LOG_SUFFIXES = (".log", ".out", ".err")
+# With these suffixes, the name or the folder decides. A JSON or pickle file is written to be loaded again.
+LINE_SUFFIXES = ("", ".txt", ".jsonl", ".csv", ".tsv", ".md")
+LOG_NAME = re.compile(r"(.*[._-])?(logs?|debug|trace)([._-].*)?", re.IGNORECASE)
 
 # What this process has made with `tempfile`, such as a bridge's directory. No other run can find these.
 private: set[Path] = set()
@@ -46,6 +50,11 @@ def place_of(path: Path, homes: Collection[Path]) -> Place:
     if is_cache or is_installed(path) or (_is_in(path, SYSTEM) and not at_home):
         return Place.CACHE
     return Place.TEMPORARY if temporary in path.parents and not at_home else Place.OUTSIDE
+
+
+def is_named_as_a_log(path: Path) -> bool:
+    is_called_so = bool(LOG_NAME.fullmatch(path.stem)) or path.parent.name in ("log", "logs")
+    return path.suffix in LOG_SUFFIXES or (path.suffix in LINE_SUFFIXES and is_called_so)
 
 
 def is_installed(path: Path) -> bool:

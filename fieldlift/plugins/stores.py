@@ -6,6 +6,7 @@ A method's code and the runner take turns, so whatever is written during the met
 import hashlib
 import threading
 import types
+from collections import Counter
 from collections.abc import Callable, Collection, Coroutine, Generator, Iterator
 from contextlib import closing, contextmanager
 from functools import cache
@@ -17,25 +18,31 @@ from fieldlift.errors import InputError
 from fieldlift.plugins import file_events, files_read, source
 from fieldlift.plugins.file_events import Listener, Use
 from fieldlift.plugins.native_writes import NativeWrites
-from fieldlift.plugins.places import Place, place_of
+from fieldlift.plugins.places import Place, is_named_as_a_log, place_of
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 COMPARED_BYTES = 1_000_000
+# A prompt's examples may match a few tasks. A store holds at least this many, and this share of them.
+FEWEST_STORED = 3
+STORED_SHARE = 0.25
 ADVICE = (
     "Seeds and runs would share that store, so a task could see its own answer. Give __init__ a parameter "
     "called bridge, and keep the files in bridge.directory. Open a fixed database read-only, as in "
-    'sqlite3.connect("file:facts.db?mode=ro", uri=True). See docs/libraries.md.'
+    'sqlite3.connect("file:facts.db?mode=ro", uri=True). If the file is only a log, end its name in .log and '
+    "never read it. See docs/libraries.md."
 )
 
 _methods_threads = WeakSet[threading.Thread]()
+_logs = set[Path]()  # All instances may share a log that one of them opened.
 _file_patterns = cache(source.file_patterns)
 _saves_files = cache(source.saves_files)
 
 
 def forget() -> None:
     files_read.forget()
+    _logs.clear()
     _file_patterns.cache_clear()
     _saves_files.cache_clear()
 
@@ -52,7 +59,8 @@ class StoreGuard:
         self._native = NativeWrites(_file_patterns(tuple(files)), self._homes)
         self._other_threads = set[threading.Thread]()
         self._stray: Path | None = None
-        self._logs = set[Path]()
+        self._tasks_met = set[tuple[str, ...]]()
+        self._tasks_held = Counter[Path]()
         self._temporary = set[Path]()  # These two hold what the present call has written.
         self._cached = set[Path]()
         self._cached_databases = set[Path]()
@@ -87,13 +95,17 @@ class StoreGuard:
         self._end_call()
         return result
 
-    def check_unseen(self, task_texts: Collection[str]) -> None:
+    def check_unseen(self, task_texts: tuple[str, ...]) -> None:
         """A store that already knows every task may never be written again, so find it when it is read."""
-        for path in files_read.by(self.name):
-            if _saves_files(tuple(self._files)) and files_read.holds(path, task_texts):
+        if task_texts in self._tasks_met or not _saves_files(tuple(self._files)):
+            return
+        self._tasks_met.add(task_texts)
+        for path in files_read.first_by(self.name):
+            self._tasks_held[path] += files_read.holds(path, task_texts)
+            if self._tasks_held[path] >= max(FEWEST_STORED, STORED_SHARE * len(self._tasks_met)):
                 raise InputError(
-                    f"{self.name} reads {path}, outside its own directory. That file holds the text of a "
-                    f"task in this run, so it seems to be a store that an earlier run left. {ADVICE}"
+                    f"{self.name} reads {path}, outside its own directory. That file holds the text of many "
+                    f"tasks in this run, so it seems to be a store that an earlier run left. {ADVICE}"
                 )
 
     @contextmanager
@@ -114,7 +126,8 @@ class StoreGuard:
         StoreGuard.current = None
         _methods_threads.update({*threading.enumerate()} - {threading.current_thread(), *self._other_threads})
         for path in self._native.found():
-            self._record(path, "database")
+            if path not in _logs and path.suffix != ".log":
+                self._record(path, "database")
 
     def _notice(self, path: Path, use: Use) -> None:
         is_ours = threading.current_thread() not in self._other_threads
@@ -130,8 +143,8 @@ class StoreGuard:
         if use == "read":
             if place is not Place.CACHE and path.is_file() and path not in {*self._files, *self._temporary}:
                 files_read.add(self.name, path)
-        elif path.suffix == ".log":
-            self._logs.add(path)
+        elif use == "write" and (is_named_as_a_log(path) or file_events.is_logging()):
+            _logs.add(path)
         elif place is Place.TEMPORARY:
             self._temporary.add(path)
         elif place is Place.CACHE:
@@ -142,7 +155,7 @@ class StoreGuard:
     def _end_call(self) -> None:
         """Judge the files that one write could not show to be a store."""
         left_behind = filter(Path.exists, self._temporary)
-        read_back = self._logs.intersection(files_read.by(self.name))
+        read_back = [log for log in _logs if log in files_read.by(self.name)]
         changed = filter(self._has_changed, self._cached | self._cached_databases)
         self._stray = min([*left_behind, *read_back, *changed], default=None)
         self._temporary.clear()

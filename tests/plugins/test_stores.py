@@ -36,6 +36,10 @@ STORES = {
     "shelve": ("shelve.open('store').close()", "store"),
     "rename": ("os.replace(tempfile.mkstemp()[1], 'store')", "store"),
     "copy": ("shutil.copy(__file__, 'store')", "store"),
+    "a database named as a log": ("sqlite3.connect('log.db')", "log.db"),
+    "a log that is open for reading too": ("open('a.log', 'a+').close()", "a.log"),
+    "a name that only holds log": ("open('dialog.txt', 'a').close()", "dialog.txt"),
+    "JSON named as a log": ("Path('memory_log.json').write_text('[]')", "memory_log.json"),
     "a thread": ("t = threading.Thread(target=Path('store').touch); t.start(); t.join()", "store"),
     "a hidden error": ("with contextlib.suppress(Exception): open('store', 'w')", "store"),
     "the home folder": ("Path('~/store').expanduser().write_text('x')", "../home/store"),
@@ -118,6 +122,31 @@ def test_caches_logs_bytecode_and_temporary_files_are_not_stores(bridged, write,
     assert not [note for note in report["notes"] if "outside" in note]
 
 
+LOGS = {
+    "log.txt": "open('log.txt', 'a').close()",
+    "logs/calls.jsonl": "Path('logs').mkdir(exist_ok=True); Path('logs/calls.jsonl').write_text(str(n))",
+    "memory_trace.jsonl": "open('memory_trace.jsonl', 'a').close()",
+    "history.txt": "with contextlib.closing(logging.FileHandler('history.txt')) as h: h.stream.write('x')",
+    "notes.1": "with contextlib.closing(RotatingFileHandler('notes', backupCount=1)) as h: h.doRollover()",
+}
+
+
+@pytest.mark.parametrize("name", LOGS)
+def test_a_log_under_any_usual_name_is_not_a_store(name, write, run):
+    folder = write("mine.py", memory(LOGS[name], top="from logging.handlers import *")).parent
+    result = run("mine.py:Mine", "--seeds", 2)
+    assert (result.code, (folder / name).exists()) == (0, True), result.err
+
+
+def test_a_log_that_is_read_back_after_many_other_files_is_a_store(write, run):
+    for number in range(20):
+        write(f"prompts/{number}.txt", "Be brief.")
+    reads = "[path.read_text() for path in [*Path('prompts').iterdir(), Path('log.txt')]]"
+    write("mine.py", memory(f"open('log.txt', 'a').close(); {reads}"))
+    result = run("mine.py:Mine")
+    assert (result.code, "log.txt, outside its own directory" in result.err) == (2, True), result.err
+
+
 def test_an_environment_may_write_while_a_method_measures_its_notes(write, run):
     write("mine.py", memory("field.tokens(['A note.'])"))
     environment = """
@@ -153,6 +182,16 @@ def test_a_store_that_an_earlier_run_filled_is_refused_although_nothing_is_added
     flags = ("--env", "qa", "--dataset", "questions.csv", "--model", "scripted:expert", "--seeds", 1)
     result = cli("run", *flags, "--arms", "empty,mine.py:Mine", "--out", "run")
     assert (result.code, f"Mine reads {store}" in result.err) == (2, True), result.err
+
+
+def test_a_prompt_whose_examples_match_a_few_tasks_is_not_a_store(write):
+    questions = [f"What is the name of star {number}?" for number in range(8)]
+    write("questions.csv", "question,answer\n" + "".join(f"{question},Vega\n" for question in questions))
+    write("examples.txt", "\n".join(questions[:2]))
+    write("mine.py", memory("(self.own / 'store').write_text(Path('examples.txt').read_text())"))
+    flags = ("--env", "qa", "--dataset", "questions.csv", "--model", "scripted:expert", "--seeds", 1)
+    result = cli("run", *flags, "--arms", "empty,mine.py:Mine", "--out", "run")
+    assert result.code == 0, result.err
 
 
 def test_fixed_data_may_be_read_and_the_report_names_it(write, run):

@@ -56,7 +56,7 @@ class _Guarded:
 
     async def recall(self, task: Task, field: Workspace) -> Any:
         notes = await self._guard.run_async(_called(self._method.recall, task, field))
-        self._guard.check_unseen([task.text, *task.key.values()])
+        self._guard.check_unseen((task.text, *task.key.values()))
         return notes
 
     async def settle(self, experience: Experience, field: Workspace) -> Any:
