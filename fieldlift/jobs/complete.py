@@ -11,6 +11,7 @@ from fieldlift.errors import FieldliftError, InputError
 from fieldlift.executors.local import LOCAL, Executor, about_environment
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm, StreamId
+from fieldlift.field.arms.kinds import PLUGIN
 from fieldlift.jobs.driver import RunDriver
 from fieldlift.jobs.parity import ParityCheck
 from fieldlift.jobs.progress import ProgressReporter
@@ -83,6 +84,7 @@ def complete(
     resolved, _ = plan(asked, fields, folder, reporter, executor, redo=redo, finished=finished)
     with locked(folder.path):
         folder.migrate()
+        refuse_changed_inputs(folder, resolved.config, reporter, executor, skipped=[*redo, *finished])
         set_aside(folder, redo, resolved.config, reporter)
         manifest = _manifest(resolved, fields, folder, redo)  # again, now that no one else can change it
         config = manifest.config
@@ -105,6 +107,25 @@ def complete(
                 _look_up(folder, manifest, reporter)
             elif not config.scripted:
                 _floor(folder, config, reporter)
+
+
+def refuse_changed_inputs(
+    folder: RunFolder,
+    config: Config,
+    reporter: ProgressReporter,
+    executor: Executor,
+    skipped: Collection[Arm] = (),
+) -> None:
+    """No hash covers a plug-in's data files or its secrets, so only a replay shows that one has changed."""
+    manifest = folder.existing_manifest()
+    if manifest is None:
+        return
+    kept = [arm for arm in manifest.config.arms if arm not in skipped and not arm.source]
+    arms = [arm for arm in kept if arm.kind is PLUGIN and arm in config.arms]
+    if config.env in config.plugin_revisions:  # One built-in arm is enough to try the environment.
+        arms = [arm for arm in kept if arm.kind is not PLUGIN][:1] + arms
+    manifest.config = config.model_copy(update={"seeds": manifest.config.seeds})
+    ParityCheck(folder, manifest, reporter, executor, config.device).confirm(arms)
 
 
 def _waves(

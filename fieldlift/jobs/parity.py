@@ -13,6 +13,7 @@ from fieldlift.config.model_settings import Strictness
 from fieldlift.errors import InputError, ParityNotMet
 from fieldlift.executors.local import LOCAL, Executor
 from fieldlift.field.arms.arm import Arm, StreamId
+from fieldlift.field.arms.kinds import PLUGIN
 from fieldlift.jobs.driver import RunDriver
 from fieldlift.jobs.progress import ProgressReporter
 from fieldlift.models.registry import backend_for
@@ -21,9 +22,9 @@ from fieldlift.parity.gate import ParityStatus, parity_status
 from fieldlift.parity.limits import judge
 from fieldlift.parity.sample import opening_tasks, sampled_tasks
 from fieldlift.parity.streams import Replayed
-from fieldlift.parity.text import describe, exactness
+from fieldlift.parity.text import describe, exactness, side_by_side
 from fieldlift.parity.tolerance import TOLERANCES
-from fieldlift.parity.verdict import ArmCheck, Parity, StreamCheck, read_parity
+from fieldlift.parity.verdict import ArmCheck, Difference, Parity, StreamCheck, read_parity
 from fieldlift.runner.rebuild import written_in
 from fieldlift.runs.binding import binding, log_digests
 from fieldlift.runs.folder import RunFolder
@@ -85,16 +86,38 @@ class ParityCheck:
         scoring = config.checkable or bool(config.scripted and stored and stored.arms.keys() & arms)
         self.run(arms, dict(self._still_valid(arms, scoring)), scoring)
 
+    def confirm(self, arms: Sequence[Arm]) -> None:
+        """Replay one checked seed of each arm again, and stop if it differs. The verdicts stay."""
+        replayed = Replayed.read(self._folder)
+        recorded = []
+        for arm in arms:
+            for id in (StreamId(arm, seed) for seed in self._config.seeds):
+                if all(self._passed(each, replayed) for each in [id, *self._config.leaders_of(id)]):
+                    recorded.append(self._recorded(id, scoring=False))
+                    break
+        with closing(self._replay(recorded)) as results:
+            for id, check in results:
+                if check.failures:
+                    raise _changed_input(self._folder, id, check.failures[0])
+
+    def _passed(self, id: StreamId, replayed: Replayed) -> StreamCheck | None:
+        """Return the stream's last replay, if it passed and the logs have not changed since."""
+        found = replayed.of(id)
+        if not found or found.failures or found.logs != log_digests(self._folder, self._config, id):
+            return None
+        return found
+
     def _still_valid(self, arms: Sequence[Arm], scoring: bool) -> Iterator[tuple[StreamId, StreamCheck]]:
         """Yield the streams that passed and have not changed, so that adding seeds checks only those."""
-        folder, stored, replayed = self._folder, read_parity(self._folder), Replayed.read(self._folder)
+        stored = read_parity(self._folder)
+        replayed = Replayed.read(self._folder)
         for arm in arms:
             verdict = stored.arms.get(arm) if stored else None
             if scoring and not (verdict and verdict.binding == self._binding(arm)):
                 continue
             for id in (StreamId(arm, seed) for seed in self._config.seeds):
-                found = replayed.of(id)
-                if not found or found.failures or found.logs != log_digests(folder, self._config, id):
+                found = self._passed(id, replayed)
+                if not found:
                     continue
                 if not scoring or (found.tasks_scored and verdict and verdict.verdict != "failed"):
                     yield id, found
@@ -225,6 +248,15 @@ class ParityCheck:
                 clear_report(self._folder)
         checks |= parity.arms
         parity.save(self._folder)
+
+
+def _changed_input(folder: RunFolder, id: StreamId, difference: Difference) -> InputError:
+    redo = f" If only the method has changed, add --redo {id.arm}." if id.arm.kind is PLUGIN else ""
+    return InputError(
+        f"{side_by_side(id.arm, id.seed, difference)}\n\nThe logs in {folder.path} do not replay as they "
+        "did before. Something that a run does not record has changed: a file that a plug-in reads, a "
+        f"library, or a setting that is taken for a secret. Restore it, or give another --out.{redo}"
+    )
 
 
 def comparison(config: Config) -> str:

@@ -139,9 +139,7 @@ def _finish(
     asked, redo = _with_redo(asked, folder, options)
     finished = [arm for arm in finished if arm not in redo]
     if asked.secrets:
-        reporter.say(
-            f"These hold secrets, which the run neither records nor compares: {', '.join(asked.secrets)}."
-        )
+        reporter.say(f"These hold secrets, which the run does not record: {', '.join(asked.secrets)}.")
 
     def job() -> Report:
         with executor_at(options.ray, reporter.say) as executor:

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from fieldlift import plugins
+from fieldlift.envs.simulators.managed import close_environments
 from tests.helpers import cli
 
 METHOD = """
@@ -125,3 +126,66 @@ def test_an_environment_and_a_scorer_are_bound_too(code, flags, write):
     refused = cli(*command, "run")
     assert (refused.code, "another --out" in refused.err, "--redo" in refused.err) == (2, True, False)
     assert cli(*command, "another").code == 0
+
+
+def files_of(folder):
+    kept = (path for path in folder.rglob("*") if path.is_file() and path.name != "engine.log")
+    return {path: path.read_bytes() for path in kept}
+
+
+@pytest.mark.parametrize("arm", ["mine.py:Mine", "mine.py:Mine+on=empty"])
+def test_an_edited_prompt_file_is_refused_and_the_remedy_uses_it(arm, write, run, slots):
+    prompt = write("prompt.txt", "old")
+    write("mine.py", METHOD.format(top="NOTE = pathlib.Path('prompt.txt').read_text()", inside=""))
+    assert run(f"empty,{arm}").code == 0
+    assert "already done" in run(f"empty,{arm}").err
+    before = files_of(prompt.parent / "run")
+    edit(prompt)
+    refused = run(f"empty,{arm}")
+    assert (refused.code, files_of(prompt.parent / "run")) == (2, before)
+    name = re.search(r"--redo (\S+)\.", refused.err)[1]
+    assert run(f"empty,{arm}", "--redo", name).code == 0
+    assert slots(name) == ["new"]
+
+
+COIN = """
+from fieldlift import Observation, OneCall
+
+class Coin:
+    instructions = "Call it."
+
+    def __init__(self, seed, token):
+        self.seed = seed
+        self.side = token
+
+    def task(self, index):
+        return {"number": str(index)}, f"Toss {self.seed} {index}."
+
+    def start(self, index):
+        return OneCall(Observation("Call", "Which?", ["heads", "tails"]), self.side)
+"""
+
+
+def coin(token):
+    close_environments()  # The workers share this process, and would reuse the last command's instances.
+    return "--env", "coin.py:Coin", "--env-arg", f"token={token}"
+
+
+@pytest.mark.parametrize("arms", ["empty", "empty,growing"], ids=["the same arms", "another arm"])
+def test_a_setting_that_is_taken_for_a_secret_cannot_change_a_run(arms, write, run):
+    folder = write("coin.py", COIN).parent / "run"
+    assert run("empty", *coin("heads")).code == 0
+    before = files_of(folder)
+    refused = run(arms, *coin("tails"))
+    assert (refused.code, "taken for a secret" in refused.err, files_of(folder)) == (2, True, before)
+    assert run(arms, *coin("heads")).code == 0
+
+
+def test_a_finished_study_does_not_answer_for_another_such_setting(write):
+    write("coin.py", COIN)
+    write("study.toml", 'seeds = 2\ntasks = 2\n[grid]\nmodel = ["scripted:expert"]')
+    command = ("study", "study.toml", "--out", "study")
+    assert cli(*command, *coin("heads")).code == 0
+    refused = cli(*command, *coin("tails"))
+    assert (refused.code, "taken for a secret" in refused.err) == (2, True), refused.err
+    assert "already done" in cli(*command, *coin("heads")).err

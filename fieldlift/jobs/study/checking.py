@@ -10,7 +10,7 @@ from fieldlift.config.config import Config
 from fieldlift.config.study import Cell, Study
 from fieldlift.errors import FieldliftError, InputError
 from fieldlift.executors.local import Executor
-from fieldlift.jobs.complete import plan
+from fieldlift.jobs.complete import plan, refuse_changed_inputs
 from fieldlift.jobs.progress import ProgressReporter
 from fieldlift.jobs.run import with_field
 from fieldlift.models.registry import backend_for
@@ -89,7 +89,7 @@ def _continues(cell: Cell, old: CellRecord, folder: StudyFolder) -> bool:
 def check_cells(
     study: Study, record: StudyRecord, folder: StudyFolder, reporter: ProgressReporter, executor: Executor
 ) -> list[CheckedCell]:
-    """Raise one error that names every cell that can't run. This writes nothing."""
+    """Raise one error that names every cell that can't run. This changes no run."""
     checked, problems, quiet = [], dict[str, list[str]](), _Quiet(reporter)
     for number, (cell, own) in enumerate(zip(study.cells, record.cells, strict=True), 1):
         reporter.progress("Cells checked", number - 1, len(study.cells))
@@ -97,6 +97,8 @@ def check_cells(
         try:
             asked, fields = with_field(cell.config, quiet)
             resolved, manifest = plan(asked, fields, run, quiet, executor)
+            if own.finished_with:
+                refuse_changed_inputs(run, resolved.config, quiet, executor)
         except InputError as error:
             where = f" That flag is for: fieldlift ablate {shlex.quote(str(run.path))} --plugin FILE.py:Name"
             problems.setdefault(f"{error}{where if '--redo' in str(error) else ''}", []).append(cell.label)
