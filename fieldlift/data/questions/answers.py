@@ -20,6 +20,8 @@ ANSWER_FIELDS = (
     "humananswers",
 )
 WITHHELD = "<unk>"  # what a test split has in place of an answer
+# A bar inside brackets, as in P(A|B) or <|end|>, does not divide answers.
+IN_BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>")
 STARTS_A_LIST = re.compile(r"""\[\s*['"\u2018\u201c]""")
 
 
@@ -133,9 +135,9 @@ def _spells_a_list(text: str) -> bool:
 
 
 def _joined_answers(texts: list[str], is_plural: bool) -> list[str]:
-    """Return the texts that look like "flax|linseed", unless they are rare, as P(A|B) would be."""
+    """Return the texts that look like "flax|linseed", unless they are rare."""
     lines = [text for text in texts if "\n" not in text]
     if is_plural:
         return [line for line in lines if joined_items(line) or isinstance(unpacked(line), list)]
-    joined = [line for line in lines if split(line, "|")]
+    joined = [line for line in lines if split(IN_BRACKETS.sub("x", line), "|")]
     return joined if len(joined) > 1 and 2 * len(joined) >= len(texts) else []

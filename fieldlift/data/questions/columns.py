@@ -4,11 +4,12 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
-from fieldlift.data.questions.headings import QUESTION, words
-from fieldlift.data.questions.values import as_typed, only_item, unpacked
+from fieldlift.data.questions.headings import IS_RIGHT, QUESTION, words
+from fieldlift.data.questions.values import as_records, as_typed, only_item, unpacked
 from fieldlift.data.tables.cells import Nested, Row, TableError
 from fieldlift.data.tables.table import Table, normalize
 
@@ -95,6 +96,25 @@ def _find(table: Table, columns: list[Column], typed: str, address: str) -> Colu
                 return column
     whole = column_at(table, table.find(typed, address))
     return next((part for part in columns if whole.holds(part) and part.words == "question"), whole)
+
+
+def right_and_wrong(column: Column, rows: list[Row]) -> tuple[Column, Column] | None:
+    """Divide a column whose answers each say if they are right, as {"text": "tin", "correct": true} does."""
+
+    def read(row: Row, wanted: bool) -> list[Any]:
+        records = as_records(unpacked(column.read(row)))
+        flagged = map(_flagged, records if isinstance(records, list) else [])
+        return [text for text, is_right in flagged if is_right is wanted]
+
+    if not any(read(row, wanted=False) for row in rows):
+        return None
+    return replace(column, read=partial(read, wanted=True)), replace(column, read=partial(read, wanted=False))
+
+
+def _flagged(record: Any) -> tuple[Any, bool | None]:
+    fields = {words(str(key)): value for key, value in record.items()} if isinstance(record, dict) else {}
+    flags = [as_typed(value).casefold() for name, value in fields.items() if IS_RIGHT.fullmatch(name)]
+    return fields.get("text", fields.get("answer")), flags[0] in ("true", "1") if flags else None
 
 
 def _names_a_question(heading: str) -> bool:

@@ -5,7 +5,7 @@ import re
 # In a list of patterns, an earlier one is preferred: maths data sets have both an answer and a solution.
 QUESTION = [
     re.compile(r"question"),
-    re.compile(r"(question|problem|prompt|query|input|instruction)(s| ?text)?|(question ?)?stem"),
+    re.compile(r"(question|problem|prompt|query|input|instruction)(s| ?text)?|(question ?)?stem|q"),
 ]
 _RIGHT = r"(final|correct|gold|golden|right|expected|reference|accepted|short)"
 ANSWER = [
@@ -14,11 +14,14 @@ ANSWER = [
     re.compile(rf"({_RIGHT} ?)?(answer(s| ?key| ?text)?|outputs?|solutions?)|targets?|gold|label"),
 ]
 SOLUTION = re.compile(r".*solutions?")
+# Beside choices, A is the first of them.
+ABBREVIATED_ANSWER = re.compile(r"a|ans")
 ANNOTATIONS = re.compile(r"annotations")
 # Without choices, a column with such a heading more likely says whether some model was right.
 RIGHT_CHOICE = re.compile(
     rf"(answer|{_RIGHT})( ?(answer|choice|option))?( ?(index|idx|letter|label|number))?|key|ideal"
 )
+IS_RIGHT = re.compile(r"(is ?)?(correct|right)")  # a field of one answer among several
 ALIASES = re.compile(r"(answer ?)?aliases|also ?accepted|(alternative|acceptable|accepted|other) ?answers?")
 CONTEXT = re.compile(r"(context|passage|paragraph)s?|(question ?)?body|article|story")
 CHOICES = re.compile(r"(answer ?|multiple ?)?(choice|option)s?|endings")

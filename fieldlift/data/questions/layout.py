@@ -10,7 +10,15 @@ from string import ascii_uppercase
 from fieldlift.data.datasets import header_score
 from fieldlift.data.questions import headings
 from fieldlift.data.questions.answers import is_list_of_texts
-from fieldlift.data.questions.columns import Column, column_at, columns_of, find_columns, names, option
+from fieldlift.data.questions.columns import (
+    Column,
+    column_at,
+    columns_of,
+    find_columns,
+    names,
+    option,
+    right_and_wrong,
+)
 from fieldlift.data.questions.values import as_typed, is_blank, is_nested, unpacked
 from fieldlift.data.tables.cells import Assumption, HeaderScore, TableError
 from fieldlift.data.tables.table import Table
@@ -75,6 +83,9 @@ def find_layout(table: Table, given: Mapping[str, str]) -> Layout:
     aliases = chosen.get("aliases") or [column for column in headed(headings.ALIASES) if column != answer]
     unused = [column for column in free if column not in (question, answer, *context, *choices, *aliases)]
 
+    if not choices and (flagged := right_and_wrong(answer, table.rows)):
+        right, wrong = flagged
+        return Layout(question, right, context, [], [wrong], aliases, unused)
     others = [column for column in choices if column != answer]
     if answer in choices or all(headings.WRONG_ANSWERS.fullmatch(column.words) for column in others):
         return Layout(question, answer, context, [], others, aliases, unused)
@@ -97,7 +108,7 @@ def _answer_candidates(table: Table, free: list[Column], choices: list[Column]) 
         return [plain, among_choices, short, _headed(free, headings.RIGHT_CHOICE), others]
     annotations = _headed(free, headings.ANNOTATIONS)
     records = [each for each in annotations if any(is_nested(unpacked(each.read(row))) for row in table.rows)]
-    return [plain, others, records]
+    return [plain, others, records, _headed(free, headings.ABBREVIATED_ANSWER)]
 
 
 def _only(table: Table, name: str, chosen: list[Column] | None, candidates: list[list[Column]]) -> Column:

@@ -12,7 +12,7 @@ from fieldlift.data.questions.columns import option
 from fieldlift.data.questions.layout import FIELDS, Layout, find_layout, question_header_score
 from fieldlift.data.questions.passages import read_passage
 from fieldlift.data.questions.right_choice import READINGS, right_choices
-from fieldlift.data.questions.unused import LETTER, LISTS_CHOICES, Rows, refuse_unused
+from fieldlift.data.questions.unused import LETTER, LISTS_CHOICES, Rows, refuse_second_answer, refuse_unused
 from fieldlift.data.questions.values import final_answer, is_blank, is_nested, only_item
 from fieldlift.data.tables.cells import (
     SURROGATE,
@@ -47,6 +47,7 @@ def read_questions(
         _note_incomplete(rows, asked, table.notes)
         if not asked:
             raise TableError(" ".join(["the data contains no question with an answer.", *table.notes]))
+        refuse_second_answer(layout, asked)
         refuse_unused(layout.unused, asked)
         if faults:
             _refuse_faults(layout, asked, faults)

@@ -8,6 +8,7 @@ from typing import Any
 from fieldlift.data.datasets import plain
 from fieldlift.data.questions import headings
 from fieldlift.data.questions.columns import Column, names, option
+from fieldlift.data.questions.layout import Layout
 from fieldlift.data.questions.passages import passages_in
 from fieldlift.data.questions.values import as_typed, is_blank, is_nested, unpacked
 from fieldlift.data.tables.cells import Row, TableError
@@ -39,6 +40,7 @@ def refuse_unused(unused: list[Column], rows: Rows) -> None:
             or headings.PART_OF_A_QUESTION.fullmatch(column.words)
             or _holds_prose(cells)
             or (not has_choices and any(map(_is_plain_list, cells)))
+            or _is_referred_to(column, rows)
             or _tells_apart(column, conflicts)
         ):
             doubtful.append(column)
@@ -49,6 +51,32 @@ def refuse_unused(unused: list[Column], rows: Rows) -> None:
             f"before the question, {option('choices', doubtful)} for choices, {option('aliases', doubtful)} "
             f"for more accepted answers, or {option('ignore', doubtful)} for none of these."
         )
+
+
+def refuse_second_answer(layout: Layout, rows: Rows) -> None:
+    """Beside another column that gives an answer, a list of answers may be the choices."""
+    if any(question.choices for _, question in rows):
+        return
+    for other in layout.unused:
+        if not headings.names_an_answer(other.heading) or headings.SOLUTION.fullmatch(other.words):
+            continue
+        for several, one in ((layout.answer, other), (other, layout.answer)):
+            if _holds_lists(several, rows) and not _holds_lists(one, rows):
+                raise TableError(
+                    f"{several.name} may list the choices, with the right one in {one.name}. If it does, "
+                    f"pass {option('choices', [several])} {option('answer', [one])}. Otherwise pass "
+                    f"{option('aliases', [other])} for more accepted answers, or {option('ignore', [other])}."
+                )
+
+
+def _holds_lists(column: Column, rows: Rows) -> bool:
+    return any(_is_plain_list(unpacked(column.read(row))) for row, _ in rows[:SAMPLE_ROWS])
+
+
+def _is_referred_to(column: Column, rows: Rows) -> bool:
+    """Whether every question has the heading as a word, as "What is x + y?" has those of x and y."""
+    heading = set(column.words.split())
+    return bool(heading) and all(heading <= set(headings.words(asked.text).split()) for _, asked in rows)
 
 
 def _is_about_the_question(column: Column) -> bool:

@@ -7,7 +7,7 @@ from fieldlift.envs.questions.base import Mark
 from fieldlift.envs.questions.choices import typed_choices
 from fieldlift.envs.questions.code import OPENS_CODE
 from fieldlift.envs.questions.formulas import FUNCTIONS, read_formula
-from fieldlift.envs.questions.markup import HEDGE, bare
+from fieldlift.envs.questions.markup import HEDGE, NEGATION, bare
 from fieldlift.envs.questions.numbers import PLAIN_NUMBER, numbers_in, read_number
 from fieldlift.envs.questions.scorers import Choice, Math, Number, Scorer, Text
 from fieldlift.envs.questions.text import holds
@@ -36,7 +36,6 @@ ASKS_FOR_A_SET = re.compile(
     r"\b(?:all|solve|solutions?|roots|zeros|values|factors|divisors)\b", re.IGNORECASE
 )
 ASKS_FOR_AN_ORDER = re.compile(r"\b(?:sort|(?<!any )order|respectively|sequence|list)", re.IGNORECASE)
-NEGATION = re.compile(r"\bnot\b|n't\b", re.IGNORECASE)
 
 
 class Auto(Scorer):
@@ -44,15 +43,16 @@ class Auto(Scorer):
 
     def suited_to(self, question: Question, gold: str) -> Scorer:
         if question.choices:
-            return Choice(question.choices)
+            return Choice(question.choices, question.text)
         right = bare(self.solution(gold))
         if OPENS_CODE.match(right):
             return Text()
-        if (choice := Choice(typed_choices(question.text))).choices and choice.is_one_of_them(gold):
+        choice = Choice(typed_choices(question.text), question.text)
+        if choice.choices and choice.is_one_of_them(gold):
             return choice
         if PLAIN_NUMBER.fullmatch(right) and "/" not in right and "frac" not in right:
             return NumberOrFormula(question.text)
-        return Math() if _is_formula(right, question.text) else Text()
+        return Math() if _is_formula(right, question.text) else Text(question.text)
 
     def revision(self) -> str:
         return Math().revision()
@@ -62,8 +62,8 @@ class AnyChoice(Choice):
     """`--scorer choice`, which takes each question's own choices."""
 
     def suited_to(self, question: Question, gold: str) -> Scorer:
-        own = Choice(question.choices or typed_choices(question.text))
-        return own if own.right_letters(gold) else Choice()
+        own = Choice(question.choices or typed_choices(question.text), question.text)
+        return own if own.right_letters(gold) else Choice(question=question.text)
 
 
 @dataclass(frozen=True)

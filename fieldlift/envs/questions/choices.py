@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from string import ascii_uppercase
 
-from fieldlift.envs.questions.markup import HEDGE, bare, without_remark
+from fieldlift.envs.questions.markup import DENIAL, HEDGE, bare, without_lead_up, without_remark
 
 TYPED_LETTER = re.compile(r"(?<![^\s{*])[(\[]?([A-Za-z])(?:[)\]]|[.:](?=\s))[*}]*")
 SECOND_LETTER = re.compile(r"[Bb][)\].:](?<!\w..)")
@@ -19,9 +19,12 @@ JOINER = re.compile(r"(?:[ ,;/&(]|\b(?:and|or|maybe|perhaps|possibly|option|choi
 IN_A_SENTENCE = re.compile(
     r"(?<!\S)\(?([A-Z])\)|\b(?i:options?|choices?|letter|or|and) ([A-Z])\b"
     r"|\b(?:is|be|choose|pick|select|with|s):? ([A-Z])(?=[.,:]|$| (?:or|and)\b)"
-    r"|\b([A-Z]) is (?:the )?(?:correct|best)"
+    r"|\b([A-Z]) is (?:the )?(?:correct|best|right)"
 )
 RULED_OUT = re.compile(r"(?:\bnot|n't|\bthan) (?:option |choice )?\(?[A-Z]\b\)?")
+# A clause that rejects a letter, or that names it only to prefer another.
+REJECTED = re.compile(rf"(?:(?i:option|choice) )?\(?\b[A-Z]\b\)? {DENIAL}|\A\(?[A-Z]\)? is \w+, but\b")
+ASKS_FOR_A_FAULT = re.compile(r"\b(?:wrong|incorrect|false|not (?:true|right|correct))\b", re.IGNORECASE)
 MAX_SENTENCE = 300  # characters; a letter in a longer text is part of the working
 
 Same = Callable[[str, str], bool]  # takes an answer and a choice's text
@@ -43,6 +46,13 @@ def typed_choices(question: str) -> tuple[str, ...]:
     return tuple(text.strip().partition("\n")[0].strip(" ,;") for text in texts)
 
 
+def without_rejected(answer: str, question: str) -> str:
+    """Remove a clause such as "B is wrong", unless the question asks which choice is wrong."""
+    if ASKS_FOR_A_FAULT.search(question) or not REJECTED.search(_plain(answer)):
+        return answer
+    return REJECTED.sub("", _plain(answer)).strip(" ,;.")
+
+
 def picked(answer: str, choices: Sequence[str], same: Same) -> frozenset[str]:
     """Return the letters that an answer picks. A hedge picks none."""
     texts = dict(zip(ascii_uppercase, choices, strict=False))
@@ -57,9 +67,11 @@ def picked(answer: str, choices: Sequence[str], same: Same) -> frozenset[str]:
     if leading is not None:
         return leading
     found = {"".join(groups) for groups in IN_A_SENTENCE.findall(RULED_OUT.sub("", text))} & texts.keys()
-    if len(found) == 1 and len(text) <= MAX_SENTENCE:
+    if len(found) == 1 and len(text) <= MAX_SENTENCE and not text.startswith("or "):
         return frozenset(found)
-    return _named(without_remark(answer), texts, same)
+    claim = without_remark(answer)
+    readings = (_named(form, texts, same) for form in (claim, *without_lead_up(claim)))
+    return next(filter(None, readings), frozenset())
 
 
 def _plain(text: str) -> str:
@@ -78,6 +90,8 @@ def _leading_letters(text: str, texts: dict[str, str], same: Same) -> frozenset[
     letters: list[str] = []
     joiner = ""
     while (match := LETTER.match(text)) and (letter := match["letter"].upper()) in texts:
+        if letters.count(letter) > 1:
+            break  # The model is in a loop.
         rest = text[match.end() :]
         own = re.match(rf"{re.escape(_plain(texts[letter]))}(?!\w)", rest, re.IGNORECASE)
         if not (own or match["closed"] or AFTER_A_BARE_LETTER.match(rest)):

@@ -45,7 +45,7 @@ REWRITES = [
 REPEATING = re.compile(r"(\d*)\.(\d*)\\(?:overline|bar)\{(\d+)\}")
 TRAILING_TEXT = re.compile(
     r"(?<=\S)\s*((?:\\(?:text|textrm|mathrm|mbox)\s*\{[^{}]*[A-Za-z][^{}]*\}(?:\^\{?-?\d\}?)?[\s/]*)+)\Z"
-    r"|(?<=[\d}])\s*(\^\s*\{?\\circ\}?\s*[CF]?|[ap]\.?m\.?)\s*\Z"
+    r"|(?<=[\d}])\s*(\^\s*\{?\\circ\}?\s*[CF]?|[ap]\.?m\.?|b\.c\.(?:e\.?)?|b\.c|a\.d\.?)\s*\Z"
     rf"|(?<=\d)([ckm]m|kg|ml)\Z|(?:(?<=[\d}})])|(?<=\\pi))"
     rf"\s+((?:{UNIT_WORD}|[A-Za-z]{{4,}})\b(?:[A-Za-z ./]|\^\{{?-?\d\}}?)*)\Z",
     re.IGNORECASE,
@@ -88,7 +88,8 @@ def read_formula(answer: str) -> Formula | None:
     if formula.base:
         return formula
     is_sentence = inline or (PROSE.search(formula.latex) and re.search(r"\d", text) and "\\" not in text)
-    if not is_sentence and not HEDGE.search(text):
+    is_spelled_out = not re.search(r"[\d\\]", text) and read_number(text) is not None  # as in "one half"
+    if not (is_sentence or is_spelled_out or HEDGE.search(text)):
         return formula
     if (number := read_number(text)) is not None:
         return Formula(str(number), re.split(r"\d", text)[-1].strip(" .*$"))

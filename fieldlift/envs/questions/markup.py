@@ -8,12 +8,16 @@ FENCE = re.compile(r"```[\w+#-]*[ \t]*\n(?P<code>.*?)(?:\n[ \t]*```|```\s*\Z|\Z)
 WRAPPERS = re.compile(
     r"```(?:\w*\n)?(.+)```|\\\[(.+)\\\]|\\\((.+)\\\)|\\(?:boxed|text|textbf|mathrm|mathbf|mbox)\{(.+)\}"
     r"|<\w+>(.+)</\w+>|<\|begin_of_box\|>(.+)<\|end_of_box\|>|(?i:the answer is):? (.+)"
-    r"|\{.*\"(?:final_)?answer\": *(.+?)\s*\}|#### (.+)"
+    r"|\{.*\"(?:(?:final_)?answer|action)\": *(.+?)\s*\}|#### (.+)"
+    r"|(.*[^\s]) [\u2705\u2713\u2714\ufe0f\U0001f1e6-\U0001faff]+"  # a tick or an emoji
     r"|\*(.+)\*|_(.+)_|`(.+)`|\$(.+)\$|\"(.+)\"|'(.+)'|\u201c(.+)\u201d|(.+)[.\u3002]",
     re.DOTALL,
 )
 MAX_LAYERS = 12
 HEDGE = re.compile(r"\b(or|either|maybe|perhaps|possibly|alternatively)\b", re.IGNORECASE)
+NEGATION = re.compile(r"\bnot\b|n['\u2019]t\b", re.IGNORECASE)
+# These words reject what comes before them.
+DENIAL = r"\b(?:(?:is|was) (?:wrong|incorrect)|(?:is|was) ?n[o'\u2019]t (?:right|correct|the answer))\b"
 # A box is a commitment, so only a word right beside it takes that back. "A half, or \boxed{0.5}" restates.
 HEDGED_BOX = re.compile(
     r"(?:(?<!, )\bor|\b(?:either|maybe|perhaps|possibly|not))\W*\0"
@@ -22,13 +26,26 @@ HEDGED_BOX = re.compile(
 )
 # What may follow an answer without changing it: brackets, a reason, another sentence or another line.
 REMARK = re.compile(
-    r" +\((?=[^()]*(?:[^\W\d_]|\d ?[-+*/=\u00d7] ?\d))[^()]*\)\W*\Z|,? +(?:because|since)\b|, (?:which|as)\b"
+    r" +\((?=[^()]*(?:[^\W\d_]|%|\d ?[-+*/=\u00d7\u2013] ?\d))[^()]*\)\W*\Z"
+    r"|,? +(?:because|since)\b|, (?:which|as)\b|,? or (?:approximately|about|roughly)\b"
     r"|(?<=\w{3})\. +(?=[A-Z]\S* \S+ \S)|(?<=[\d$)*])\. +(?=[A-Z])| [-\u2013\u2014] (?=[^\W\d]+ \S+ \S)"
     r"|(?i:(?<=\Ayes)|(?<=\Ano)|(?<=\Atrue)|(?<=\Afalse))[,.;:] |\n(?=.*(?:[^\W\d_]{2}:? |=))",
     re.DOTALL,
 )
 TAKES_BACK = re.compile(
-    r"(?:\A|[.;(\n])\W*(?:or|no|actually|wait)\b|\b(?:maybe|perhaps|possibly|alternatively)\b", re.IGNORECASE
+    r"(?:\A|[.;(\n])\W*(?:or(?! approximately| about| roughly)|no|actually|wait)\b"
+    r"|\b(?:maybe|perhaps|possibly|alternatively)\b",
+    re.IGNORECASE,
+)
+# One clause that leads up to a name, as "The capital is" and "It was written by" do.
+LEADS_UP = re.compile(
+    r"(?P<subject>(?:[^,;:.?\n]+? (?:is|are|was|were|would be)|it['\u2019]s):? )?"
+    r"(?:(?(subject)(?:\w+ )?)(?:by|in|on|at) |called )?",
+    re.IGNORECASE,
+)
+DOUBT = re.compile(
+    rf"{HEDGE.pattern}|{NEGATION.pattern}|\b(?:no|never|neither|if|whether|wrong|incorrect|opposite)\b",
+    re.IGNORECASE,
 )
 
 
@@ -60,6 +77,14 @@ def without_remark(answer: str) -> str:
 def forms_of(answer: str) -> list[str]:
     """Return the answer with and without each layer of markup, and any remark."""
     return list(dict.fromkeys([*unwrapped(answer), *unwrapped(without_remark(answer))]))
+
+
+def without_lead_up(answer: str) -> list[str]:
+    """Return what a sentence ends by naming, as in `The capital is Paris`, unless it has doubts."""
+    lead_up = LEADS_UP.match(answer)
+    if not lead_up or DOUBT.search(lead_up[0]):
+        return []
+    return [answer[end:] for end in (lead_up.end("subject"), lead_up.end()) if end > 0]
 
 
 def first_unopened(text: str, opener: str, closer: str) -> re.Match[str] | None:

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from fractions import Fraction
 
-from fieldlift.envs.questions.markup import HEDGE, bare, boxes, hedges_around_boxes, without_remark
+from fieldlift.envs.questions.markup import DENIAL, HEDGE, bare, boxes, hedges_around_boxes, without_remark
 
 MAX_LENGTH = 2_000
 SCALES = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12, "k": 3, "m": 6, "b": 9}
@@ -17,6 +17,9 @@ ROUND = "twenty thirty forty fifty sixty seventy eighty ninety"
 WORDS = {word: value for value, word in enumerate([*SMALL.split(), *TEENS.split()])}
 TENS = {word: 10 * at for at, word in enumerate(ROUND.split(), 2)}
 IN_WORDS = re.compile(rf"\A\W*(?:({'|'.join(TENS)})\b[- ]?)?(?:({'|'.join(WORDS)})\b)?", re.IGNORECASE)
+ORDINALS = ("half", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+PARTS = {word: value for value, word in enumerate(ORDINALS, 2)} | {"quarter": 4}
+FRACTION_IN_WORDS = re.compile(rf"(?:(a|{'|'.join(WORDS)})[- ]|(?=half))({'|'.join(PARTS)})s?\.?")
 FRACTION = re.compile("[\u00bc-\u00be\u2150-\u215e]")
 POWER = re.compile("[\u2070\u00b9\u00b2\u00b3\u2074-\u2079\u207b]+")
 
@@ -58,9 +61,12 @@ NUMBER = re.compile(
 NOT_THE_NUMBER = re.compile(
     r"\\[a-z]|[\^\u221a\u03c0\u00b1<>\u2264\u2265\u2260\u221e]|\bor\b|\A\W*- +\d"
     r"|\b(?:sqrt|pi|squared|cubed|and a half|hundred|thousand|[mb]illion)\b"
-    r"|(?:\bnot|n't|\bthan|\bleast|\bat most|\bup to)(?: be)?\W*\d",
+    r"|(?:\bnot|n't|\bthan|\bleast|\bat most|\bup to)(?: be)?\W*\d"
+    rf"|0 {DENIAL}",
     re.IGNORECASE,
 )
+# After a number, each of these changes it, unless the question asks in those terms.
+TERMS = [r"B\.?C\.?E?", "[Dd]ozens?"]
 # With its number replaced by 0, each of these is a formula: 5x, n - 5 or log 5. Some letters are units.
 ALGEBRA = re.compile(
     r"0[abd-fijnq-rt-z]\b|0[a-z] ?[-+] ?[a-z]\b|\b[a-z] ?[-+/\u00d7] ?0|0 ?[-+\u00d7] ?[a-z]\b|0 ?/ ?[nxyz]\b"
@@ -90,6 +96,9 @@ def read_number(answer: str) -> Fraction | None:
 
 def read_stated_number(answer: str, question: str) -> Fraction | None:
     """Also read a sentence with several numbers, if it stresses one, or if the rest are the question's."""
+    unasked = [term for term in TERMS if not re.search(term, question)]
+    if any(re.match(rf"\D*[\d,.]*\d\W*{term}\b", answer) for term in unasked):
+        return None
     first_line, *later_lines = answer.strip().split("\n")
     if later_lines and numbers_in(first_line) and _is_sentence(first_line) and _is_sentence(later_lines[-1]):
         answer = later_lines[-1]  # The answer is the working, which ends in its result.
@@ -104,6 +113,12 @@ def read_stated_number(answer: str, question: str) -> Fraction | None:
         return value
     new = numbers_in(sentence) - numbers_in(question)
     return new.pop() if len(new) == 1 else None
+
+
+def in_scale_asked_for(value: Fraction, answer: str, question: str) -> list[Fraction]:
+    """To a question that asks for a number "in millions", 67 million is also 67."""
+    scales = re.findall(r"\b(?:in|many) (thousand|[mb]illion)", question)
+    return [value / 10 ** SCALES[scale] for scale in scales if scale in answer]
 
 
 def _is_sentence(text: str) -> bool:
@@ -127,14 +142,13 @@ def _plain(text: str) -> str:
 def _read(text: str) -> Fraction | None:
     if len(text) > MAX_LENGTH:
         return None
-    if (
-        (both := RESTATED.fullmatch(text))
-        and (value := _read(both[1])) is not None
-        and value == _read(both[2])
-    ):
-        return value  # as in 1/2 (0.5)
+    both = RESTATED.fullmatch(text)
+    if both and (value := _read(both[1])) is not None and _restates(both, value, _read(both[2])):
+        return value
     if (sums := CALCULATION.match(text)) and not re.search(r",\D", sums[0]):
         text = text[sums.end() :]  # as in 9 x 2 = 18
+    if fraction := FRACTION_IN_WORDS.fullmatch(text.lower()):
+        return Fraction(WORDS.get(fraction[1], 1), PARTS[fraction[2]])
     if not re.search(r"\d", text):
         text = IN_WORDS.sub(_in_digits, text, count=1)
     found = list(NUMBER.finditer(text))
@@ -142,6 +156,19 @@ def _read(text: str) -> Fraction | None:
     if len(found) != 1 or NOT_THE_NUMBER.search(rest) or ALGEBRA.search(rest):
         return None
     return _value(found[0])
+
+
+def _restates(both: re.Match[str], value: Fraction, again: Fraction | None) -> bool:
+    """Whether a number is another again: the same, a percentage, or a fraction's rounded decimal."""
+    if again is None:
+        return False
+    first, second = both.groups()
+    if "%" in second and "%" not in first:
+        value *= 100
+    decimals = re.search(r"\.(\d+)", second)
+    if decimals and "/" in first:
+        return abs(value - again) < Fraction(1, 10 ** len(decimals[1]))
+    return value == again
 
 
 def _in_digits(words: re.Match[str]) -> str:

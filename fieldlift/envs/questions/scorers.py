@@ -12,12 +12,13 @@ from fieldlift.data.datasets import plain
 from fieldlift.data.questions import final_answer
 from fieldlift.envs.questions import helper
 from fieldlift.envs.questions.base import Mark
-from fieldlift.envs.questions.choices import picked
+from fieldlift.envs.questions.choices import picked, without_rejected
 from fieldlift.envs.questions.code import OPENS_CODE, is_code, same_code
 from fieldlift.envs.questions.formulas import read_formula
 from fieldlift.envs.questions.markup import FENCE, bare, boxes, forms_of, unwrapped
-from fieldlift.envs.questions.numbers import PLAIN_NUMBER, read_number, read_stated_number
-from fieldlift.envs.questions.text import f1, same_text
+from fieldlift.envs.questions.numbers import PLAIN_NUMBER, in_scale_asked_for, read_number, read_stated_number
+from fieldlift.envs.questions.text import f1, named_in, same_text
+from fieldlift.envs.questions.units import signs_differ
 from fieldlift.errors import missing_extra
 from fieldlift.records import INVALID, TIMED_OUT, Question
 
@@ -26,7 +27,11 @@ RULES = "marking rules 1"
 # An account's ways of writing a negative number, and a spreadsheet's errors, would be read as another number.
 DOUBTFUL = re.compile(r"\W*\(\W*[\d.,]+\)|.*\d ?[-\u2212]|#[A-Z].*|Err:\d+")
 CONCLUSION = re.compile(
-    r"(?:[.\n]\s*(?:Final )?Answer:|[.,\n]\s+(?i:the (?:final )?answer is):?) *(.+?)\.?\Z"
+    r"(?:[.\n]\s*(?:Final )?Answer:|[.,\n]\s+(?i:(?:\w+ )?the (?:final )?answer is):?) *(.+?)\.?\Z"
+)
+# A sentence that ends in a calculation, whose result is the answer.
+LAST_RESULT = re.compile(
+    r"\A[A-Z][a-z]*,? [a-z]+ .*\d ?[-+*/x\u00d7\u00f7] ?\$?[\d.,]+ = (-?\$?[\d.,]*\d)\.?\Z"
 )
 
 
@@ -50,7 +55,7 @@ class Scorer:
         final = final_answer(gold)
         if boxed := boxes(final):
             return boxed[-1]
-        conclusion = CONCLUSION.search(final)
+        conclusion = CONCLUSION.search(final) or LAST_RESULT.match(" ".join(final.split()))
         return conclusion[1] if conclusion else final
 
     def faults(self, golds: list[str]) -> list[str]:
@@ -71,8 +76,13 @@ class Exact(Scorer):
         return Mark.right_if(right in forms or (right[:-1] in forms and right.endswith(".")))
 
 
+@dataclass(frozen=True)
 class Text(Scorer):
     name = "text"
+    question: str = ""
+
+    def suited_to(self, question: Question, gold: str) -> Scorer:
+        return Text(question.text)
 
     def mark(self, answer: str, gold: str) -> Mark:
         right = self.solution(gold)
@@ -81,6 +91,7 @@ class Text(Scorer):
             return Mark.right_if(any(same_code(form, right) for form in forms))
         if re.search(r"\w", right):
             right = bare(right)
+        forms += named_in(forms[-1], self.question)
         return Mark.right_if(any(same_text(form, right) for form in forms))
 
 
@@ -105,7 +116,9 @@ class Number(Scorer):
         if value is None:
             return Mark(INVALID)
         right = self.solution(gold)
-        return Mark.right_if(_same_number(value, answer, read_number(right), right))
+        values = [value, *in_scale_asked_for(value, answer, self.question)]
+        is_equal = any(_same_number(each, answer, read_number(right), right) for each in values)
+        return Mark.right_if(is_equal and not signs_differ(answer, right))
 
     def faults(self, golds: list[str]) -> list[str]:
         fault = "is not one number. Write numbers as in -1,234.5 or 3/4, or choose another --scorer."
@@ -138,7 +151,7 @@ class Math(Scorer):
             return Text().mark(answer, gold)
         if given is None:
             return Mark(INVALID)
-        if given.conflicts_with(wanted):
+        if given.conflicts_with(wanted) or signs_differ(answer, right):
             return Mark.right_if(False)
         if "".join(given.latex.split()) == "".join(wanted.latex.split()):
             return Mark.right_if(True)
@@ -165,9 +178,10 @@ class Choice(Scorer):
     choices: tuple[str, ...] = ("",) * len(
         ascii_uppercase
     )  # If their texts aren't known, any letter will do.
+    question: str = ""
 
     def mark(self, answer: str, gold: str) -> Mark:
-        letters = picked(answer, self.choices, _is_choice)
+        letters = picked(without_rejected(answer, self.question), self.choices, _is_choice)
         return Mark.right_if(letters == self.right_letters(gold)) if letters else Mark(INVALID)
 
     def right_letters(self, gold: str) -> frozenset[str]:

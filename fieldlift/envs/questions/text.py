@@ -8,8 +8,10 @@ import unicodedata
 from collections import Counter
 from fractions import Fraction
 
+from fieldlift.envs.questions.markup import DOUBT, unwrapped, without_lead_up
 from fieldlift.envs.questions.numbers import FRACTION, POWER, TENS, WORDS
 
+MONTH = "january|february|march|april|may|june|july|august|september|october|november|december"
 # Each step brings other ways of writing nearer to plain ones.
 REWRITES = [
     (r"[\u2010-\u2013\u2212]", "-"),
@@ -20,6 +22,9 @@ REWRITES = [
     (r"\A- (?=\d)", "-"),
     (r"(?<=\d)(?=[ap]\.?m\b)", " "),
     (r"(?<=\d)(?:st|nd|rd|th)\b", ""),
+    (rf"\b(\d\d?) (?:of )?({MONTH})\b", r"\2 \1"),
+    (r"\Atrue\W*\Z", "yes"),
+    (r"\Afalse\W*\Z", "no"),
     ("\u2044", "/"),
     ("&", " and "),
     ("%", " percent "),
@@ -27,6 +32,8 @@ REWRITES = [
 # A number keeps its sign and all that is between its digits. A word keeps a sign, as in O-, C# and A*.
 MEANINGFUL = re.compile(r"(?:(?<![\w.-])-?\.?)?\d+(?:[-.,:/]\d+)*|(?<=\w)[-#*](?!\w)|(?<![\w-])-(?=\w)")
 IN_DIGITS = {word: str(value) for word, value in (WORDS | TENS).items()}
+BETWEEN_ITEMS = re.compile(r",? and |,|^\d\d?[.)] (?=.*\n)|\n\d\d?[.)] ")
+LONGEST_SENTENCE = 40  # words
 
 
 def words_of(text: str, gap: str = " ") -> list[str]:
@@ -46,8 +53,33 @@ def _is_punctuation(character: str) -> bool:
 
 def same_text(answer: str, gold: str) -> bool:
     if not re.search(r"[^\W_]", gold):  # Then its punctuation is the answer.
-        return answer.split() == gold.split()
-    return any(words_of(answer, gap) == words_of(gold, gap) for gap in (" ", ""))
+        return "".join(answer.split()) == "".join(gold.split())
+    if any(words_of(answer, gap) == words_of(gold, gap) for gap in (" ", "")):
+        return True
+    is_list = re.search(r"[,\n]", answer + gold)
+    return bool(is_list) and _items(answer) == _items(gold)
+
+
+def _items(text: str) -> list[str]:
+    """Return a list's words, whether commas, numbers or "and" come between its items."""
+    return words_of(BETWEEN_ITEMS.sub(", ", text))
+
+
+def named_in(sentence: str, question: str) -> list[str]:
+    """Return what a sentence may give as the answer: its end, or its start if the rest repeats the question.
+
+    To "What is the capital?", both "The capital is Paris" and "Paris is the capital" give Paris.
+    """
+    named = [form for end in without_lead_up(sentence) for form in unwrapped(end)]
+    words = sentence.split()
+    if len(words) > LONGEST_SENTENCE:
+        return named
+    asked = {"is", "are", "was", "were", *words_of(question.rpartition("\n\n")[2])} - {"and"}
+    for at in range(1, len(words) - 1):
+        rest = " ".join(words[at:])
+        if words[at].islower() and not DOUBT.search(rest) and asked.issuperset(words_of(rest)):
+            named += unwrapped(" ".join(words[:at]))
+    return named
 
 
 def f1(answer: str, gold: str) -> Fraction:

@@ -4,13 +4,15 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from fieldlift.envs.questions.markup import DENIAL, bare
 from fieldlift.records import Observation
 
 DECORATION = "*_`\"'\u201c\u201d\u2018\u2019[]<>{}.,;:!"
 ARTICLES = {"a", "an", "the"}
 PREPOSITIONS = {"in", "on", "to", "from", "with", "at", "under"}
 SPELLINGS = {"into": "in", "inside": "in", "onto": "on"}
-REMARK = re.compile(r"[.,;!]+(?=\W|$)|\(| [-\u2013\u2014] | (?=because\b)")
+REMARK = re.compile(r"[.,;!]+(?=\W|$)|\(| [-\u2013\u2014] | (?=(?:because|then|and)\b)")
+LEAD_IN = re.compile(r"\A(?:- |1[.)] )?(?:I will |I['\u2019]ll |let['\u2019]s |let me )?", re.IGNORECASE)
 OFFERS_ANOTHER = re.compile(r"\W*or\b", re.IGNORECASE)
 
 NAMED = "\0"  # stands for an action's name, whose own words must not be read as a negation
@@ -18,9 +20,12 @@ LONGEST_CLAUSE = 200
 NEGATION = r"(?:\b(?:not|never|cannot|avoid\w*|neither|nor|except|instead of|rather than)|n['\u2019]t)\b"
 NEW_CLAUSE = re.compile(r"[.,;:!?()\n\u2014]| - |\b(?:but|so|then|because|since|therefore)\b", re.IGNORECASE)
 NEGATES_NEXT = re.compile(rf"{NEGATION}|\bno \Z", re.IGNORECASE)
-LISTED_TO_AVOID = re.compile(rf"\bavoid (?:{NAMED}, )+(?:and |or )?\Z", re.IGNORECASE)
+LISTED_TO_AVOID = re.compile(
+    rf"\bavoid (?:{NAMED}, )+(?:and |or )?\Z|\banything but (?:the )?\Z", re.IGNORECASE
+)
 NEGATES_LAST = re.compile(
-    r"[*_`\"']* (?:is|was|does|did|will|would|wo|can|ca) ?n[o'\u2019]t\b", re.IGNORECASE
+    rf"[*_`\"']*(?: (?:is|was|does|did|will|would|wo|can|ca) ?n[o'\u2019]t\b| {DENIAL}|\? no\b)",
+    re.IGNORECASE,
 )
 
 
@@ -28,7 +33,7 @@ def offered_action(given: str, actions: Sequence[str]) -> str | None:
     """Return the one action that the text can mean. A remark may follow it."""
     if given.strip() in actions:
         return given.strip()
-    line = given.strip().removeprefix("- ").partition("\n")[0]
+    line = LEAD_IN.sub("", bare(given)).partition("\n")[0]
     for end in [len(line), *reversed([remark.start() for remark in REMARK.finditer(line)])]:
         words = _words(line[:end])
         if not words or OFFERS_ANOTHER.match(line, end):

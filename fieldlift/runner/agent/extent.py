@@ -8,7 +8,7 @@ from fieldlift.envs.questions.markup import FENCE, first_unopened, sole_box
 DISPLAY = re.compile(r"\s*(?:\\\[(.+?)\\\]|\$\$(.+?)\$\$)", re.DOTALL)
 SIGN_OFF = re.compile(
     r"(?:^\W*?|(?<=[.!]) +)(?:(?:I )?hope (?:this|that|it)\b|(?:please )?let me know\b|feel free to\b"
-    r"|(?:is there|do you need) anything else\b|would you like me\b|if you have any\b).*",
+    r"|(?:is there|do you need) anything else\b|would you like\b|if you have any\b).*",
     re.IGNORECASE,
 )
 # A sentence, a label such as "Confidence:", a heading, a rule, or the end of the block that holds the answer.
@@ -19,6 +19,8 @@ PROSE = re.compile(
 SENTENCE_START = re.compile(r"(?:I|[A-Z][a-z']+),? [a-z]")
 # A number or a choice that stands alone at the top, above a paragraph that explains it.
 EXPLAINED = re.compile(r"[*($]*(?:-?[\d.,]*\d|[A-Z]|[A-Z][).]\S* (?!.*\n+\W*[A-Z][).]).{1,80})[).*$]*\n\n")
+LETTERED = re.compile(r"[-*( ]*[A-Z][).]\S* \S")
+OR_BELOW = re.compile(r"[ \t]*\n\s*(\(?(?:or\b|O[Rr]\b(?!,?(?: \S+){3})))\s*(\S.*)")
 WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2,}")
 OPENER_OF = {"}": "{", r"\]": r"\[", r"\)": r"\("}
 
@@ -39,10 +41,17 @@ def answer_after(text: str, is_action: bool) -> tuple[str, bool]:
     count = _count_lines(lines, starts_below, is_action)
     answer = "\n".join(lines[:count]).strip()
     if count == 1:
+        answer += alternative_below(text.lstrip().removeprefix(lines[0]))
         answer = sole_box(answer) or SIGN_OFF.sub("", answer) or answer
     ends_on_its_line = count == 1 and not starts_below and not OPENS_CODE.match(answer)
     following = "".join(lines[count:])
     return answer, len(lines) > 1 and (ends_on_its_line or bool(following.strip()))
+
+
+def alternative_below(rest: str) -> str:
+    """Return an "or ..." that continues an answer on the next line, unless it is a sentence of its own."""
+    alternative = OR_BELOW.match(rest)
+    return f" {alternative[1]} {alternative[2]}" if alternative else ""
 
 
 def _count_lines(lines: list[str], starts_below: bool, is_action: bool) -> int:
@@ -83,6 +92,8 @@ def unmarked_answer(reply: str) -> tuple[str, str]:
             return "\n".join(lines[:number]), "\n".join(code[: _count_lines(code, True, False)])
     while lines[1:] and not re.search(r"[^\s`$\\\]-]", SIGN_OFF.sub("", lines[-1])):
         lines.pop()
+    if lines[1:] and all(map(LETTERED.match, lines[-2:])):
+        return "", ""  # The reply only goes through the choices.
     return "\n".join(lines[:-1]), SIGN_OFF.sub("", lines[-1]).strip() or lines[-1]
 
 

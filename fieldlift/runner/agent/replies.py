@@ -14,7 +14,13 @@ from fieldlift.envs.questions.code import OPENS_CODE
 from fieldlift.envs.questions.markup import FENCE, box_spans, sole_box
 from fieldlift.records import Observation
 from fieldlift.runner.agent.actions import offered_action
-from fieldlift.runner.agent.extent import answer_after, is_wordy, unmarked_answer, without_strays
+from fieldlift.runner.agent.extent import (
+    alternative_below,
+    answer_after,
+    is_wordy,
+    unmarked_answer,
+    without_strays,
+)
 
 ACTION, ANSWER = "Action", "Answer"
 QUALIFIER = r"(?:(?:my|final|correct|corrected|revised|updated)[ _])*"
@@ -23,7 +29,8 @@ OWN_LABEL = re.compile(rf"^[*_ ]*(?:Final )?(?:{ACTION}|{ANSWER})[*_]*:", re.MUL
 TAG = re.compile(r"<((?:final[_ ])?answer|action)>((?:(?!<\1>).)*?)(?:</\1>|(\Z))", re.IGNORECASE | re.DOTALL)
 GSM8K_MARK = re.compile(r"(?<!\S)#### *([-$]*\d[\d,./]*%?) *$", re.MULTILINE)
 STATED = re.compile(
-    r"\banswer is\b:?(?! (?:not|correct|right|wrong|incorrect|based|given|above|indeed correct)\b)",
+    r"(?<!wrong )(?<!incorrect )\banswer is\b:?"
+    r"(?! (?:not|correct|right|wrong|incorrect|based|given|above|indeed correct)\b)",
     re.IGNORECASE,
 )
 # A note in the memory slot starts with its question in brackets, and a model may write more of them.
@@ -33,6 +40,11 @@ NEXT_TURN = re.compile(
     r"(?:Observation|Question|(?-i:Q)|Problem|Exercise|User|Human)(?: ?#?\d+)?[*_ ]*:"
     rf"|{NOTE}|^Notes from past|(?<![ `\"'])(?:<\|(?:im_|eot_|endof)\w+\|>|</s>)",
     re.IGNORECASE | re.MULTILINE,
+)
+# A heading or a greeting, which may come before the question is restated.
+PREAMBLE = re.compile(
+    r"[#*]|\W*$|.*[:!]\W*$|(?:sure|ok(?:ay)?|certainly|alright|solution|analysis|reasoning|step)\b",
+    re.IGNORECASE,
 )
 ASKS = re.compile(r"\n\n(?=.*\w \w).*\? *$", re.MULTILINE)
 SECOND_THOUGHT = re.compile(
@@ -86,6 +98,8 @@ def read_labelled(reply: str, seen: Observation, unfinished: bool, pattern: str 
 def _answer(reply: str, seen: Observation, unfinished: bool) -> tuple[str, str]:
     """Return the text before the answer, and the answer."""
     marks = _marks(reply, seen)
+    if opening := _opening_answer(reply, marks, seen):
+        return "", opening
     if marks and (end := _end_of_turn(reply, marks)) is not None:
         reply = reply[:end]
         marks = _marks(reply, seen)
@@ -99,6 +113,18 @@ def _answer(reply: str, seen: Observation, unfinished: bool) -> tuple[str, str]:
     if unfinished and not (chosen.closed and chosen.strength == Strength.LABELLED):
         return "", ""
     return reply[: chosen.thought_end].rstrip("#>- "), chosen.given
+
+
+def _opening_answer(reply: str, marks: Sequence[Marked], seen: Observation) -> str:
+    """Return a first line that is an answer with no mark, if the model runs ahead after it."""
+    first, _, below = reply.lstrip().partition("\n")
+    if not below.strip() or (marks and marks[0].start < len(reply) - len(below)):
+        return ""
+    leaves_its_turn = NEXT_TURN.match(below.lstrip()) and not re.match(NOTE, below.lstrip())
+    if not seen.actions:
+        return first.strip() if leaves_its_turn and not (is_wordy(first) or PREAMBLE.match(first)) else ""
+    runs_ahead = leaves_its_turn or not (marks or SECOND_THOUGHT.search(below))
+    return first if runs_ahead and first.strip("> .").casefold() in map(str.casefold, seen.actions) else ""
 
 
 def _end_of_turn(reply: str, marks: Sequence[Marked]) -> int | None:
@@ -214,7 +240,7 @@ def _boxes(reply: str) -> Iterator[Marked]:
     for start, end in box_spans(reply):
         line_start = reply.rfind("\n", 0, start) + 1
         line_end = end + len(reply[end:].partition("\n")[0])
-        line = reply[line_start:line_end].strip()
+        line = reply[line_start:line_end].strip() + alternative_below(reply[line_end:])
         yield Marked(start, end, line_end, Strength.BOXED, read_line(line), True)
 
 

@@ -96,3 +96,21 @@ def test_a_column_that_may_hold_a_models_answers_is_not_taken_for_the_right_ones
 def test_a_final_answer_comes_before_a_solution_and_remarks_are_no_answer(tmp_path):
     assert read(tmp_path, "question,solution,final_answer\nQ?,Add.,2") == (Question("Q?", "2"),)
     assert "no heading identifies the answer" in refusal(tmp_path, "question,result,annotations\nQ?,2,easy")
+
+
+def test_a_bar_inside_brackets_does_not_divide_answers(tmp_path):
+    answers = ["<|end|>", "P(A|B)", "{x | x > 0}"]
+    records = [{"question": f"Q{at}?", "answer": answer} for at, answer in enumerate(answers)]
+    assert [question.answer for question in read(tmp_path, records)] == answers
+
+
+def test_answers_that_say_whether_they_are_right_are_choices(tmp_path):
+    answers = [{"text": "iron", "isCorrect": False}, {"text": "tin", "isCorrect": True}]
+    (question,) = read(tmp_path, [{"question": "Which is soft?", "answers": answers}])
+    assert sorted(question.choices) == ["iron", "tin"]
+    assert f"{question.answer}) tin" in question.text
+
+
+def test_q_and_a_are_headings(tmp_path):
+    (question,) = read(tmp_path, "Q,A\nWhich is soft?,tin")
+    assert (question.text, question.answer) == ("Which is soft?", "tin")

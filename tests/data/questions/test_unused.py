@@ -15,6 +15,7 @@ from tests.data.questions.samples import read, refusal
         ("question,setup,answer\nHow many stay?,Six owls sit and one flies off.,5", "setup"),
         ("question,前提,answer\n还剩几只?,树上有六只猫头鹰飞走了一只,5", "前提"),
         ("question,country,answer\nIts capital?,Peru,Lima\nIts capital?,Mali,Bamako", "country"),
+        ("question,x,answer\nWhat is twice x?,3,6\nWhat is half of x?,8,4", "x"),
         ("question,sol1,sol2,answer\nWhich is soft?,tin,iron,0", "sol1,sol2"),
         ("question,A,B,D,answer\nWhich is soft?,tin,iron,flint,A", "A,B,D"),
         ("question,left,right hand,answer\nWhich is soft?,tin,iron,A", "left,right hand"),
@@ -31,6 +32,16 @@ def test_a_column_that_may_be_part_of_the_question_stops_the_run_until_the_user_
     shown = read(tmp_path, text, context=doubtful)
     assert len(shown) == text.count("\n")
     assert all("\n\n" in question.text for question in shown)
+
+
+@pytest.mark.parametrize(
+    ("heading", "key"), [("correct", 1), ("correct_index", 1), ("correct_answer", "tin")]
+)
+def test_a_list_of_answers_beside_the_right_one_is_not_taken_for_accepted_answers(tmp_path, heading, key):
+    records = [{"question": "Which is soft?", "answers": ["iron", "tin"], heading: key}]
+    assert f"--column choices=answers --column answer={heading}" in refusal(tmp_path, records)
+    asked = read(tmp_path, records, choices="answers", answer=heading)
+    assert asked == (Question("Which is soft?\nA) iron\nB) tin", "B", (), ("iron", "tin")),)
 
 
 def test_a_column_that_the_user_ignores_is_not_shown(tmp_path):

@@ -186,6 +186,75 @@ def test_text_and_numbers_are_marked_by_what_they_say(gold, right, wrong):
     assert misjudged(Question("What is it?", gold), right, wrong) == []
 
 
+@pytest.mark.parametrize(
+    ("question", "gold", "right", "wrong"),
+    [
+        (
+            "Which river flows through Vienna?",
+            "Danube",
+            [
+                "The river is the Danube", "It's the **Danube**.", "The Danube flows through Vienna.",
+                "Vienna is crossed by the Danube.", "Danube \U0001f30a", "Danube\n\nOr so my atlas tells me.",
+            ],
+            [
+                "It is not the Danube", "I don't think it is the Danube", "It is the Danube or the Rhine",
+                "It is the Rhine, and the other is the Danube", "It is a branch of the Danube",
+                "The Danube does not flow through Vienna", "Danube is wrong", "Danube\nor Rhine",
+            ],
+        ),
+        ("Who is taller, Ann or Bob?", "Ann", ["Ann is taller."], ["Bob is taller than Ann", "Ann and Bob"]),
+        ("Which state is west of Maryland?", "Virginia", [], ["West Virginia", "It is West Virginia"]),
+        ("Where is the key?", "in the box", ["It is in the box."], ["It is on the box."]),
+        ("Is tin soft?", "True", ["Yes, it is.", "That is true."], ["No", "The opposite is true."]),
+        ("When?", "July 4, 1776", ["4 July 1776", "On the 4th of July, 1776."], ["14 July 1776"]),
+        ("Sort them.", "ash, elm and oak", ["ash, elm, oak", "\n1. ash\n2. elm\n3. oak"], ["elm, ash, oak"]),
+        ("Sort them.", "1, 2, 3", ["1,2,3"], ["3,2,1", "123"]),
+        ("Close them.", "] )", ["])"], [")]"]),
+        (
+            "What does it cost, at 20% off?",
+            "$5",
+            ["5", "$\\$5$", "5 dollars", "5 (20% off)", "$5 per pound"],
+            ["\u00a35", "5 euros", "5 cents", "5%", "$5\nor $6", "$5 is wrong"],
+        ),
+        ("What share?", "25%", ["$25\\%$", "$25$"], ["$25"]),
+        ("When did the war end?", "1945", ["1945 AD", "In 1945."], ["1945 BC", "1945 B.C.E."]),
+        ("In which year BC did he die?", "44", ["44 BC"], []),
+        ("When did he die?", "44 BC", ["44 B.C."], ["44 A.D."]),
+        ("How many eggs?", "24", ["24 eggs (2 dozen)"], ["24 dozen"]),
+        ("How many people, in millions?", "67", ["67 million", "67"], ["67 billion"]),
+        ("What share?", "0.5", ["one half", "half", "0.5 (50%)"], ["one third", "half a dozen"]),
+        ("What share?", "2/3", ["two-thirds", "\u2154", "2/3\nor about 0.7"], ["two", "2/3\nor 0.5"]),
+        (
+            LISTED,
+            "B",
+            ["B is right", "A is wrong, so the answer is B", "The best one is a copper alloy.", "B \u2705"],
+            ["B is wrong", "(B) is not correct", "B is tempting, but A is right", "B\nor C", "B\n\nor\n\nC"],
+        ),
+        ("Which claim is incorrect?\nA) Tin bends.\nB) Tin floats.", "B", ["B is incorrect"], ["A is wrong"]),
+    ],
+)  # fmt: skip
+def test_an_answer_is_read_in_the_light_of_its_question(question, gold, right, wrong):
+    assert misjudged(Question(question, gold), right, wrong) == []
+
+
+def test_a_choice_with_no_label_is_found_only_where_the_reply_makes_one():
+    right = ["B\n\nQuestion: Which is soft?\nAnswer: A", "**Given**\nQuestion: Which rusts?\nAnswer: B"]
+    wrong = [
+        "A) tin\nB) a copper alloy",
+        "The answer is A. A common wrong answer is B.",
+        "\\boxed{B}\nor C",
+        "\\boxed{C}\nor \\boxed{B}",
+    ]
+    assert misjudged(Question(LISTED, "B"), right, wrong, label="") == []
+
+
+@pytest.mark.parametrize(
+    "gold", ["We add 3 and 4. So the answer is 7.", "We add them, which gives 3 + 4 = 7."]
+)
+def test_a_worked_solution_may_end_in_a_plain_sentence(gold):
+    assert misjudged(Question("How many?", gold), ["7"], ["4"]) == []
+
+
 def test_any_accepted_answer_counts_each_by_its_own_scorer():
     question = Question("How many?", "a dozen", also_accepted=("12", "one box"))
     assert misjudged(question, ["Dozen", "12.0", "1 box"], ["13", "box"]) == []

@@ -2,6 +2,7 @@ import pytest
 
 from fieldlift.config.loading import build_config
 from fieldlift.records import Observation
+from fieldlift.runner.agent.actions import parse_action
 from fieldlift.runner.agent.prompts import Prompter
 from fieldlift.runner.agent.replies import read_labelled
 
@@ -35,6 +36,17 @@ QUESTION = Observation("Answer", "")
         ),
         ("Action 1: look\nAction 2: go to desk 1", "look"),
         ("Action: look\n\nThought: the cd is there.\nAction: go to desk 1", "look"),
+        ("go to desk 1\nlook", "go to desk 1"),
+        ("> go to desk 1\nYou see a cd.\n> look", "go to desk 1"),
+        ("go to desk 1\n\nObservation: a desk.\nAction: look", "go to desk 1"),
+        ("go to desk 1\nNo, wait.\nlook", "look"),
+        ("Action: go to desk 1 and then look", "go to desk 1"),
+        ("Action:\n1. go to desk 1\n2. look", "go to desk 1"),
+        ("Action: I'll go to desk 1.", "go to desk 1"),
+        ('```json\n{\n  "thought": "dark",\n  "action": "look"\n}\n```', "look"),
+        ("\\boxed{\\text{look}}", "look"),
+        ("Action: I will not look", None),
+        ("Action: look\nor go to desk 1", None),
         ("Action: fly\nYou fly.\nAction: look", None),
         ("Action: look, or go to desk 1", None),
         ("Action: go to desk 13", None),
@@ -108,6 +120,12 @@ def test_an_action_may_be_shortened_if_it_can_mean_only_one(action, meant, other
     seen = Observation("Action", "", ROOM)
     read = {text: read_labelled(f"Action: {text}", seen, False).action for text in meant + others}
     assert read == dict.fromkeys(meant, action) | dict.fromkeys(others)
+
+
+@pytest.mark.parametrize("rejected", ["The dock is wrong.", "Anything but the dock.", "The dock? No."])
+def test_an_action_that_the_reply_rejects_is_not_chosen(rejected):
+    assert parse_action(rejected, ("dock", "lobby")) is None
+    assert parse_action(f"{rejected} The lobby.", ("dock", "lobby")) == "lobby"
 
 
 def test_a_free_command_is_the_first_one_and_one_line_unless_it_is_code():
