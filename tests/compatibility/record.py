@@ -29,6 +29,7 @@ from tests.scribe import scribe
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parents[1] / "examples"
 WRITER = "--writer-model scribe --writer-base-url {url}"
+SERVED = "--model mock --server-api chat --base-url {url}"
 RUNS = {
     "delivery": "--difficulty easy --tasks 30 --arms empty,growing,own-demos,controls,axes",
     "methods": f"--difficulty easy --tasks 12 {WRITER} --arms empty,recent,reasoning-bank,gated,expel,"
@@ -51,6 +52,13 @@ RUNS = {
     "frozen": "--field delivery.toml --tasks 15",
     "traits": "--world traits --model scripted:reasoner --difficulty easy --tasks 25 "
     "--arms empty,growing,corrupt",
+    "react": "--difficulty easy --tasks 12 --agent react --history-tokens 40 --arms empty,growing,demos",
+    "react, choosing": "--difficulty easy --tasks 12 --agent react --decode choose --slot-place far",
+    "qa": "--env qa --dataset questions.jsonl --reveal --arms empty,growing,uniform",
+    "qa on a server": f"--env qa --dataset questions.jsonl {SERVED} --arms empty,growing,recent",
+    "game": "--env {examples}/frozen_lake.py:FrozenLake --model scripted:random --tasks 10",
+    "game with react": "--env {examples}/frozen_lake.py:FrozenLake --agent react --tasks 10 "
+    f"{SERVED} --history-tokens 60",
 }
 # These print JSON, and some read the runs above.
 COMMANDS = {
@@ -59,8 +67,18 @@ COMMANDS = {
     "--tasks 15 --sizes 2 --draws 1 --out transfer",
     "comparison": "report delivery frozen --unpaired",
     "stats": "stats rates.csv",
+    "study": "study study.toml --out study",
     "book summary": "book book.csv",
 }
+STUDY = """
+model = "scripted:follower"
+difficulty = "easy"
+seeds = 2
+tasks = 15
+
+[grid]
+agent = ["step", "react"]
+"""
 # The keys of the results in a command's JSON. Those that end in _pp are lifts and their intervals.
 NUMBER = re.compile(r"(.*_pp|success|p|holm_p|sign_p|deposits|tokens_per_task|trades|profitable|code)")
 KEYED_BY_DATA = ("report.arms", "parity.arms", "success", "deposits", "scores", "key", "data")
@@ -85,6 +103,8 @@ def record(folder):
             digests[name] |= _digests_of_files(Path(name), report.json()["arms"], keys)
         for name, command in COMMANDS.items():
             digests[name] = numbers_of(cli(*command.split(), "--json").json(), name)
+        for cell in sorted(Path("study/cells").iterdir()):
+            digests[f"cell {cell.name}"] = _digests_of_files(cell, ["empty", "growing"], keys)
     return digests, sorted(keys)
 
 
@@ -172,11 +192,21 @@ def _path_to(key, path):
 
 def _answer(_, body):
     prompt = body["messages"][-1]["content"]
+    if body["model"] == "mock":
+        return 200, chat(_acted(body))
     return 200, chat(scribe(prompt) if "[" in prompt else "gate")
 
 
+def _acted(body):
+    """Reply as an agent. The reply depends on every message, so a changed prompt changes the episode."""
+    draws = Draws(json.dumps(body["messages"]))
+    if "Question:" in body["messages"][-1]["content"]:
+        return f"I add them.\nAnswer: {draws.pick(['$3', '4', 'B', 'copper'])}"
+    return f"The ice looks firm.\nAction: {draws.pick(['down', 'right', 'right', 'swim'])}"
+
+
 def _write_inputs():
-    """All three files are synthetic."""
+    """All the files are synthetic."""
     draws, trades = Draws(1), ["symbol,side,open time,close time,profit"]
     for number in range(80):
         opened, symbol = datetime(2024, 1, 1, 9) + timedelta(hours=7 * number), draws.pick(["AAA", "BBB"])
@@ -186,6 +216,12 @@ def _write_inputs():
     queries = [f"{text} after {days} days,{label}" for label, text in topics.items() for days in range(20)]
     Path("book.csv").write_text("\n".join(trades))
     Path("queries.csv").write_text("\n".join(["text,label", *queries]))
+    sums = [
+        {"question": f"What is {n} less {n - 3 - n % 2}?", "answer": str(3 + n % 2)} for n in range(5, 13)
+    ]
+    metals = [{"question": f"Which metal is in wire {n}?", "answer": "copper"} for n in range(4)]
+    Path("questions.jsonl").write_text("\n".join(map(json.dumps, [*sums, *metals])))
+    Path("study.toml").write_text(STUDY)
     Path("rates.csv").write_text("seed,empty,growing\n1,0.5,0.6\n2,0.4,0.7\n3,0.45,0.5\n")
 
 
