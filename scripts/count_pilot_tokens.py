@@ -11,6 +11,7 @@ from statistics import fmean
 from fieldlift.config.config import LOOKUP_AGENT, Config
 from fieldlift.models.registry import load_tokenizer
 from fieldlift.models.scripted import END
+from fieldlift.records import Prompt
 from fieldlift.runner.worker import Start, work
 
 
@@ -19,7 +20,7 @@ def main(name):
 
     def length(prompt):
         system, user, reply = (part.partition("|>\n")[2] for part in prompt.split(END))
-        return len(tokenizer.encode(tokenizer.chat(system, user) + reply))
+        return len(tokenizer.encode(tokenizer.chat(Prompt.of(system, user)) + reply))
 
     for arms in ("empty,growing", "empty,growing,controls"):
         config = Config(model=LOOKUP_AGENT, arms=arms)

@@ -45,7 +45,7 @@ class _MockWriter:
         return by_role(requests, self._actor, lambda: calls)
 
     def _reply(self, request: Request) -> str:
-        reply, form = self._writer(request.prompt.user), request.constraint
+        reply, form = self._writer(request.prompt.last), request.constraint
         wants_json = self._writer is any_line and form and form.kind == "json"
         return mock_json(form.text, request.prompt, reply) if form and wants_json else reply
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from fieldlift.models.chat_template import ChatTemplate
-from fieldlift.records import Constraint, Tokens, Turns
+from fieldlift.records import Constraint, Prompt, Tokens
 
 # The keys under which an engine's `facts` record the effect of an adapter.
 ADAPTER_SHIFT, ADAPTER_ROUNDING = "adapter's largest shift", "adapter's rounding error"
@@ -68,7 +68,7 @@ class Tokenizer(Protocol):
     def template(self) -> ChatTemplate | None:
         """The model's chat template, or None if the tokenizer is a stand-in."""
 
-    def chat(self, system: str, user: str, turns: Turns = ()) -> str:
+    def chat(self, prompt: Prompt) -> str:
         """Apply the chat template, and return the text up to the start of the model's reply."""
 
     def encode(self, text: str) -> Tokens:

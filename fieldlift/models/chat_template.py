@@ -8,7 +8,7 @@ from jinja2 import TemplateError
 
 from fieldlift.config.model_settings import ModelSettings
 from fieldlift.errors import InputError
-from fieldlift.records import Prompt, Turns
+from fieldlift.records import Json, Prompt
 
 SYSTEM, USER = "Follow these instructions.", "Here is your question."
 # A tag that opens or closes a thought, such as <think>, [/THINK] or <|START_THINKING|>.
@@ -26,24 +26,24 @@ class ChatTemplate:
         self._apply, self._config = apply, config
         self.date_formats: set[str] = set()  # of each date that it prints
         try:
-            self.takes_system = holds(self._render(Prompt(SYSTEM, USER).messages()), SYSTEM)
+            self.takes_system = holds(self._render(Prompt.of(SYSTEM, USER).as_openai()), SYSTEM)
         except TemplateError:
             self.takes_system = False
         self.closing = ""
         try:
-            self.open_thought = _open_thought(self.chat(SYSTEM, USER).rpartition(USER)[2])
+            self.open_thought = _open_thought(self.chat(Prompt.of(SYSTEM, USER)).rpartition(USER)[2])
         except TemplateError as error:
             raise InputError(f"The chat template of {config.model} fails on a message: {error}") from error
         if not config.thinking:
             self.closing = _closing(self.open_thought)
 
-    def chat(self, system: str, user: str, turns: Turns = ()) -> str:
-        messages = Prompt(system, user, turns=turns).messages()
-        if system and not self.takes_system:
-            messages[:2] = [{"role": "user", "content": f"{system}\n\n{messages[1]['content']}"}]
+    def chat(self, prompt: Prompt) -> str:
+        messages = prompt.as_openai()
+        if prompt.system and not self.takes_system:
+            messages[:2] = [{"role": "user", "content": f"{prompt.system}\n\n{messages[1]['content']}"}]
         return self._render(messages) + self.closing
 
-    def _render(self, messages: list[dict[str, str]]) -> str:
+    def _render(self, messages: list[Json]) -> str:
         options = {"add_generation_prompt": True, "enable_thinking": self._config.thinking}
         return str(self._apply(messages, tokenize=False, strftime_now=self._now, **options))
 

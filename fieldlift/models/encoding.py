@@ -96,8 +96,8 @@ class Encoder:
         return min(next(stops, limit), limit)
 
     def _render(self, prompt: Prompt) -> str:
-        turns = tuple((self._escape(user), self._escape(reply)) for user, reply in prompt.turns)
-        chat = self._tokenizer.chat(self._escape(prompt.system), self._escape(prompt.user), turns)
+        messages = tuple(replace(each, content=self._escape(each.content)) for each in prompt.messages)
+        chat = self._tokenizer.chat(Prompt(messages, prompt.tools))
         return chat + self._escape(prompt.reply_start)
 
     def _escape(self, text: str) -> str:

@@ -12,11 +12,12 @@ from fieldlift.models.backend import Backend
 from fieldlift.models.base import Engine, Generated, GenerationRequest, Query, Tokenizer, TokenScore
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.reasoner import possible_ways
-from fieldlift.records import Tokens, Turns
+from fieldlift.records import Prompt, Tokens
 from fieldlift.seeding import Draws
 from fieldlift.settings import flag_name
 
 END = "<|end|>"
+OPENINGS = {"user": "<|user|>", "assistant": "<|reply|>"}
 WORD = r" ?\w{1,400}"  # A longer word's id could have more digits than Python will print.
 RULED_OUT = -100.0
 NOTE = re.compile(r"^\[.*", re.MULTILINE)
@@ -41,9 +42,9 @@ class WordTokenizer:
         self._line = lru_cache(maxsize=8192)(self._encode_line)  # No token spans two lines.
         self.stop_ids = self.action_ends = self.encode(END)
 
-    def chat(self, system: str, user: str, turns: Turns = ()) -> str:
-        earlier = "".join(f"<|user|>\n{text}{END}\n<|reply|>\n{reply}{END}\n" for text, reply in turns)
-        return f"<|system|>\n{system}{END}\n{earlier}<|user|>\n{user}{END}\n<|reply|>\n"
+    def chat(self, prompt: Prompt) -> str:
+        turns = "".join(f"{OPENINGS[turn.role]}\n{turn.content}{END}\n" for turn in prompt.turns)
+        return f"<|system|>\n{prompt.system}{END}\n{turns}<|reply|>\n"
 
     def encode(self, text: str) -> Tokens:
         return tuple(reduce(iadd, map(self._line, text.splitlines(keepends=True)), list[int]()))

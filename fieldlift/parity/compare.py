@@ -58,7 +58,7 @@ class Comparer:
         scorer = self._scorer if scoring else None
         if not acting and recorded.role == "writer" and recorded.seed != request.seed:
             # A bridge draws its seeds from the messages, so a changed prompt is the likely cause.
-            texts = [message["content"] for message in request.prompt.messages()]
+            texts = [message.content for message in request.prompt.messages]
             if not all(text in recorded.prompt for text in texts):
                 raise Diverged("the writer's prompt", recorded.prompt, as_sent(request.prompt), step)
         for name in ("seed", "step", "role"):

@@ -72,7 +72,7 @@ class Replay:
 
         async def ask(request: Request, flaw: Callable[[Call], str] | None = None) -> Call:
             if not unused:
-                raise Diverged("the call", "none in calls/", request.prompt.user, request.step)
+                raise Diverged("the call", "none in calls/", request.prompt.last, request.step)
             # A library's threads may make their calls in any order.
             movable = takewhile(lambda call: call.role == "writer", unused)
             call = next((call for call in movable if call.seed == request.seed), unused[0])

@@ -53,7 +53,7 @@ def resolve_constraints(resolved: Resolved, tokenizer: Tokenizer, dry_run: bool)
 
 def _is_enforced(probe: Constraint, resolved: Resolved, tokenizer: Tokenizer) -> bool:
     config = resolved.config
-    request = Request(Prompt("", QUESTION), 0, 0, 0, "writer", (), config.temperature, PROBE_TOKENS, probe)
+    request = Request(Prompt.of("", QUESTION), 0, 0, 0, "writer", (), config.temperature, PROBE_TOKENS, probe)
     try:
         if config.server_api == "chat":
             # Hidden reasoning counts towards the limit.

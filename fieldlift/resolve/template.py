@@ -4,6 +4,7 @@ from fieldlift.errors import InputError
 from fieldlift.models.base import Tokenizer
 from fieldlift.models.chat_template import holds
 from fieldlift.models.registry import load_tokenizer
+from fieldlift.records import Message, Prompt
 from fieldlift.resolve.resolved import Resolved
 
 # Every new run gets the same date, so that one command gives the same prompts on any day.
@@ -31,11 +32,11 @@ def check_template(resolved: Resolved, tokenizer: Tokenizer) -> Tokenizer:
     _check_thought(resolved, template.open_thought, template.closing)
 
     prompt = resolved.first_request().prompt
-    parts = {"instructions": prompt.system, "task": prompt.user}
-    rendered = tokenizer.chat(prompt.system, prompt.user)
+    parts = {"instructions": prompt.system, "task": prompt.last}
     if config.agent == "react":
         parts["earlier replies"] = EARLIER_REPLY
-        rendered = tokenizer.chat(prompt.system, "Go on.", ((prompt.user, EARLIER_REPLY),))
+        prompt = Prompt((*prompt.messages, Message("assistant", EARLIER_REPLY), Message("user", "Go on.")))
+    rendered = tokenizer.chat(prompt)
     for name, message in parts.items():
         if not holds(rendered, message):
             raise InputError(f"The chat template leaves the {name} out of the prompt. Use another model.")

@@ -54,7 +54,7 @@ async def _task(context: StreamContext, logged: Episode, calls: Sequence[Call]) 
     async def ask(request: Request, flaw: Callable[[Call], str] | None = None) -> Call:
         call = next((call for call in unused if call.seed == request.seed), None)
         if call is None:
-            raise NotRebuilt(f"it made a model call that is not in the log: {request.prompt.user!r:.200}")
+            raise NotRebuilt(f"it made a model call that is not in the log: {request.prompt.last!r:.200}")
         unused.remove(call)
         return replace(call, flaw=flaw(call)) if flaw else call
 

@@ -43,7 +43,7 @@ def test_the_range_is_that_of_the_lift_over_every_outcome_of_the_tasks_left_out(
 
 
 def test_a_fault_in_one_arm_leaves_its_task_out_of_all_and_every_output_names_it(tmp_path, monkeypatch):
-    reject(monkeypatch, lambda request: request.task == 7 and "Notes from" not in request.prompt.user)
+    reject(monkeypatch, lambda request: request.task == 7 and "Notes from" not in request.prompt.last)
     summary = cli(*command(bad="none"), "--out", tmp_path)
     report = cli("report", tmp_path, "--json").json()
     assert (1, 7, "empty") in left_out(report)

@@ -23,7 +23,7 @@ def tokenizer():
 
 def encode(tokenizer, user, choices=(), start="Way:", context=4096):
     return Encoder(tokenizer, context).encode(
-        Request(Prompt("Be brief.", user, start), 1, 17, 2, choices=choices)
+        Request(Prompt.of("Be brief.", user, start), 1, 17, 2, choices=choices)
     )
 
 
@@ -103,8 +103,8 @@ def test_the_quick_tokenizer_matches_the_plain_one_whatever_the_template_does(me
             "{% for m in messages %}<|im_start|>" + message + "<|im_end|>{% endfor %}"
         )
     for system, user in product(["", "Be brief. "], ["", "a", " a\n", 'Say "é"\n\n<|im_end|>  twice.']):
-        text = plain.chat(system, user)
-        assert (quick.chat(system, user), quick.encode(text)) == (text, plain.encode(text))
+        text = plain.chat(Prompt.of(system, user))
+        assert (quick.chat(Prompt.of(system, user)), quick.encode(text)) == (text, plain.encode(text))
 
 
 QWEN_WORDS = (

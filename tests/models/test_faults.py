@@ -12,7 +12,7 @@ from fieldlift.records import Prompt, Request
 from tests.helpers import SMOL
 from tests.mock_server import serving
 
-WRITING = Request(Prompt("", "Ways: dock, gate.", "Way:"), 1, 0, 0, max_new_tokens=4)
+WRITING = Request(Prompt.of("", "Ways: dock, gate.", "Way:"), 1, 0, 0, max_new_tokens=4)
 CHOOSING = replace(WRITING, choices=("dock", "gate"), max_new_tokens=0)
 
 

@@ -15,7 +15,7 @@ ACTIONS = tuple(f"{verb} {thing}" for verb in ("take", "open") for thing in ("bo
 
 @pytest.mark.parametrize(("commands", "terms"), [(False, 1), (True, 2)])
 def test_a_commands_gap_allows_for_the_branches_that_its_score_sums(commands, terms):
-    encoder, request = Encoder(WordTokenizer(), 100), Request(Prompt("", "Go."), 1, 0, 0, choices=ACTIONS)
+    encoder, request = Encoder(WordTokenizer(), 100), Request(Prompt.of("", "Go."), 1, 0, 0, choices=ACTIONS)
     encoded = encoder.encode(request)
     recorded = encoded.call(encoded.trie.scores([[math.log(0.4), math.log(0.6)]] * 3))
     scorer = Scorer(encoder, SimpleNamespace(score_one=lambda query: [0.0, 0.0]), TOLERANCES["bfloat16"])

@@ -62,7 +62,7 @@ class ArmResults:
     cut_off: Counts
     near_miss: Counts  # 1 if a wrong answer holds the right one in another form
     actions: Counts  # a checksum of the actions taken
-    # The rest are described in ContextAudit, WriterAudit, ServerAudit and SlotAudit, in records.py.
+    # The rest are described in ContextAudit, WriterAudit, ServerAudit and SlotAudit.
     peak: Counts
     reads: Counts
     resets: Counts

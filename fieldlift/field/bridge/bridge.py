@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -74,13 +74,13 @@ class Meter:
         """The seed comes from the messages and not from their order, which a library's threads may vary."""
         writer, turn = self._writer, self.turn
         form = chat.constraint.text if chat.constraint else ""
-        content = stable_seed(json.dumps([chat.prompt.messages(), form, chat.temperature, chat.max_tokens]))
+        content = stable_seed(json.dumps([chat.prompt.as_openai(), form, chat.temperature, chat.max_tokens]))
         repeats = turn.asked[content]
         turn.asked[content] += 1
         prompt, constraint = chat.prompt, chat.constraint
         if constraint and constraint.kind not in writer.constraints:
             if constraint != ANY_OBJECT:  # The writer would otherwise never learn of the schema.
-                prompt = replace(prompt, user=f"{prompt.user}\n\nReply in JSON with this schema: {form}")
+                prompt = prompt.with_text(-1, f"{prompt.last}\n\nReply in JSON with this schema: {form}")
             constraint = None
         return Request(
             prompt,

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any, NoReturn
 
 from fieldlift.errors import InputError
-from fieldlift.records import Constraint, Prompt
+from fieldlift.records import Constraint, Message, Prompt
 
 Messages = str | Sequence[Mapping[str, Any]]
 
@@ -90,7 +90,7 @@ def _prompt(messages: object) -> Prompt:
     grouped = groupby(map(_message, messages), key=lambda message: message[0])
     joined = [(role, "\n\n".join(text for _, text in group)) for role, group in grouped]
     if len(joined) == 1 and joined[0][0] == "system":
-        return Prompt("", joined[0][1])
+        return Prompt.of("", joined[0][1])
     system = joined.pop(0)[1] if joined[0][0] == "system" else ""
     roles, texts = zip(*joined, strict=True)
     if roles != ("user", "assistant") * (len(roles) // 2) + ("user",):
@@ -98,7 +98,8 @@ def _prompt(messages: object) -> Prompt:
             f"messages in the order {', '.join(['system'] * bool(system) + list(roles)):.200}",
             "Put any system message first, and then begin and end with the user's.",
         )
-    return Prompt(system, texts[-1], turns=tuple(zip(texts[:-1:2], texts[1::2], strict=True)))
+    opening = Prompt.of(system, texts[0]).messages
+    return Prompt((*opening, *map(Message, roles[1:], texts[1:])))
 
 
 def _message(message: object) -> tuple[str, str]:

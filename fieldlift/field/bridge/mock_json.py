@@ -12,7 +12,7 @@ def mock_json(schema_text: str, prompt: Prompt, line: str) -> str:
     """Fill in the schema's fields with `line`. If it names none, copy the prompt's longest JSON example."""
     schema = json.loads(schema_text)
     if schema.get("type") == "object" and "properties" not in schema:
-        return _example(prompt.system) or _example(prompt.user) or "{}"
+        return _example(prompt.system) or _example(prompt.last) or "{}"
     return json.dumps(_instance(schema, schema, line, 0))
 
 

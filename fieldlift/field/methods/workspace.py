@@ -144,7 +144,7 @@ class Workspace:
 
         number, self._requests = self._requests, self._requests + 1
         request = Request(
-            Prompt("", prompt, prefill),
+            Prompt.of("", prompt, prefill),
             stable_seed(self.seed, number),
             self._task.index,
             number,

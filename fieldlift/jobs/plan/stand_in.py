@@ -87,9 +87,9 @@ class StandIn:
         return [self._act(each) if each.role == "actor" else self._write(each) for each in requests]
 
     def _act(self, request: Request) -> Call:
-        user, _, advice = request.prompt.user.rpartition(ADVICE)
+        user, _, advice = request.prompt.last.rpartition(ADVICE)
         action, draws = json.loads(advice), Draws(request.seed)
-        request = replace(request, prompt=replace(request.prompt, user=user))
+        request = replace(request, prompt=request.prompt.with_text(-1, user))
         if choices := request.choices:
             if READ in choices and draws.chance(READ_CHANCE):
                 action = READ

@@ -12,7 +12,7 @@ from fieldlift.config.config import Config
 from fieldlift.errors import InputError
 from fieldlift.models.chat_template import ChatTemplate
 from fieldlift.models.checkpoints.weights import on_hub
-from fieldlift.records import THOUGHT, Tokens, Turns
+from fieldlift.records import THOUGHT, Prompt, Tokens
 
 # What a model writes after an action when it has finished naming it. Changing these changes scores.
 ENDINGS = (".", "\n", ".\n", "\n\n", ".\n\n", " \n", ",", ";", "!", " (")
@@ -60,8 +60,8 @@ class HFTokenizer:
         word, *ended = (HFTokenizer.encode(self, f"word{ending}") for ending in ("", *ENDINGS))
         return tuple(dict.fromkeys([*self.stop_ids, *(ids[-1] for ids in ended if ids[:-1] == word)]))
 
-    def chat(self, system: str, user: str, turns: Turns = ()) -> str:
-        return self.template.chat(system, user, turns)
+    def chat(self, prompt: Prompt) -> str:
+        return self.template.chat(prompt)
 
     def encode(self, text: str) -> Tokens:
         return tuple(self._tokenizer.encode(text, add_special_tokens=False))
@@ -81,10 +81,12 @@ class QuickTokenizer(HFTokenizer):
         self._frame = lru_cache(maxsize=16)(self._find_frame)
         self._line = lru_cache(maxsize=8192)(self._encode)
 
-    def chat(self, system: str, user: str, turns: Turns = ()) -> str:
+    def chat(self, prompt: Prompt) -> str:
         # A template may trim a message, so one with outer whitespace goes through the template itself.
-        frame = self._frame(system) if user and user == user.strip() and not turns else None
-        return frame[0] + user + frame[1] if frame else super().chat(system, user, turns)
+        user = prompt.last
+        is_plain = len(prompt.turns) == 1 and not prompt.tools and user and user == user.strip()
+        frame = self._frame(prompt.system) if is_plain else None
+        return frame[0] + user + frame[1] if frame else super().chat(prompt)
 
     def encode(self, text: str) -> Tokens:
         if not self._by_line:
@@ -101,7 +103,7 @@ class QuickTokenizer(HFTokenizer):
 
     def _find_frame(self, system: str) -> tuple[str, str] | None:
         """Return the text before and after the user's message, or None if the template alters messages."""
-        parts = super().chat(system, TEST_MESSAGE).split(TEST_MESSAGE)
+        parts = super().chat(Prompt.of(system, TEST_MESSAGE)).split(TEST_MESSAGE)
         return (parts[0], parts[1]) if len(parts) == 2 else None
 
 

@@ -15,7 +15,7 @@ from fieldlift.records import Call, Prompt, Request
 
 
 def as_sent(prompt: Prompt) -> str:
-    return "\n".join(f"{message['role']}: {message['content']}" for message in prompt.messages())
+    return "\n".join(f"{message.role}: {message.content}" for message in prompt.messages)
 
 
 class ChatModel:

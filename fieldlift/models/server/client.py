@@ -22,7 +22,7 @@ from fieldlift.records import Constraint, Prompt, Request
 Q = TypeVar("Q")
 A = TypeVar("A")
 
-CONTROL_PROMPT = Prompt("", "Reply with one word.")  # used until the server has answered one of the run's own
+CONTROL_PROMPT = Prompt.of("", "Reply with one word.")  # used until a prompt of the run is answered
 LIMIT, OLDER_LIMIT = "max_completion_tokens", "max_tokens"
 WHEN_DROPPED = {
     "seed": "refuses seed, so none is sent. Its replies can't be reproduced, and arms share no random draws",
@@ -89,7 +89,7 @@ class Server:
     def _chat_once(self, request: Request) -> Reply:
         dropped = self._settings.dropped_fields or ()
         fields = {
-            "messages": [message for message in request.prompt.messages() if message["content"]],
+            "messages": [message for message in request.prompt.as_openai() if message["content"]],
             "temperature": request.temperature,
             OLDER_LIMIT if LIMIT in dropped else LIMIT: request.max_new_tokens,
             "seed": request.seed % 2**31,  # Some services accept only 31-bit seeds.

@@ -87,19 +87,14 @@ class CutCheck:
         """Return the server's count, or 0. The token limit stays, since a server may cut to make room."""
         # A random number comes first, so that no part of the prompt is in the server's cache.
         number = f"{randbelow(10**6):06}\n"
-        prompt = _begin_oldest_message(request.prompt, f"{PADDING * padding}\n")
-        if prompt.system:
-            prompt = replace(prompt, system=number + prompt.system)
-        else:
-            prompt = _begin_oldest_message(prompt, number)
+        oldest = len(request.prompt.messages) - len(request.prompt.turns)
+        padded = _begin_with(f"{PADDING * padding}\n", request.prompt, oldest)
+        prompt = _begin_with(number, padded, 0)
         try:
             return self._server.chat(replace(request, prompt=prompt)).prompt_tokens
         except PromptFailed:
             return 0
 
 
-def _begin_oldest_message(prompt: Prompt, start: str) -> Prompt:
-    if not prompt.turns:
-        return replace(prompt, user=start + prompt.user)
-    (user, reply), *later = prompt.turns
-    return replace(prompt, turns=((start + user, reply), *later))
+def _begin_with(start: str, prompt: Prompt, place: int) -> Prompt:
+    return prompt.with_text(place, start + prompt.messages[place].content)

@@ -1,6 +1,5 @@
 """The agent turns each decision into a request, and reads an action from the answer."""
 
-from dataclasses import replace
 from functools import cache
 
 from fieldlift.config.config import Config
@@ -47,7 +46,7 @@ class Agent:
         prompt = self._prompter.prompt(task, recall, observation, history)
         choices = observation.actions if self._chooses(observation) else ()
         if advice is not None:
-            prompt = replace(prompt, user=with_advice(prompt.user, advice))
+            prompt = prompt.with_text(-1, with_advice(prompt.last, advice))
             if advice in choices and self._config.model in (EXPERT, RANDOM):
                 choices = (advice,)  # These two always follow the advice, so there is nothing to score.
         return Request(

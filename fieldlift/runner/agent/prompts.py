@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from fieldlift.config.config import Config
-from fieldlift.records import Observation, Prompt, Recall, Task
+from fieldlift.records import Message, Observation, Prompt, Recall, Task
 from fieldlift.runner.agent.history import History
 from fieldlift.runner.agent.replies import ACTION, ANSWER
 
@@ -40,9 +40,11 @@ class Prompter:
         later = [Observation(now.stage, past.then) for past in history.steps]
         later[-1] = replace(later[-1], actions=now.actions)
         template = self.config.prompt.next_user
-        *earlier, last = start.user, *(_fill(template, self._slots(task, seen)) or "." for seen in later)
-        turns = tuple(zip(earlier, (past.reply for past in history.steps), strict=True))
-        return Prompt(start.system, last, start.reply_start, turns)
+        messages = list(start.messages)
+        for past, seen in zip(history.steps, later, strict=True):
+            messages.append(Message("assistant", past.reply))
+            messages.append(Message("user", _fill(template, self._slots(task, seen)) or "."))
+        return replace(start, messages=tuple(messages))
 
     def _single_turn(self, task: Task, recall: Recall, shown: Observation, now: Observation) -> Prompt:
         template = self.config.prompt
@@ -58,7 +60,7 @@ class Prompter:
             system, user = (memory + system, user) if system else (system, memory + user)
         elif memory and self.place == "near":
             user = f"{user}\n{memory.rstrip()}"
-        return Prompt(system, user, reply_start)
+        return Prompt.of(system, user, reply_start)
 
     def _reply_format(self, now: Observation) -> str:
         if (own := self.config.prompt.reply_format) is not None:

@@ -17,7 +17,7 @@ from fieldlift.field.bridge.memory import close_bridges, library_memory
 from fieldlift.field.bridge.unmetered import watching
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.scripted import WordTokenizer
-from fieldlift.records import Call, Constraint, Prompt
+from fieldlift.records import Call, Constraint
 from fieldlift.runner.context import build_context
 from tests.field.bridge.libraries import CallsLate
 
@@ -76,7 +76,8 @@ def test_the_openai_client_gets_the_writers_reply_and_its_token_counts():
         reply="<think>Hm.</think> Go left. END more",
     )
     ((request,), (choice,)) = trial.requests, trial.result.choices
-    assert request.prompt == Prompt("A", "D\n\nE", turns=(("B", "C"),))
+    sent = [(message.role, message.content) for message in request.prompt.messages]
+    assert sent == [("system", "A"), ("user", "B"), ("assistant", "C"), ("user", "D\n\nE")]
     assert (request.role, request.temperature, request.max_new_tokens) == ("writer", 0.3, 7)
     assert (choice.message.content, choice.finish_reason) == ("Go left.", "length")
     assert (trial.result.usage.prompt_tokens, trial.result.usage.completion_tokens) == (11, 7)
@@ -107,7 +108,7 @@ def test_json_is_asked_for_as_a_constraint_and_other_text_is_counted_as_unusable
 def test_a_writer_that_cannot_enforce_a_schema_is_shown_it():
     form = {"type": "json_schema", "json_schema": {"schema": {"type": "array"}}}
     trial = Trial(lambda bridge: bridge.chat("A", response_format=form), enforced=())
-    assert trial.requests[0].prompt.user == 'A\n\nReply in JSON with this schema: {"type": "array"}'
+    assert trial.requests[0].prompt.last == 'A\n\nReply in JSON with this schema: {"type": "array"}'
     assert (trial.requests[0].constraint, trial.flaws) == (None, ["it is not JSON"])
 
 

@@ -31,7 +31,7 @@ class Bench:
         self.field, self.prompts, self.flaws, self.replies, self.index = Field(), [], [], [], 0
 
     async def ask(self, request, flaw):
-        self.prompts.append(request.prompt.user)
+        self.prompts.append(request.prompt.last)
         call = Call(
             0, "writer", 0, "", "", 0, text=(reply := self.replies.pop(0)), unseen_tokens=len(reply.split())
         )

@@ -11,4 +11,4 @@ def model_at(mock, **settings):
 
 
 def requests_for(*texts):
-    return [Request(Prompt("", text), task, task, 0, max_new_tokens=50) for task, text in enumerate(texts)]
+    return [Request(Prompt.of("", text), task, task, 0, max_new_tokens=50) for task, text in enumerate(texts)]

@@ -14,7 +14,7 @@ FILTER, REFUSAL = "content filter", "refusal"
 def ask(mock, *answers):
     mock.trouble = lambda number, _: answers[number - 1]
     server = Server(Config(base_url=mock.url, model="big", retries=1))
-    return server.chat(Request(Prompt("", "Which way?"), 1, 0, 0, max_new_tokens=50))
+    return server.chat(Request(Prompt.of("", "Which way?"), 1, 0, 0, max_new_tokens=50))
 
 
 def choice(**parts):

@@ -7,7 +7,7 @@ from os.path import commonprefix
 import pytest
 
 from fieldlift.models.server.failures import PromptCut
-from fieldlift.records import Prompt
+from fieldlift.records import Message, Prompt
 from tests.helpers import cli, lines, logs
 from tests.mock_server import chat
 from tests.models.server.served import model_at, requests_for
@@ -58,12 +58,13 @@ def serve(mock, count, read=whole, omits_cached=False):
 def play(model, steps=100):
     """Yield the replies in a chat that grows by a turn at each step."""
     (request,) = requests_for("")
-    turns = [("Your task is to put the key in the box.", "look")]
+    turns = [Message("user", "Your task is to put the key in the box."), Message("assistant", "look")]
     for step in range(steps):
-        prompt = Prompt("Play the game.", "Go on.", "", tuple(turns))
+        prompt = Prompt((Message("system", "Play the game."), *turns, Message("user", "Go on.")))
         (call,) = model.answer([replace(request, prompt=prompt)])
         yield call.text
-        turns.append((f"You are in room {step}. You see a shelf, a lamp and 12 boxes.", "open the door"))
+        turns.append(Message("user", f"You are in room {step}. You see a shelf, a lamp and 12 boxes."))
+        turns.append(Message("assistant", "open the door"))
 
 
 @pytest.mark.parametrize("omits_cached", [False, True])

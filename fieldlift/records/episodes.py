@@ -1,0 +1,92 @@
+"""What a finished task leaves in the log."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from fieldlift.records.calls import TaskCalls
+from fieldlift.records.memory import MemoryEvent
+from fieldlift.records.sparse import SPARSE
+from fieldlift.records.tasks import Key, Label, Outcome, Step
+
+
+@dataclass(frozen=True)
+class SlotAudit:
+    """What a task's slot held. A claim is a note's statement that an action works at a stage."""
+
+    items: int = 0
+    padding_tokens: int = 0
+    notes: int = 0  # the items that make a claim
+    true_notes: int = 0  # the notes whose claims are all true for this task
+    claims: int = 0
+    true_claims: int = 0
+    unswapped: int = 0
+
+
+@dataclass(frozen=True)
+class WriterAudit:
+    """A memory method's model calls during one task. The episode's token counts include them."""
+
+    calls: int = 0
+    tokens: int = 0
+    unusable: int = 0
+
+
+@dataclass(frozen=True)
+class ServerAudit:
+    """The replies that a chat endpoint withheld during one task, and those that passed their token limit."""
+
+    filtered: int = 0
+    refused: int = 0
+    writer_filtered: int = 0
+    writer_refused: int = 0
+    over_limit: int = 0
+
+
+@dataclass(frozen=True)
+class ContextAudit:
+    peak: int = 0  # the tokens in the task's longest prompt to the actor
+    reads: int = 0  # how often an archived entry was read
+    resets: int = 0  # how often the working context was reset during the task
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    """One line of `episodes/`. It holds no float and no time, so equal runs are equal bytes."""
+
+    task: int
+    task_id: str
+    key: Key
+    success: bool
+    cost: int
+    optimal_cost: int | None
+    retrieved: tuple[str, ...]
+    memory_tokens: int
+    prompt_tokens: int
+    generated_tokens: int
+    steps: tuple[Step, ...]
+    memory_events: tuple[MemoryEvent, ...]
+    slot: SlotAudit = SlotAudit()
+    label: Label | None = None
+    cut_off: int = 0  # replies that reached their limit before they had given an answer
+    writer: WriterAudit = WriterAudit()
+    composed: tuple[tuple[str, str], ...] = ()  # the id and text of each transient note in the slot
+    context: ContextAudit = ContextAudit()
+    recurs: bool | None = None  # with --bursts, whether the task's building comes back
+    server: ServerAudit = field(default=ServerAudit(), metadata=SPARSE)
+    score: tuple[int, int] | None = field(default=None, metadata=SPARSE)  # a numerator and a denominator
+    thoughts: tuple[str, ...] = field(default=(), metadata=SPARSE)
+    dropped_steps: int = field(default=0, metadata=SPARSE)  # the most earlier steps that one prompt left out
+    embedded: int = field(default=0, metadata=SPARSE)  # the texts that a method embedded through its bridge
+    near_miss: bool = field(default=False, metadata=SPARSE)
+    fault: str = field(default="", metadata=SPARSE)  # why the task could not be played to its end
+
+    @property
+    def outcome(self) -> Outcome:
+        score = self.score and Fraction(*self.score)
+        return Outcome(self.success, self.cost, self.optimal_cost, score, self.near_miss)
+
+
+@dataclass(frozen=True)
+class EpisodeResult:
+    episode: Episode
+    calls: TaskCalls
