@@ -11,11 +11,12 @@ from fieldlift.cli.output import Console
 from fieldlift.deposits.synthesis import transcript
 from fieldlift.envs.base import Attempt, Environment
 from fieldlift.envs.one_call import OneCall
+from fieldlift.envs.tools.attempt import ToolAttempt
 from fieldlift.errors import FieldliftError, InputError, ParityNotMet
 from fieldlift.field.bridge.bridge import Bridge
 from fieldlift.field.methods.method import Method
 from fieldlift.field.methods.workspace import Workspace
-from fieldlift.records import WORKED, Deposit, Experience, Observation, Outcome, Step, Task
+from fieldlift.records import WORKED, Deposit, Experience, Observation, Outcome, Step, Task, Tool
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,6 +39,8 @@ __all__ = [
     "ParityNotMet",
     "Step",
     "Task",
+    "Tool",
+    "ToolAttempt",
     "Workspace",
     "check_environment",
     "check_method",

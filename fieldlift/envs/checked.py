@@ -10,8 +10,9 @@ from typing import Any
 
 from fieldlift.envs.base import Attempt
 from fieldlift.envs.one_call import OneCall
+from fieldlift.envs.tools.schemas import plain_tool
 from fieldlift.errors import InputError
-from fieldlift.records import WORKED, Observation, Outcome
+from fieldlift.records import WORKED, Observation, Outcome, Tool
 
 MAX_STEPS = 1_000
 MAX_DENOMINATOR = 10**6  # of the ratio that replaces a float score, so that 0.1 + 0.2 becomes 3/10
@@ -42,7 +43,17 @@ class CheckedAttempt:
         # Plug-ins that declare their actions have always been free to show any value.
         is_text = isinstance(seen.text, str) or bool(self._actions)
         self._expect(is_text, "an Observation's text must be a string", seen.text)
-        return Observation(str(seen.stage), str(seen.text), self._offered(seen.stage, seen.actions))
+        actions = self._offered(seen.stage, seen.actions)
+        tools = self._tools(seen.tools)
+        self._expect(not (actions and tools), "an Observation may offer actions or tools, but not both")
+        return Observation(str(seen.stage), str(seen.text), actions, tools)
+
+    def _tools(self, given: Any) -> tuple[Tool, ...]:
+        listed = isinstance(given, list | tuple) and all(isinstance(tool, Tool) for tool in given)
+        self._expect(listed, "an Observation's tools must be a list of Tool", given)
+        tools = tuple(map(plain_tool, given))
+        self._expect(len({tool.name for tool in tools}) == len(tools), "two of its tools have one name")
+        return tools
 
     def _offered(self, stage: str, given: Any) -> tuple[str, ...]:
         listed = isinstance(given, Iterable) and not isinstance(given, str)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from fieldlift.config.config import Config
-from fieldlift.envs.base import Environment, close_attempt
+from fieldlift.envs.base import Environment, close_attempt, solution_of
+from fieldlift.envs.tools.guesses import guess
 from fieldlift.field.arms.arm import StreamId
 from fieldlift.field.bridge.memory import close_bridges
 from fieldlift.field.bridge.mock_json import mock_json
@@ -148,8 +149,14 @@ def _played(env: Environment, index: int, choice: int) -> Iterator[object]:
     yield env.task(index)
     attempt = env.start(index)
     yield "the start"
+    draws = Draws(index, choice)
     while seen := attempt.observe():
         yield seen
-        yield attempt.act((seen.actions or GUESSES)[choice])
+        if seen.tools:
+            # Made-up calls seldom reach a tool's real work, so one of the two plays follows the solution.
+            solved = solution_of(attempt) if choice == 0 else None
+            yield attempt.act(solved or guess(seen.tools, draws))
+        else:
+            yield attempt.act((seen.actions or GUESSES)[choice])
     yield attempt.outcome()
     close_attempt(attempt, env)

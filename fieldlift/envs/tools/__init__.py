@@ -1,0 +1,1 @@
+"""Attempts in which the agent calls tools and talks to a user."""
