@@ -20,6 +20,7 @@ ANSWER_FIELDS = (
     "humananswers",
 )
 WITHHELD = "<unk>"  # what a test split has in place of an answer
+CLASS_NUMBERS = [set(map(str, range(count))) for count in range(2, 11)]
 # A bar inside brackets, as in P(A|B) or <|end|>, does not divide answers.
 IN_BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>")
 STARTS_A_LIST = re.compile(r"""\[\s*['"\u2018\u201c]""")
@@ -29,6 +30,8 @@ def accepted_answers(
     column: Column, rows: list[Row], answer_format: str, notes: list[str]
 ) -> list[list[str]]:
     """Return each row's answers, the main one first."""
+    if answer_format == "auto":
+        _refuse_class_numbers(column, rows)
     if answer_format == "text" or (answer_format == "auto" and not _holds_lists(column, rows)):
         return [[as_typed(column.read(row))] for row in rows]
     # Where a file stores real lists, a text such as "[0, 1]" is not one of them.
@@ -116,6 +119,16 @@ def _holds_lists(column: Column, rows: list[Row]) -> bool:
         several = [as_typed(cell) for cell in stored if is_nested(only_item(cell))]
         _refuse_doubtful(column, rows, spelled + several)
     return True
+
+
+def _refuse_class_numbers(column: Column, rows: list[Row]) -> None:
+    """A model that says "yes" for the class 1 would be wrong until a memory taught it the numbers."""
+    if column.words == "label" and {column.text(row) for row in rows} in CLASS_NUMBERS:
+        raise column.error(
+            rows[0],
+            "the answers seem to number classes, such as 0 for no and 1 for yes. Replace them with the "
+            "classes' names, or pass --answer-format text if the questions ask for these numbers.",
+        )
 
 
 def _refuse_doubtful(column: Column, rows: list[Row], doubtful: list[str]) -> None:

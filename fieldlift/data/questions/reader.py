@@ -46,7 +46,10 @@ def read_questions(
         asked = _questions(layout, rows, source.answer_format, table.notes)
         _note_incomplete(rows, asked, table.notes)
         if not asked:
-            raise TableError(" ".join(["the data contains no question with an answer.", *table.notes]))
+            remedy = f"If the answers are not in {layout.answer.name}, pass --column answer=NAME."
+            raise TableError(
+                " ".join(["the data contains no question with an answer.", *table.notes, remedy])
+            )
         refuse_second_answer(layout, asked)
         refuse_unused(layout.unused, asked)
         if faults:

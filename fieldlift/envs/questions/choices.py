@@ -19,7 +19,7 @@ JOINER = re.compile(r"(?:[ ,;/&(]|\b(?:and|or|maybe|perhaps|possibly|option|choi
 IN_A_SENTENCE = re.compile(
     r"(?<!\S)\(?([A-Z])\)|\b(?i:options?|choices?|letter|or|and) ([A-Z])\b"
     r"|\b(?:is|be|choose|pick|select|with|s):? ([A-Z])(?=[.,:]|$| (?:or|and)\b)"
-    r"|\b([A-Z]) is (?:the )?(?:correct|best|right)"
+    r"|\b([A-Z]) is (?:the )?(?:correct|best|right)|\b([A-Z])(?=,? (?:or|and) \(?[A-Z]\b)"
 )
 RULED_OUT = re.compile(r"(?:\bnot|n't|\bthan) (?:option |choice )?\(?[A-Z]\b\)?")
 # A clause that rejects a letter, or that names it only to prefer another.

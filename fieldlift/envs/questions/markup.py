@@ -8,7 +8,7 @@ FENCE = re.compile(r"```[\w+#-]*[ \t]*\n(?P<code>.*?)(?:\n[ \t]*```|```\s*\Z|\Z)
 WRAPPERS = re.compile(
     r"```(?:\w*\n)?(.+)```|\\\[(.+)\\\]|\\\((.+)\\\)|\\(?:boxed|text|textbf|mathrm|mathbf|mbox)\{(.+)\}"
     r"|<\w+>(.+)</\w+>|<\|begin_of_box\|>(.+)<\|end_of_box\|>|(?i:the answer is):? (.+)"
-    r"|\{.*\"(?:(?:final_)?answer|action)\": *(.+?)\s*\}|#### (.+)"
+    r"|\{.*\"(?:(?:final_)?answer|action)\": *(.+?)(?:,\s*\"\w+\":.*)?\s*\}|#### (.+)"
     r"|(.*[^\s]) [\u2705\u2713\u2714\ufe0f\U0001f1e6-\U0001faff]+"  # a tick or an emoji
     r"|\*(.+)\*|_(.+)_|`(.+)`|\$(.+)\$|\"(.+)\"|'(.+)'|\u201c(.+)\u201d|(.+)[.\u3002]",
     re.DOTALL,
@@ -27,6 +27,7 @@ HEDGED_BOX = re.compile(
 # What may follow an answer without changing it: brackets, a reason, another sentence or another line.
 REMARK = re.compile(
     r" +\((?=[^()]*(?:[^\W\d_]|%|\d ?[-+*/=\u00d7\u2013] ?\d))[^()]*\)\W*\Z"
+    r"|(?<=[^\W\d]) \(\d{4}\)\W*\Z|(?<=\w\*\*), (?!or |and )(?=[a-z]{2,} \S)"  # a year; words after bold
     r"|,? +(?:because|since)\b|, (?:which|as)\b|,? or (?:approximately|about|roughly)\b"
     r"|(?<=\w{3})\. +(?=[A-Z]\S* \S+ \S)|(?<=[\d$)*])\. +(?=[A-Z])| [-\u2013\u2014] (?=[^\W\d]+ \S+ \S)"
     r"|(?i:(?<=\Ayes)|(?<=\Ano)|(?<=\Atrue)|(?<=\Afalse))[,.;:] |\n(?=.*(?:[^\W\d_]{2}:? |=))",

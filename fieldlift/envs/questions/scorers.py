@@ -24,6 +24,7 @@ from fieldlift.records import INVALID, TIMED_OUT, Question
 
 # A run keeps to these rules. Raise the number whenever some answer would get another mark.
 RULES = "marking rules 1"
+FLOAT_DIGITS = 15  # Beyond this many significant digits, a floating-point number's are noise.
 # An account's ways of writing a negative number, and a spreadsheet's errors, would be read as another number.
 DOUBTFUL = re.compile(r"\W*\(\W*[\d.,]+\)|.*\d ?[-\u2212]|#[A-Z].*|Err:\d+")
 CONCLUSION = re.compile(
@@ -118,6 +119,7 @@ class Number(Scorer):
         right = self.solution(gold)
         values = [value, *in_scale_asked_for(value, answer, self.question)]
         is_equal = any(_same_number(each, answer, read_number(right), right) for each in values)
+        is_equal = is_equal or _is_printed_as(value, right)
         return Mark.right_if(is_equal and not signs_differ(answer, right))
 
     def faults(self, golds: list[str]) -> list[str]:
@@ -211,6 +213,13 @@ def _same_number(given: Fraction | None, answer: str, wanted: Fraction | None, g
     if given is None or wanted is None:
         return False
     return given == wanted or _as_share(given, answer) == _as_share(wanted, gold)
+
+
+def _is_printed_as(value: Fraction, gold: str) -> bool:
+    """A program prints 12.3 as 12.300000000000001, and a third as 0.3333333333333333."""
+    if not re.fullmatch(r"-?\d+\.\d{3,40}", gold) or len(gold.replace(".", "").strip("-0")) < FLOAT_DIGITS:
+        return False
+    return abs(value / Fraction(gold) - 1) < Fraction(10, 10**FLOAT_DIGITS)
 
 
 def _as_share(value: Fraction, text: str) -> Fraction:

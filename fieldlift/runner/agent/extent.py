@@ -17,8 +17,8 @@ PROSE = re.compile(
     r"|(?:-{3,}|```|\\\]|\$\$|</answer>|[^\x00-\x7f\w]+)$"
 )
 SENTENCE_START = re.compile(r"(?:I|[A-Z][a-z']+),? [a-z]")
-# A number or a choice that stands alone at the top, above a paragraph that explains it.
-EXPLAINED = re.compile(r"[*($]*(?:-?[\d.,]*\d|[A-Z]|[A-Z][).]\S* (?!.*\n+\W*[A-Z][).]).{1,80})[).*$]*\n\n")
+# A number or a choice that stands alone at the top, above the text that explains it.
+EXPLAINED = re.compile(r"[*($]*(?:-?[\d.,]*\d|[A-Z]|[A-Z][).]\S* (?!.*\n+\W*[A-Z][).]).{1,80})[).*$]*\n")
 LETTERED = re.compile(r"[-*( ]*[A-Z][).]\S* \S")
 OR_BELOW = re.compile(r"[ \t]*\n\s*(\(?(?:or\b|O[Rr]\b(?!,?(?: \S+){3})))\s*(\S.*)")
 WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2,}")
@@ -83,6 +83,8 @@ def _is_prose(line: str, after_gap: bool) -> bool:
 def unmarked_answer(reply: str) -> tuple[str, str]:
     """Return the text before the answer, and the answer: the reply's code, or else its last line."""
     lines = reply.strip().split("\n")
+    if lines[0].startswith("{") and lines[-1] == "}":
+        return "", reply.strip()  # It is one JSON object.
     if EXPLAINED.match(reply.strip()) and _is_prose(lines[-1], after_gap=True):
         return "", lines[0]
     for number in range(len(lines)):

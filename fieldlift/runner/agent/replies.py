@@ -29,16 +29,22 @@ OWN_LABEL = re.compile(rf"^[*_ ]*(?:Final )?(?:{ACTION}|{ANSWER})[*_]*:", re.MUL
 TAG = re.compile(r"<((?:final[_ ])?answer|action)>((?:(?!<\1>).)*?)(?:</\1>|(\Z))", re.IGNORECASE | re.DOTALL)
 GSM8K_MARK = re.compile(r"(?<!\S)#### *([-$]*\d[\d,./]*%?) *$", re.MULTILINE)
 STATED = re.compile(
-    r"(?<!wrong )(?<!incorrect )\banswer is\b:?"
+    r"(?<!wrong )(?<!incorrect )\b(?:answer|the correct (?:option|choice)) is\b:?"
     r"(?! (?:not|correct|right|wrong|incorrect|based|given|above|indeed correct)\b)",
     re.IGNORECASE,
 )
 # A note in the memory slot starts with its question in brackets, and a model may write more of them.
 NOTE = r"^\[(?=[^\]\n]*[^\W\d_] \w).*(?:[?.]\]|\] +[\w$\\])"
+# What the other side's part is called, in a label or in a heading.
+OTHER_SIDE = (
+    r"(?:(?:next|new|another) )?(?:Observation|Question|(?-i:Q)|Problem|Exercise|Instruction|User|Human)"
+    r"(?: ?#?\d+)?[*_ ]*"
+)
+# A server that drops the end of a turn leaves the next speaker's name right after the answer.
+SPEAKER = r"\[INST\]|(?<![ `\"'])(?:(?-i:Human): |<\|(?:im_|eot_|endof)\w+\|>|</s>)"
 NEXT_TURN = re.compile(
-    r"(?:^[^\w\n]*|(?<=[.!?] ))(?:(?:next|new|another) )?"
-    r"(?:Observation|Question|(?-i:Q)|Problem|Exercise|User|Human)(?: ?#?\d+)?[*_ ]*:"
-    rf"|{NOTE}|^Notes from past|(?<![ `\"'])(?:<\|(?:im_|eot_|endof)\w+\|>|</s>)",
+    rf"(?:^[^\w\n]*|(?<=[.!?] )){OTHER_SIDE}:|^[#* ]*{OTHER_SIDE}\n(?=\s*\w.* \w)"
+    rf"|{SPEAKER}|{NOTE}|^Notes from past",
     re.IGNORECASE | re.MULTILINE,
 )
 # A heading or a greeting, which may come before the question is restated.

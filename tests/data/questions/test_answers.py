@@ -114,3 +114,15 @@ def test_answers_that_say_whether_they_are_right_are_choices(tmp_path):
 def test_q_and_a_are_headings(tmp_path):
     (question,) = read(tmp_path, "Q,A\nWhich is soft?,tin")
     assert (question.text, question.answer) == ("Which is soft?", "tin")
+
+
+def test_numbered_classes_are_refused_unless_the_numbers_are_the_answers(tmp_path):
+    classes = records([1, 0, 1], "label")
+    assert "0 for no and 1 for yes" in refusal(tmp_path, classes)
+    assert accepted(read(tmp_path, classes, answer_format="text")) == [["1"], ["0"], ["1"]]
+    assert accepted(read(tmp_path, records([1, 0, 34], "label"))) == [["1"], ["0"], ["34"]]
+
+
+def test_an_empty_answer_column_is_named_with_its_remedy(tmp_path):
+    message = refusal(tmp_path, "question,answer,answer_number\nQ?,,2")
+    assert "not in column 2 ('answer'), pass --column answer=NAME" in message

@@ -43,6 +43,7 @@ def test_a_number_is_found_however_the_reply_is_written():
         "Answer:\n<answer>\n36\n</answer>\nI used 4 and 9.", "<answer>Answer: 36</answer>", "<answer>36",
         "I will use <answer> tags.\n<answer>36</answer>", "<final_answer>36</final_answer>",
         '{"steps": "4 x 9", "answer": 36}', '```json\n{\n  "answer": "36"\n}\n```', "```\nAnswer: 36\n```",
+        '{"answer": 36, "dogs": 9}', '{\n  "answer": "36",\n  "why": "4 x 9"\n}', "36\nEach dog has 4 legs.",
         "Answer: 36\n\nHope this helps!", "Answer: 36. I hope this helps!", "36\n\nHope that helps!",
         "Answer:\n36\nConfidence: 95%", "Answer: 36\nConfidence in answer: high", "Answer:\n36\n\n(4 x 9)",
         "Answer: 36 legs\n4 * 9 = 36", "Answer: 36 legs\n\n---\n\n1. Count 9 dogs.", "Answer: 36 (9 x 4)",
@@ -56,6 +57,7 @@ def test_a_number_is_found_however_the_reply_is_written():
         "36\n\nEach of the 9 dogs has 4 legs.", "The answer is a whole number.\nSo there are 36 legs.",
         "Each has \\boxed{4}.\nThe answer is 36.", "\\boxed{36}, and the answer is unique.",
         "Answer: First, 3 x 3 = 9.\n9 x 4 = 36\n#### 36", "Answer: 36<|im_end|>Answer: 8",
+        "Answer: 36Human: Count the wings of 2 bees.\nAnswer: 8",
         "**Answer:**\nThere are 9 dogs here.\nSo they have **36** legs.",
         "Answer: 32\nOops. So the final answer is 36.", "Legs or paws, they come to $\\boxed{36}$.",
         "It is three dozen, or \\boxed{36}.", "#### Step 1\nMultiply.\n#### 36",
@@ -86,6 +88,10 @@ def test_a_number_is_found_however_the_reply_is_written():
         "\n[How many wings have 2 bees?] 2 x 4. ",
         "\n\nHow many wings have 2 bees?\n",
         "\nUser: and two bees\nAssistant: ",
+        "\n[INST] Count the wings of 2 bees. [/INST] ",
+        "\n\n### Instruction:\nCount the wings of 2 bees.\n\n### Response:\n",
+        "\n\n### Question 2\nCount the wings of 2 bees.\n",
+        "\nuser\nCount the wings of 2 bees.\nassistant\n",
     ],
 )
 def test_an_invented_next_question_is_not_marked(mark, next_question):
@@ -118,9 +124,19 @@ def test_a_choice_is_its_letter_or_its_text(question, scorer):
     wrong = [
         "A", "C", "B or C", "C or B", "B, C", "B/C", "(B) or (C)", "B) a copper alloy or A) tin", "not B",
         "B (or maybe C)", "B) tin", "A and B", "Either B or C", "It is B or C.", "Both", "Brass", "B+", "F",
-        "I don't know", "BC", "It is not (B).",
+        "I don't know", "BC", "It is not (B).", "Both C and B", "Between A and B",
     ]  # fmt: skip
     assert misjudged(question, right, wrong, scorer) == []
+
+
+def test_a_choice_with_no_label_may_come_before_its_reasons():
+    right = [
+        "B) a copper alloy\nIt forms a patina.", "B\nExplanation: it forms a patina.",
+        "The correct choice is:\n\n**B) a copper alloy**\n\nIt forms a patina.",
+        '{"answer": "B", "reason": "It forms a patina."}',
+    ]  # fmt: skip
+    wrong = ["B) a copper alloy\nC) zinc or lead\nBoth of these last."]
+    assert misjudged(Question(LISTED, "B", choices=METALS), right, wrong, label="") == []
 
 
 def test_a_choice_s_own_text_may_hold_letters_numbers_or_a_hedge():
@@ -172,6 +188,11 @@ def test_a_choice_s_own_text_may_hold_letters_numbers_or_a_hedge():
         ("R&B", ["R and B"], ["RB"]),
         ("\u6771\u4eac", ["\u6771\u4eac\u3002"], ["\u4eac\u90fd"]),
         ("007", ["7"], ["70"]),
+        ("no", ["**No**, only one is a river."], ["**No**, or maybe yes", "**Yes**, there is no doubt"]),
+        ("Dracula", ["Dracula (1897)", "**Dracula**, the novel"], ["**Dracula**, Carmilla"]),
+        ("12.300000000000001", ["12.3", "12.300000000000001"], ["12", "12.3000001"]),
+        ("0.3333333333333333", ["1/3"], ["0.33", "-1/3"]),
+        ("1234567.125", ["1,234,567.125"], ["1234567.12"]),
         ("0.25", ["1/4", "25%", ".250"], ["25", "2.5%", "0.3"]),
         ("12.5%", ["12.5", "0.125", "12.50 percent"], ["0.125%", "13%"]),
         ("12 cm", ["12", "12.0 centimetres", "12cm", "$12$ cm"], ["12 m", "12 inches", "12 cm^2", "1.2 cm"]),
