@@ -47,7 +47,7 @@ def plan(
     if not asked.scripted:
         reporter.say("Checking the model and the machine.")
     given = {deposit.text for file in fields.values() for field in file.fields for deposit in field.deposits}
-    resolved = Resolved(asked, given_notes=nlargest(100, given, len), finished=finished)
+    resolved = Resolved(asked, dry_run, given_notes=nlargest(100, given, len), finished=finished)
     if existing:
         resolved.earlier_seeds, resolved.earlier_arms = existing.config.seeds, existing.config.arms
     if executor.remote:
@@ -56,7 +56,7 @@ def plan(
                 "--ray starts local engines, so it can't be used with a server. Use --concurrency instead."
             )
         (resolved,) = LOCAL.call(with_data, resolved, log=None)
-    *_, resolved = executor.call(resolve, resolved, dry_run, log=None)
+    *_, resolved = executor.call(resolve, resolved, log=None)
     manifest = _manifest(resolved, fields, folder, redo)
     for note in [*resolved.notes, *resolved.report_notes]:
         reporter.say(note)

@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import replace
 
-from fieldlift.models.base import Tokenizer, Unanswered
+from fieldlift.models.base import Unanswered
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.server.client import Server
 from fieldlift.models.server.failures import PromptFailed, ServerError
@@ -29,7 +29,7 @@ PROBES = (
 PROBE_TOKENS = 64
 
 
-def resolve_constraints(resolved: Resolved, tokenizer: Tokenizer, dry_run: bool) -> None:
+def resolve_constraints(resolved: Resolved) -> None:
     """`resolved` holds the settings of the model that writes the memories."""
     config = resolved.config
     if config.scripted or not resolved.unset("writer_constraints"):
@@ -39,9 +39,9 @@ def resolve_constraints(resolved: Resolved, tokenizer: Tokenizer, dry_run: bool)
         resolved.notes.append("The writer's replies get no constraints, which would rule out its thought.")
         return
     if config.served:
-        if dry_run:  # The server may not be up yet.
+        if resolved.dry_run:  # The server may not be up yet.
             return
-        kinds = [probe.kind for probe in PROBES if _is_enforced(probe, resolved, tokenizer)]
+        kinds = [probe.kind for probe in PROBES if _is_enforced(probe, resolved)]
         if lacking := [probe.kind for probe in PROBES if probe.kind not in kinds]:
             resolved.notes.append(
                 f"The server doesn't enforce these constraints on a reply: {', '.join(lacking)}. The writer "
@@ -51,8 +51,9 @@ def resolve_constraints(resolved: Resolved, tokenizer: Tokenizer, dry_run: bool)
         resolved.pick(writer_constraints=kinds)
 
 
-def _is_enforced(probe: Constraint, resolved: Resolved, tokenizer: Tokenizer) -> bool:
+def _is_enforced(probe: Constraint, resolved: Resolved) -> bool:
     config = resolved.config
+    tokenizer = resolved.tokenizer
     request = Request(Prompt.of("", QUESTION), 0, 0, 0, "writer", (), config.temperature, PROBE_TOKENS, probe)
     try:
         if config.server_api == "chat":

@@ -19,7 +19,6 @@ from fieldlift.envs.guarded import first_observation, start_attempt, task_of
 from fieldlift.errors import InputError, TaskFault
 from fieldlift.field.arms.arm import Arm
 from fieldlift.field.arms.kinds import FULL_HISTORY
-from fieldlift.models.base import Tokenizer
 from fieldlift.models.encoding import Encoder
 from fieldlift.records import Experience, Observation, Recall, Request, Step, Task
 from fieldlift.resolve.libraries import fixed_prompt_tokens
@@ -55,8 +54,9 @@ class _Sizes:
     record: int = 1  # an episode as a memory method sees it
 
 
-def check_context(resolved: Resolved, tokenizer: Tokenizer) -> None:
-    config, encoder = resolved.config, Encoder(tokenizer, context=2**63)
+def check_context(resolved: Resolved) -> None:
+    config = resolved.config
+    encoder = Encoder(resolved.tokenizer, context=2**63)
     openings, too_long = _longest_openings(config, encoder)
     if too_long:
         problem = _describe_too_long(config, encoder, max(too_long, key=lambda opening: opening.tokens))
@@ -78,7 +78,7 @@ def check_context(resolved: Resolved, tokenizer: Tokenizer) -> None:
         )
     context = (config.writer or config).context
     for arm in (arm for arm in resolved.active_arms if arm.writes and not arm.source):
-        fixed = fixed_prompt_tokens(config, arm, tokenizer)
+        fixed = fixed_prompt_tokens(config, arm, resolved.tokenizer)
         if (needed := fixed + _writer_prompt(config, arm, encoder, sizes)) > context:
             resolved.notes.append(
                 f"Warning: writing a memory of {arm} may need about {needed:,} tokens, but the writer's "

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from fieldlift.config.config import Config
 from fieldlift.config.loading import read_settings
 from fieldlift.errors import InputError
 from fieldlift.models.base import Tokenizer
@@ -21,12 +22,12 @@ THINKING_TOKENS = 1024
 GPU_WINDOW = 64  # This gives batches of hundreds of prompts.
 
 
-def resolve_local_model(resolved: Resolved, dry_run: bool) -> Tokenizer:
+def resolve_local_model(resolved: Resolved) -> Tokenizer:
     _pin_adapter(resolved)
     if resolved.config.model not in ("auto", *QWEN_GB):
         pin(resolved, "model", "revision")  # This reports a mistyped name before torch is imported.
     if resolved.unset("device"):
-        with resolved.tolerating(dry_run):
+        with resolved.tolerating():
             check_no_idle_card()
     hardware = find_hardware(resolved.config.device)
     hardware = replace(hardware, free_gb=hardware.free_gb * resolved.share)
@@ -41,18 +42,23 @@ def resolve_local_model(resolved: Resolved, dry_run: bool) -> Tokenizer:
     if hardware.device == "cuda":
         resolved.pick_defaults(window=GPU_WINDOW)
 
-    model = resolved.config.model
-    shape = Shape(QWEN_GB[model] * GB / 2, None, True) if model in QWEN_GB else read_shape(resolved.config)
+    shape = shape_of(resolved.config)
     _pick_dtype_and_context(resolved, shape, hardware)
-    with resolved.tolerating(dry_run):
+    with resolved.tolerating():
         resolved.notes.append(backend_for(resolved.config).check_memory(shape, hardware))
-    with resolved.tolerating(dry_run):
+    with resolved.tolerating():
         if "revision" not in resolved.picked:
             pin(resolved, "model", "revision")
     if "revision" not in resolved.picked:
         resolved.notes.append("The prompt is shown in a stand-in chat template, not the model's own.")
         return WordTokenizer()
     return load_tokenizer(resolved.config)
+
+
+def shape_of(config: Config) -> Shape:
+    if config.model in QWEN_GB:
+        return Shape(QWEN_GB[config.model] * GB / 2, None, True)
+    return read_shape(config)
 
 
 def largest_qwen(free_gb: float) -> str:

@@ -9,6 +9,7 @@ from fieldlift.config.config import Config
 from fieldlift.envs.guarded import first_openings
 from fieldlift.errors import InputError
 from fieldlift.field.arms.arm import Arm
+from fieldlift.models.base import Tokenizer
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.scripted import WordTokenizer
 from fieldlift.records import Recall, Request
@@ -18,20 +19,30 @@ from fieldlift.runner.agent import Agent
 @dataclass
 class Resolved:
     config: Config
+    dry_run: bool = False
+    offline: bool = False  # for a plan, which asks no GPU, engine or server
     picked: dict[str, Any] = field(default_factory=dict)  # the settings that fieldlift chose
     notes: list[str] = field(default_factory=list)
     machine: dict[str, str] = field(default_factory=dict)
     report_notes: list[str] = field(default_factory=list)  # These two are also kept for the report.
     report_warnings: list[str] = field(default_factory=list)
-    given_notes: list[str] = field(
-        default_factory=list
-    )  # the longest notes in the fields that arms start from
+    given_notes: list[str] = field(default_factory=list)  # the longest in the fields that arms start from
     first_prompt: str = ""
     open_ended: bool = False  # whether the environment declares no actions, so that chance is unknown
     share: float = 1.0  # this model's share of the free memory, if an actor and a writer divide it
     earlier_seeds: Sequence[int] = ()  # These two are what the run's folder already holds.
     earlier_arms: Sequence[Arm] = ()
     finished: Collection[Arm] = ()  # arms with nothing left to do, whose code need not be at hand
+    # By role, for the models that are resolved so far. They don't leave the process that loaded them.
+    tokenizers: dict[str, Tokenizer] = field(default_factory=dict)
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self.tokenizers["actor"]
+
+    @tokenizer.setter
+    def tokenizer(self, tokenizer: Tokenizer) -> None:
+        self.tokenizers["actor"] = tokenizer
 
     @property
     def active_arms(self) -> list[Arm]:
@@ -52,12 +63,12 @@ class Resolved:
         return name not in self.config.model_fields_set or getattr(self.config, name) == "auto"
 
     @contextmanager
-    def tolerating(self, dry_run: bool) -> Iterator[None]:
+    def tolerating(self) -> Iterator[None]:
         """In a dry run, turn an InputError into a note, since the real run may use another machine."""
         try:
             yield
         except InputError as error:
-            if not dry_run:
+            if not self.dry_run:
                 raise
             self.notes.append(f"A real run would stop here. {error}")
 

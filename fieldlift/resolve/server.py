@@ -23,12 +23,12 @@ CHAT_TOKENS = 1024  # Hidden reasoning counts towards this limit.
 CHAT_WINDOW = 4  # It is small because the replies for unfinished tasks are paid for again after a stop.
 
 
-def resolve_server(resolved: Resolved, dry_run: bool) -> Tokenizer:
+def resolve_server(resolved: Resolved) -> Tokenizer:
     resolved.pick(engine="server")
     resolved.machine["server"] = str(resolved.config.base_url)
     pin_tokenizer(resolved)
     tokenizer = load_tokenizer(resolved.config)
-    with resolved.tolerating(dry_run):
+    with resolved.tolerating():
         try:
             _pick_api(resolved, tokenizer)
         except ServerError as error:

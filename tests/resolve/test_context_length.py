@@ -43,7 +43,8 @@ def test_many_long_queries_are_refused_before_the_run_and_the_size_that_it_names
 
 def warnings(**settings):
     resolved = Resolved(build_config({"model": "scripted:follower"}, settings))
-    check_context(resolved, WordTokenizer())
+    resolved.tokenizer = WordTokenizer()
+    check_context(resolved)
     return resolved.notes
 
 

@@ -27,7 +27,7 @@ def machine(monkeypatch):
 
 
 def resolved(**settings):
-    return next(resolve(Resolved(build_config(settings)), dry_run=False))
+    return next(resolve(Resolved(build_config(settings))))
 
 
 @pytest.mark.parametrize(

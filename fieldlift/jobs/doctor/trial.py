@@ -25,7 +25,7 @@ def try_model(folder: Path) -> Iterator[Check]:
     from fieldlift.models.hf.random_model import save_random_model
 
     save_random_model(folder)
-    (resolved,) = resolve(Resolved(Config(model=str(folder))), dry_run=False)
+    (resolved,) = resolve(Resolved(Config(model=str(folder))))
     config, queries = resolved.config, _queries()
     backend = backend_for(config)
     tokenizer = backend.load_tokenizer()

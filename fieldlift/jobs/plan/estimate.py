@@ -13,8 +13,10 @@ from fieldlift.field import BASELINE
 from fieldlift.jobs.plan import power
 from fieldlift.jobs.plan import rehearsal as r
 from fieldlift.jobs.plan.known import EarlierRun, Known, most_telling
-from fieldlift.jobs.plan.settings import Settled
 from fieldlift.jobs.plan.stand_in import Behaviour, solution
+from fieldlift.models.scripted import WordTokenizer
+from fieldlift.resolve.local_model import shape_of
+from fieldlift.resolve.resolved import Resolved
 from fieldlift.runner.agent.replies import ANSWER
 from fieldlift.runs.starting_fields import Fields
 
@@ -39,17 +41,17 @@ class Shared:
     effort: float = 1.0  # A large study rehearses less of each run.
 
 
-def estimate(settled: Settled, fields: Fields, shared: Shared) -> dict[str, Any]:
-    config = settled.config
+def estimate(resolved: Resolved, fields: Fields, shared: Shared) -> dict[str, Any]:
+    config = resolved.config
     earlier = most_telling(shared.earlier, config)
     known = shared.given.over(earlier.known) if earlier else shared.given
-    behaviour, main, others = _rehearsals(settled, fields, known, UNITS * shared.effort)
+    behaviour, main, others = _rehearsals(resolved, fields, known, UNITS * shared.effort)
     usages = [
         main.total("usual"),
         np.min([each.total("low") for each in (main, *others)], axis=0),
         np.max([each.total("high") for each in (main, *others)], axis=0),
     ]
-    usual, low, high = (_figures(usage, known, _other_bytes(settled, main)) for usage in usages)
+    usual, low, high = (_figures(usage, known, _other_bytes(resolved, main)) for usage in usages)
     design = power.design_of(config)
     lift, least, most = (
         power.detectable_lift(design, noise, shared.comparisons) if comparisons_in(config) else None
@@ -82,7 +84,7 @@ def estimate(settled: Settled, fields: Fields, shared: Shared) -> dict[str, Any]
             *_about_time_and_cost(config, known, shared.given, earlier),
             *_about_the_lift(config, design, shared.comparisons, lift),
             *_about_the_controls(config, gap),
-            *settled.notes,
+            *resolved.notes,
         ],
         "warnings": list(_warnings(config, main, known)),
     }
@@ -93,10 +95,10 @@ def comparisons_in(config: Config) -> int:
 
 
 def _rehearsals(
-    settled: Settled, fields: Fields, known: Known, units: float
+    resolved: Resolved, fields: Fields, known: Known, units: float
 ) -> tuple[Behaviour, r.Rehearsal, list[r.Rehearsal]]:
     """Return the expected behaviour and its rehearsal, and the rehearsals of extreme behaviours."""
-    config = settled.config
+    config = resolved.config
     generates = config.decode == "generate" and not config.scripted
     writer = config.writer or config
     longest = UNLIMITED * generates, UNLIMITED * (config.writes and not writer.scripted)
@@ -106,9 +108,9 @@ def _rehearsals(
         # Success shortens a game, but it also fills the memory, and so lengthens the prompts.
         extremes = [Behaviour(0, 0, 0), Behaviour(1, 0, 0), Behaviour(1, *longest)]
         extremes += [Behaviour(solved, *longest, hopeless=True) for solved in (0, RARELY)]
-    others = [r.rehearse(settled, fields, each, units * RANGE_SHARE) for each in dict.fromkeys(extremes)]
+    others = [r.rehearse(resolved, fields, each, units * RANGE_SHARE) for each in dict.fromkeys(extremes)]
 
-    solved = SOLVED_IF_TINY if (settled.parameters or TINY) < TINY else SOLVED
+    solved = SOLVED_IF_TINY if _is_tiny(resolved) else SOLVED
     if known.success is not None and not config.scripted:
         chance = others[0].success
         solved = max(0, known.success - chance) / (1 - chance) if chance < 1 else 0
@@ -116,7 +118,13 @@ def _rehearsals(
     memory = MEMORY_TOKENS + config.writer_tokens // 2 * writer.thinking
     memory = memory if known.writer_reply_tokens is None else round(known.writer_reply_tokens)
     behaviour = Behaviour(solved, min(reply, config.max_new_tokens), min(memory, config.writer_tokens))
-    return behaviour, r.rehearse(settled, fields, behaviour, units), others
+    return behaviour, r.rehearse(resolved, fields, behaviour, units), others
+
+
+def _is_tiny(resolved: Resolved) -> bool:
+    if resolved.config.served or isinstance(resolved.tokenizer, WordTokenizer):
+        return False  # Its size is unknown.
+    return 0 < shape_of(resolved.config).parameters < TINY
 
 
 def _usual_reply(config: Config) -> int:
@@ -128,11 +136,11 @@ def _usual_reply(config: Config) -> int:
     return REASONED_TOKENS if config.agent == "react" or not first.actions else 0
 
 
-def _other_bytes(settled: Settled, main: r.Rehearsal) -> float:
+def _other_bytes(resolved: Resolved, main: r.Rehearsal) -> float:
     """Return the size of the report, the copy of the user's data, and the scripted look-up's logs."""
-    config = settled.config
+    config = resolved.config
     sources = {arm.source for arm in config.arms if arm.source and not arm.source.writes}
-    looked_up = {BASELINE, *sources} if sources and not settled.open_ended else set()
+    looked_up = {BASELINE, *sources} if sources and not resolved.open_ended else set()
     logs = sum(each.usual[r.BYTES] for arm, each in main.arms.items() if arm in looked_up)
     return float(REPORT_BYTES + logs + (len(config.records.text.encode()) if config.records else 0))
 

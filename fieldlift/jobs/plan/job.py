@@ -13,9 +13,9 @@ from fieldlift.errors import InputError
 from fieldlift.executors.local import LOCAL
 from fieldlift.jobs.plan.estimate import Shared, comparisons_in, estimate
 from fieldlift.jobs.plan.known import Known, earlier_runs, run_folders
-from fieldlift.jobs.plan.settings import settle
 from fieldlift.jobs.progress import ProgressReporter
 from fieldlift.jobs.run import with_field
+from fieldlift.resolve.pipeline import resolve_offline
 from fieldlift.runs.starting_fields import Fields, check_fields
 
 ADDED_UP = ("calls", "writer_calls", "tokens", "generated_tokens", "disk_bytes", "seconds", "cost")
@@ -89,11 +89,12 @@ def _estimates(
     checked = []
     for (config, fields), place in zip(runs, places, strict=True):
         with _in_cell(place):
-            checked.append((settled := settle(config), fields, place))
-            check_fields(settled.config, fields)
-    for settled, fields, place in checked:
+            resolved = resolve_offline(config)
+            check_fields(resolved.config, fields)
+        checked.append((resolved, fields, place))
+    for resolved, fields, place in checked:
         with _in_cell(place):
-            yield estimate(settled, fields, shared)
+            yield estimate(resolved, fields, shared)
 
 
 @contextmanager

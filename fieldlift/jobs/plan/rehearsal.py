@@ -14,13 +14,13 @@ from fieldlift.config.model_settings import ModelSettings
 from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.field.bridge.memory import close_bridges
 from fieldlift.field.matching import TOLERANCE
-from fieldlift.jobs.plan.settings import Settled
 from fieldlift.jobs.plan.stand_in import Behaviour, Director, StandIn
 from fieldlift.models.base import Tokenizer
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.model import Model, TokenModel, by_role
 from fieldlift.models.scripted import ScriptedEngine
 from fieldlift.records import Call, EpisodeResult, Request
+from fieldlift.resolve.resolved import Resolved
 from fieldlift.runner.scheduler import rounds
 from fieldlift.runner.worker import Start, build_streams
 from fieldlift.runs.jsonl import as_line
@@ -73,15 +73,17 @@ class _Task:
 class _Cast:
     """The agent's model and the writer's. A scripted one plays itself."""
 
-    def __init__(self, settled: Settled, behaviour: Behaviour) -> None:
+    def __init__(self, resolved: Resolved, behaviour: Behaviour) -> None:
         def model(settings: ModelSettings, tokenizer: Tokenizer) -> Model:
             if not settings.scripted:
                 return StandIn(settings, tokenizer, behaviour)
             engine = ScriptedEngine(settings.model.partition(":")[2], tokenizer)
-            return TokenModel(Encoder(tokenizer, 2**63), engine, settled.config.prompt_cache)
+            return TokenModel(Encoder(tokenizer, 2**63), engine, resolved.config.prompt_cache)
 
-        self._actor = model(settled.config, settled.tokenizer)
-        self._writer = model(settled.config.writer or settled.config, settled.writer_tokenizer)
+        self._actor = model(resolved.config, resolved.tokenizer)
+        self._writer = model(
+            resolved.config.writer or resolved.config, resolved.tokenizers.get("writer", resolved.tokenizer)
+        )
         self.speed, self.facts = self._actor.speed, self._actor.facts
 
     def answer(self, requests: Sequence[Request]) -> list[Call]:
@@ -89,9 +91,9 @@ class _Cast:
         return by_role(requests, self._actor, lambda: self._writer.answer(writes))
 
 
-def rehearse(settled: Settled, fields: Fields, behaviour: Behaviour, units: float) -> Rehearsal:
-    config = settled.config
-    played = _play(settled, fields, behaviour, units)
+def rehearse(resolved: Resolved, fields: Fields, behaviour: Behaviour, units: float) -> Rehearsal:
+    config = resolved.config
+    played = _play(resolved, fields, behaviour, units)
     by_arm = {arm: [tasks for id, tasks in played.items() if id.arm == arm] for arm in config.arms}
     every = {arm: [task for stream in streams for task in stream] for arm, streams in by_arm.items()}
     return Rehearsal(
@@ -108,23 +110,26 @@ def rehearse(settled: Settled, fields: Fields, behaviour: Behaviour, units: floa
 
 
 def _play(
-    settled: Settled, fields: Fields, behaviour: Behaviour, units: float
+    resolved: Resolved, fields: Fields, behaviour: Behaviour, units: float
 ) -> dict[StreamId, list[_Task]]:
-    config, slow = _rehearsed(settled.config), settled.config.environment(settled.config.seeds[0]).slow_steps
+    config, slow = (
+        _rehearsed(resolved.config),
+        resolved.config.environment(resolved.config.seeds[0]).slow_steps,
+    )
     until = min(config.tasks, SLOW_TASKS) if slow else config.tasks
     affordable = 0 if slow else int(units / (UNITS_PER_TASK * config.tasks * len(config.arms)))
     seeds = config.seeds[: max(affordable, 1 + any(map(config.donor_of, config.streams[-1:])))]
     ids = [id for id in config.streams if id.seed in seeds]
     # With one task at a time, the streams keep pace with each other, and little is lost by stopping.
     config = config.model_copy(update={"window": SLOW_TASKS if slow else 1})
-    streams = build_streams(config, settled.tokenizer, list(map(Start, ids)), fields, until)
+    streams = build_streams(config, resolved.tokenizer, list(map(Start, ids)), fields, until)
     for stream in () if config.scripted else streams:
         director = Director(config, stream.context.env, stream.id.seed, behaviour)
         stream.context = replace(stream.context, adviser=director)
 
     played, asked = defaultdict[StreamId, list[_Task]](list), set[tuple[int, str]]()
     deadline = time.monotonic() + LONGEST_SECONDS
-    for finished in rounds(streams, _Cast(settled, behaviour)):
+    for finished in rounds(streams, _Cast(resolved, behaviour)):
         for id, result in finished:
             played[id].append(task := _measure(result, asked if config.prompt_cache else set()))
             units -= task.usage[CALLS] + task.usage[TOKENS] / TOKENS_PER_UNIT

@@ -8,8 +8,8 @@ from fieldlift.field.methods import formats
 from fieldlift.jobs.plan import estimate
 from fieldlift.jobs.plan.filler import matching
 from fieldlift.jobs.plan.rehearsal import CALLS, TOKENS, WRITER_CALLS, rehearse
-from fieldlift.jobs.plan.settings import settle
 from fieldlift.jobs.plan.stand_in import Behaviour
+from fieldlift.resolve.pipeline import resolve_offline
 from fieldlift.seeding import Draws
 from tests.helpers import FOLLOWER, cli, lines, played
 from tests.mock_server import chat, prompt_of, serving
@@ -67,14 +67,14 @@ def test_an_unknown_model_is_planned_within_a_quarter_from_a_sample(env):
 def test_a_slot_that_is_still_growing_when_the_rehearsal_ends_is_followed_to_its_budget():
     settings = {"arms": "full-history+tokens=2500", "env": "trading", "seeds": 1, "tasks": 100}
     sample = rehearse(
-        settle(build_config({"model": "scripted:follower"}, settings)), {}, Behaviour(0, 0, 0), 60
+        resolve_offline(build_config({"model": "scripted:follower"}, settings)), {}, Behaviour(0, 0, 0), 60
     )
     assert sample.tasks < 35
     assert sample.total("usual")[TOKENS] == pytest.approx(tokens_of(**settings), rel=0.1)
 
 
 def test_the_stand_in_that_solves_every_task_costs_what_the_expert_does_without_its_advice():
-    settled = settle(build_config(SERVED, {"seeds": 1, "tasks": 20, "arms": "empty"}))
+    settled = resolve_offline(build_config(SERVED, {"seeds": 1, "tasks": 20, "arms": "empty"}))
     best = rehearse(settled, {}, Behaviour(1, 0, 0), 10**6)
     assert (best.success, best.total("usual")[CALLS]) == (1, 60)
     assert best.total("usual")[TOKENS] < tokens_of(model="scripted:expert", seeds=1, tasks=20, arms="empty")
@@ -84,7 +84,7 @@ def test_the_stand_in_that_solves_every_task_costs_what_the_expert_does_without_
 def test_every_method_can_read_what_the_stand_in_writes(thinking):
     arms = "reasoning-bank,gated,expel,cheatsheet,g-memory,ace,summary+by=model"
     settings = {"arms": arms, "seeds": 1, "tasks": 10, "decode": "generate", "thinking": thinking}
-    sample = rehearse(settle(build_config(SERVED, settings)), {}, Behaviour(0.5, 0, 320), 10**6)
+    sample = rehearse(resolve_offline(build_config(SERVED, settings)), {}, Behaviour(0.5, 0, 320), 10**6)
     assert sample.unusable == []
     assert all(each.usual[WRITER_CALLS] for each in sample.arms.values())
     assert sample.arms["ace"].usual[WRITER_CALLS] == 20
@@ -182,7 +182,7 @@ def test_it_chooses_the_settings_that_a_run_would(tiny, settings, tmp_path):
     file = tmp_path / "config.toml"
     file.write_text("".join(f"{k} = {v!r}\n" for k, v in {**settings, "seeds": 1, "tasks": 10}.items()))
     real = tomllib.loads(cli("run", file, "--model", asked.model, "--dry-run").out)
-    planned = tomllib.loads(as_toml(settle(asked).config))
+    planned = tomllib.loads(as_toml(resolve_offline(asked).config))
     of_the_machine = {"engine", "device", "dtype", "revision", "writer_constraints"}
     assert {name for name in real if real[name] != planned.get(name)} <= of_the_machine
 

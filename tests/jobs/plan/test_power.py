@@ -7,7 +7,7 @@ from fieldlift.analysis.stats.estimate import estimate
 from fieldlift.analysis.stats.gaps import Gaps
 from fieldlift.config.loading import build_config
 from fieldlift.jobs.plan.power import USUAL, Design, Noise, design_of, detectable_lift
-from fieldlift.jobs.plan.settings import settle
+from fieldlift.resolve.pipeline import resolve_offline
 
 
 def test_without_shared_tasks_it_is_the_textbook_paired_t_test():
@@ -57,7 +57,9 @@ def test_a_design_that_can_detect_nothing_gets_no_figure(design):
 
 def test_the_design_counts_the_tasks_that_seeds_share(tmp_path):
     def design(**settings):
-        return design_of(settle(build_config({"model": "scripted:random", "seeds": 4}, settings)).config)
+        return design_of(
+            resolve_offline(build_config({"model": "scripted:random", "seeds": 4}, settings)).config
+        )
 
     (tmp_path / "q.csv").write_text("question,answer\n" + "".join(f"{n} + 1?,{n + 1}\n" for n in range(30)))
     own = Design(4, 30, 120)

@@ -1,6 +1,5 @@
-"""Choose a run's settings as the run would, but without asking a GPU, an engine or a server."""
+"""What a plan does in place of the steps that are slow, or that need a GPU, an engine or a server."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 from fieldlift.config.config import Config
@@ -8,18 +7,12 @@ from fieldlift.config.model_settings import ModelSettings
 from fieldlift.errors import InputError
 from fieldlift.field.arms.kinds import FULL_HISTORY
 from fieldlift.models.base import Tokenizer
-from fieldlift.models.checkpoints.shape import Shape, read_shape
 from fieldlift.models.checkpoints.weights import find_tokenizer_revision, located
-from fieldlift.models.hardware import GB
 from fieldlift.models.registry import backend_for, load_tokenizer
 from fieldlift.models.scripted import WordTokenizer
-from fieldlift.resolve import inputs
-from fieldlift.resolve.agent import resolve_limits, resolve_prompt
 from fieldlift.resolve.context_length import check_context
-from fieldlift.resolve.donors import check_donors
 from fieldlift.resolve.embedder import resolve_embedder
-from fieldlift.resolve.local_model import QWEN_GB, THINKING_TOKENS, resolve_local_model
-from fieldlift.resolve.pipeline import with_data
+from fieldlift.resolve.local_model import QWEN_GB, THINKING_TOKENS, resolve_local_model, shape_of
 from fieldlift.resolve.resolved import Resolved
 from fieldlift.resolve.server import pin_tokenizer, use_chat
 from fieldlift.resolve.template import check_template
@@ -28,44 +21,30 @@ MODEL_SETTINGS = set(ModelSettings.model_fields)
 TRIAL_TASKS = 20  # for the size of full-history's slot
 
 
-@dataclass(frozen=True)
-class Settled:
-    config: Config
-    tokenizer: Tokenizer
-    writer_tokenizer: Tokenizer
-    open_ended: bool
-    notes: list[str]
-    parameters: float | None  # the size of the agent's model, if it is known
+def skip(resolved: Resolved) -> None:
+    """The step has no effect on the prompts."""
 
 
-def settle(asked: Config) -> Settled:
-    """Take those steps of `resolve` that decide what the prompts hold."""
-    (resolved,) = with_data(Resolved(asked))
-    inputs.pin_plugins(resolved)
-    resolved.pick_defaults(**resolved.config.env_class.picks)
-    if resolved.unset("model") and not asked.scripted:
-        _pick_model(resolved)
-    inputs.fit_tasks(resolved)
-    check_donors(resolved)
-    resolve_prompt(resolved)
-    tokenizer = writer_tokenizer = _settle_model(resolved)
-    if asked.writer:
-        writer = Resolved(resolved.config.for_writer())
-        writer_tokenizer = _settle_model(writer)
-        resolved.pick(writer=writer.config.model_dump(include=MODEL_SETTINGS))
-        resolved.notes += [f"Writer: {note}" for note in writer.notes]
-    inputs.fit_slots(resolved)
-    resolve_limits(resolved)
+def pin_embedder_of_libraries(resolved: Resolved) -> None:
+    """A plan replaces the semantic retriever, but it can't replace a library's own search."""
     if any(map(resolved.config.embeds, resolved.config.arms)):
-        resolve_embedder(resolved)  # A library's own search can't be replaced.
-    if any(arm.kind_name == FULL_HISTORY for arm in asked.arms):
-        few = {"seeds": asked.seeds[:1], "tasks": min(resolved.config.tasks, TRIAL_TASKS)}
-        trial = Resolved(resolved.config.model_copy(update=few))
-        check_context(trial, tokenizer)
-        resolved.pick(**trial.picked)
+        resolve_embedder(resolved)
+
+
+def size_full_history(resolved: Resolved) -> None:
     config = resolved.config
-    size = None if config.served or isinstance(tokenizer, WordTokenizer) else _shape(config).parameters
-    return Settled(config, tokenizer, writer_tokenizer, resolved.open_ended, resolved.notes, size)
+    if not any(arm.kind_name == FULL_HISTORY for arm in config.arms):
+        return
+    few = {"seeds": config.seeds[:1], "tasks": min(config.tasks, TRIAL_TASKS)}
+    trial = Resolved(config.model_copy(update=few), tokenizers=resolved.tokenizers)
+    check_context(trial)
+    resolved.pick(**trial.picked)
+
+
+def assume_model(resolved: Resolved) -> None:
+    if resolved.unset("model"):
+        _pick_model(resolved)
+    resolved.tokenizer = _assume_tokenizer(resolved)
 
 
 def _pick_model(resolved: Resolved) -> None:
@@ -74,8 +53,9 @@ def _pick_model(resolved: Resolved) -> None:
     if config.device == "cuda" and not config.adapter:
         resolved.pick(model=next(iter(QWEN_GB)))
     else:
-        here = Resolved(config.model_copy(update={"engine": "hf", "vllm": {}, "device": "auto"}))
-        resolve_local_model(here, dry_run=True)
+        on_hf = config.model_copy(update={"engine": "hf", "vllm": {}, "device": "auto"})
+        here = Resolved(on_hf, dry_run=True)
+        resolve_local_model(here)
         resolved.pick(
             **{name: value for name, value in here.picked.items() if name not in ("engine", "device")}
         )
@@ -85,7 +65,7 @@ def _pick_model(resolved: Resolved) -> None:
     )
 
 
-def _settle_model(resolved: Resolved) -> Tokenizer:
+def _assume_tokenizer(resolved: Resolved) -> Tokenizer:
     if resolved.config.scripted:
         backend_for(resolved.config).check_settings()
         return WordTokenizer()
@@ -108,11 +88,6 @@ def _tokenizer(settings: str) -> Tokenizer:
     return load_tokenizer(Config.model_validate_json(settings))
 
 
-def _shape(config: Config) -> Shape:
-    model = config.model
-    return Shape(QWEN_GB[model] * GB / 2, None, True) if model in QWEN_GB else read_shape(config)
-
-
 def _pin_local_tokenizer(resolved: Resolved) -> bool:
     """Return whether it is at hand. A local folder's weights are not read, as a run does to hash them."""
     config = resolved.config
@@ -123,7 +98,7 @@ def _pin_local_tokenizer(resolved: Resolved) -> bool:
         if name not in QWEN_GB:  # Any other name may be a typing mistake.
             raise
         return False
-    most = _shape(resolved.config).context
+    most = shape_of(resolved.config).context
     if most and resolved.unset("context"):
         resolved.pick(context=min(most, config.context))
     return True
