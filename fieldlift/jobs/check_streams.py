@@ -6,19 +6,21 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from fieldlift.bridge.mock_json import mock_json
+from fieldlift.bridge.turns import RoleTurn, placeholder
 from fieldlift.config.config import Config
 from fieldlift.envs.base import Environment, close_attempt, solution_of
 from fieldlift.envs.tools.guesses import guess
+from fieldlift.envs.walkthrough import Walkthrough
 from fieldlift.field.arms.arm import StreamId
 from fieldlift.field.bridge.memory import close_bridges
-from fieldlift.field.bridge.mock_json import mock_json
 from fieldlift.field.bridge.unmetered import watching
 from fieldlift.models.embeddings import embed
 from fieldlift.models.model import by_role
 from fieldlift.models.registry import load_model
 from fieldlift.models.scripted import WordTokenizer
 from fieldlift.models.server.chat import as_sent
-from fieldlift.records import Call, EpisodeResult, Request
+from fieldlift.records import Call, EpisodeResult, Observation, Prompt, Request
 from fieldlift.runner.episode import FaultyResult
 from fieldlift.runner.scheduler import rounds
 from fieldlift.runner.worker import Start, build_streams
@@ -145,18 +147,25 @@ def _change(before: Sequence[object], after: Sequence[object]) -> str:
 
 
 def _played(env: Environment, index: int, choice: int) -> Iterator[object]:
-    """Yield all that one attempt shows, if the agent always takes the action at one position."""
+    """Yield all that one attempt shows and asks, if the agent always takes the action at one position."""
     yield env.task(index)
     attempt = env.start(index)
     yield "the start"
     draws = Draws(index, choice)
-    while seen := attempt.observe():
-        yield seen
-        if seen.tools:
-            # Made-up calls seldom reach a tool's real work, so one of the two plays follows the solution.
-            solved = solution_of(attempt) if choice == 0 else None
-            yield attempt.act(solved or guess(seen.tools, draws))
-        else:
-            yield attempt.act((seen.actions or GUESSES)[choice])
+    questions: list[Prompt] = []
+
+    def choose(seen: Observation) -> str:
+        if not seen.tools:
+            return (seen.actions or GUESSES)[choice]
+        # Made-up calls seldom reach a tool's real work, so one of the two plays follows the solution.
+        solved = solution_of(attempt) if choice == 0 else None
+        return solved or guess(seen.tools, draws)
+
+    def reply(turn: RoleTurn) -> str:
+        questions.append(turn.chat.prompt)
+        return placeholder(turn)
+
+    yield from Walkthrough(attempt, reply).moves(choose)
     yield attempt.outcome()
+    yield from ([message.content for message in question.messages] for question in questions)
     close_attempt(attempt, env)

@@ -43,6 +43,25 @@ class ServerAudit:
 
 
 @dataclass(frozen=True)
+class RoleAudit:
+    """The calls to a simulated user, or to a judge, during one task. No other count includes them."""
+
+    calls: int = 0
+    prompt_tokens: int = 0
+    generated_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class RoleReply:
+    """What a simulated user or a judge said. With the actions, these determine all that an attempt shows."""
+
+    role: str
+    steps: int  # how many actions the agent had taken
+    question: str  # a digest, since the messages may hold what only the role may know
+    text: str
+
+
+@dataclass(frozen=True)
 class ContextAudit:
     peak: int = 0  # the tokens in the task's longest prompt to the actor
     reads: int = 0  # how often an archived entry was read
@@ -79,6 +98,8 @@ class Episode:
     embedded: int = field(default=0, metadata=SPARSE)  # the texts that a method embedded through its bridge
     near_miss: bool = field(default=False, metadata=SPARSE)
     fault: str = field(default="", metadata=SPARSE)  # why the task could not be played to its end
+    roles: dict[str, RoleAudit] = field(default_factory=dict, metadata=SPARSE)
+    replies: tuple[RoleReply, ...] = field(default=(), metadata=SPARSE)
 
     @property
     def outcome(self) -> Outcome:

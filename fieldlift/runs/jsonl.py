@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import fields
+from dataclasses import MISSING, fields
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -30,7 +30,11 @@ def _fields(record: Any) -> dict[str, Any]:
 
 @cache
 def _sparse_defaults(kind: type) -> list[tuple[str, Any]]:
-    return [(field.name, field.default) for field in fields(kind) if field.metadata == SPARSE]
+    sparse = [field for field in fields(kind) if field.metadata == SPARSE]
+    return [
+        (field.name, field.default if field.default_factory is MISSING else field.default_factory())
+        for field in sparse
+    ]
 
 
 _ENCODER = json.JSONEncoder(default=_fields, separators=(",", ":"), allow_nan=False, check_circular=False)

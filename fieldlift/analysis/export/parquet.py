@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fieldlift.errors import missing_extra
-from fieldlift.records import ContextAudit, ServerAudit, SlotAudit, WriterAudit
+from fieldlift.records import JUDGE, USER, ContextAudit, RoleAudit, ServerAudit, SlotAudit, WriterAudit
 
 ROWS_PER_GROUP = 20_000
 COUNTS = ("cost", "optimal_cost", "memory_tokens", "prompt_tokens", "generated_tokens", "cut_off")
@@ -35,6 +35,7 @@ def write_parquet(episodes: Iterable[dict[str, Any]], axes: Sequence[str], path:
 def _schema(pa: Any, axes: Sequence[str]) -> Any:
     text, integer = pa.string(), pa.int64()
     audits = {name: {part.name: integer for part in fields(kind)} for name, kind in AUDITS.items()}
+    role = pa.struct({part.name: integer for part in fields(RoleAudit)})
 
     def list_of(*names: str) -> Any:
         return pa.list_(pa.struct(dict.fromkeys(names, text)))
@@ -60,6 +61,8 @@ def _schema(pa: Any, axes: Sequence[str]) -> Any:
             "dropped_steps": integer,
             "embedded": integer,
             "near_miss": pa.bool_(),
+            "roles": pa.struct(dict.fromkeys((USER, JUDGE), role)),
+            "replies": pa.list_(pa.struct({"role": text, "steps": integer, "question": text, "text": text})),
             "task_name": text,
             "time_block": integer,
             "looks": text,

@@ -122,9 +122,8 @@ def simulated_ahead(env: object, episodes: Iterable[Episode]) -> Iterator[Episod
         return episode
 
     for episode in episodes:
-        actions = [step.action for step in episode.steps]
         # A task with a fault may hang as it starts.
-        simulation = None if episode.fault else simulation_for(env.start(episode.task), *actions)
+        simulation = None if episode.fault else simulation_for(env.start(episode.task), *_moves(episode))
         if simulation:
             simulation.begin()
         waiting.append((episode, simulation))
@@ -132,3 +131,11 @@ def simulated_ahead(env: object, episodes: Iterable[Episode]) -> Iterator[Episod
             yield oldest()
     while waiting:
         yield oldest()
+
+
+def _moves(episode: Episode) -> list[str | None]:
+    """Return the actions and the replies of a user or a judge, in the order that the attempt took them."""
+    moves = [step.action for step in episode.steps]
+    for earlier, reply in enumerate(episode.replies):
+        moves.insert(reply.steps + earlier, reply.text)
+    return moves

@@ -11,15 +11,14 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from fieldlift.bridge.calls import request_for, text_of
+from fieldlift.bridge.chat import Messages, read_chat, read_texts, refuse
+from fieldlift.bridge.thread import TurnThread
 from fieldlift.errors import InputError
 from fieldlift.field.bridge import endpoint
-from fieldlift.field.bridge.chat import ANY_OBJECT, Chat, Messages, read_chat, read_texts, refuse
 from fieldlift.field.bridge.endpoint import Json
-from fieldlift.field.bridge.thread import MethodThread
-from fieldlift.field.methods.replies import without_thought
 from fieldlift.field.spec import MemorySpec
-from fieldlift.records import Ask, Call, Request
-from fieldlift.seeding import stable_seed
+from fieldlift.records import WRITER, Ask, Call
 
 Check = Callable[[str], object]
 
@@ -41,23 +40,23 @@ class Meter:
 
     def __init__(self, spec: MemorySpec) -> None:
         self.embedded = 0
-        self._writer, self._embed = spec.writer, spec.embed
+        self._writer = spec.writer
+        self._embed = spec.embed
 
     async def chat(
         self, messages: object, options: Mapping[str, Any], check: Check | None
     ) -> tuple[str, str, Call]:
         """Return the reply, the reason why it ended, and the call."""
         chat = read_chat(messages, options)
-        request = self._request(chat)
-
-        def text_of(call: Call) -> str:
-            text = "" if call.withheld else without_thought(call.text, self._writer)
-            return text[: min((text.find(s) for s in chat.stop if s and s in text), default=None)].strip()
+        turn = self.turn
+        request = request_for(chat, WRITER, self._writer, turn.task, turn.seed, turn.asked[chat.digest])
+        turn.asked[chat.digest] += 1
 
         def flaw(call: Call) -> str:
             if call.withheld:
                 return f"the provider withheld it ({call.withheld})"
-            if not (text := text_of(call)):
+            text = text_of(call, chat, self._writer)
+            if not text:
                 return "it is empty"
             try:
                 (check or (_check_json if chat.constraint else str))(text)
@@ -65,33 +64,10 @@ class Meter:
                 return str(error) or "it can't be read"
             return ""
 
-        call = await self.turn.ask(request, flaw)
+        call = await turn.ask(request, flaw)
         cut_off = call.cut_off or call.generated_tokens >= request.max_new_tokens
         ended = "content_filter" if call.withheld else "length" if cut_off else "stop"
-        return "" if check and call.flaw else text_of(call), ended, call
-
-    def _request(self, chat: Chat) -> Request:
-        """The seed comes from the messages and not from their order, which a library's threads may vary."""
-        writer, turn = self._writer, self.turn
-        form = chat.constraint.text if chat.constraint else ""
-        content = stable_seed(json.dumps([chat.prompt.as_openai(), form, chat.temperature, chat.max_tokens]))
-        repeats = turn.asked[content]
-        turn.asked[content] += 1
-        prompt, constraint = chat.prompt, chat.constraint
-        if constraint and constraint.kind not in writer.constraints:
-            if constraint != ANY_OBJECT:  # The writer would otherwise never learn of the schema.
-                prompt = prompt.with_text(-1, f"{prompt.last}\n\nReply in JSON with this schema: {form}")
-            constraint = None
-        return Request(
-            prompt,
-            stable_seed(turn.seed, content, repeats),
-            turn.task,
-            repeats,
-            "writer",
-            temperature=writer.temperature if chat.temperature is None else chat.temperature,
-            max_new_tokens=min(chat.max_tokens or writer.max_tokens, writer.max_tokens),
-            constraint=constraint,
-        )
+        return "" if check and call.flaw else text_of(call, chat, self._writer), ended, call
 
     async def embed(self, given: object) -> list[list[float]]:
         if self._embed is None:
@@ -133,7 +109,7 @@ class Bridge:
     Calls through it are seeded, logged, counted in the arm's cost, and answered from the log on resuming.
     """
 
-    def __init__(self, thread: MethodThread, meter: Meter) -> None:
+    def __init__(self, thread: TurnThread, meter: Meter) -> None:
         self._thread, self._meter = thread, meter
         self.api_key = secrets.token_urlsafe()
 

@@ -10,8 +10,8 @@ from functools import partial
 from typing import Any
 
 from fieldlift import plugins
+from fieldlift.bridge.thread import TurnThread
 from fieldlift.field.bridge.bridge import Bridge, Meter, Turn, release
-from fieldlift.field.bridge.thread import MethodThread
 from fieldlift.field.memory import SINGLE_LANE, Memory
 from fieldlift.field.methods.method import Method, MethodMemory
 from fieldlift.field.methods.workspace import Workspace
@@ -99,7 +99,7 @@ class _Host:
 
     def __init__(self, spec: MemorySpec, method_class: Callable[..., Method], guard: StoreGuard) -> None:
         self._guard = guard
-        self.meter, self._thread = Meter(spec), MethodThread()
+        self.meter, self._thread = Meter(spec), TurnThread()
         self._bridge, self._loop = Bridge(self._thread, self.meter), asyncio.Runner()
         self._spec, self._class = spec, method_class
         self._instance: Method | None = None

@@ -7,18 +7,14 @@ Rewording such a message would make earlier runs fail their replay.
 import re
 from collections.abc import Iterable, Sequence
 
+from fieldlift.bridge.calls import without_thought
 from fieldlift.field.spec import WriterSpec
-from fieldlift.records import END_OF_THOUGHT, THOUGHT, Call
+from fieldlift.records import Call
 
 DECORATION = r"^[\s>#*_`-]*(?:\d+[.)]\s*)?[*_`]*"
 NO_RULES, NO_TEXT = "None yet.", "Empty so far."  # placeholders in a prompt, until something is written
 MIN_ECHO_WORDS = 3  # A shorter line may be a real answer that the prompt lists, such as `AGREE 1`.
 DECLINED = re.compile(r"\W*(?:none\W*$|(?:I.?m |I am )?sorry\b|I (?:can.?t|cannot|apologi[sz]e)\b)", re.I)
-
-
-def without_thought(text: str, writer: WriterSpec) -> str:
-    reasoned = writer.thinking or THOUGHT in text or END_OF_THOUGHT in text
-    return text.partition(END_OF_THOUGHT)[2] if reasoned else text
 
 
 def reply_text(call: Call, writer: WriterSpec) -> str:

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
+from fieldlift.bridge.mock_json import mock_json
 from fieldlift.config.config import Config
 from fieldlift.config.model_settings import ModelSettings
 from fieldlift.envs.base import Attempt, Environment, close_attempt, solution_of
 from fieldlift.envs.guarded import start_attempt, task_of
+from fieldlift.envs.walkthrough import Stop, Walkthrough
 from fieldlift.errors import TaskFault
-from fieldlift.field.bridge.mock_json import mock_json
 from fieldlift.field.memory import READ
 from fieldlift.jobs.plan.filler import matching, prose
 from fieldlift.models.base import Generated, Tokenizer
@@ -49,14 +50,17 @@ def solution(config: Config, seed: int, index: int) -> list[str]:
 
 def _solve(env: Environment, index: int) -> list[str]:
     actions = []
+
+    def choose(seen: Observation) -> str | Stop:
+        action = env.truth(index).get(seen.stage) or solution_of(attempt)
+        if not action:
+            return Stop.HERE
+        actions.append(action)
+        return action
+
     with suppress(TaskFault):
         attempt = start_attempt(env, task_of(env, index))
-        while seen := attempt.observe():
-            action = env.truth(index).get(seen.stage) or solution_of(attempt)
-            if not action:
-                break
-            actions.append(action)
-            attempt.act(action)
+        Walkthrough(attempt).play(choose)
         close_attempt(attempt)
     return actions
 

@@ -4,6 +4,7 @@ The runner waits while that code runs, and the code waits while the runner answe
 work, and the batches that it makes, never depend on timing.
 """
 
+import ctypes
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
@@ -26,14 +27,15 @@ class Stopped(FieldliftError):
     """The runner has met an error, which it reports itself, and will answer nothing more."""
 
 
-class MethodThread:
-    """All of a method's code runs on this one thread, because a SQLite connection, for one, requires that."""
+class TurnThread:
+    """All of its owner's code runs on this one thread, because a SQLite connection, for one, requires that."""
 
     def __init__(self) -> None:
         self._work = SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]()
         self._inbox = SimpleQueue[tuple[Callable[[], Awaitable[Any]], Future[Any]] | None]()
         self._lock = threading.Lock()
-        self._listening = self._called_late = False
+        self._listening = False
+        self._called_late = False
         self._thread = threading.Thread(target=self._loop, daemon=True)
         self._runner = threading.current_thread()
 
@@ -46,7 +48,9 @@ class MethodThread:
             raise InputError(OUT_OF_TURN)
         if self._thread.ident is None:
             self._thread.start()
-        done, answer, self._listening = Future[T](), Future[Any](), True
+        done = Future[T]()
+        answer = Future[Any]()
+        self._listening = True
         self._work.put((function, done))
         try:
             while job := self._inbox.get():
@@ -76,8 +80,19 @@ class MethodThread:
     def is_runner(self) -> bool:
         return threading.current_thread() is self._runner
 
+    @property
+    def is_current(self) -> bool:
+        return threading.current_thread() is self._thread
+
+    def abandon(self) -> None:
+        """Give up on code that hangs. No signal reaches this thread, so raise an exception in it instead."""
+        self._work.put(None)
+        if self._thread.ident is not None:
+            ident = ctypes.c_ulong(self._thread.ident)
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(SystemExit))
+
     def close(self, last: Callable[[], object]) -> None:
-        """End the thread with a last call. If the method is busy or stuck, don't wait for it."""
+        """End the thread with a last call. If its code is busy or stuck, don't wait for it."""
         busy = self._listening
         self._work.put((last, Future()))
         self._work.put(None)

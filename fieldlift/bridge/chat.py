@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from fieldlift.errors import InputError
 from fieldlift.records import Constraint, Message, Prompt
+from fieldlift.seeding import stable_seed
 
 Messages = str | Sequence[Mapping[str, Any]]
 
@@ -38,10 +39,16 @@ class Chat:
     constraint: Constraint | None
     stop: Sequence[str]
 
+    @property
+    def digest(self) -> int:
+        """Identifies what the model is asked."""
+        form = self.constraint.text if self.constraint else ""
+        return stable_seed(json.dumps([self.prompt.as_openai(), form, self.temperature, self.max_tokens]))
+
 
 def refuse(what: str, advice: str = "") -> NoReturn:
     raise InputError(
-        f"A memory method asked its bridge for {what}, which isn't supported. {advice}"
+        f"A bridge was asked for {what}, which isn't supported. {advice}"
         f"{' ' * bool(advice)}docs/libraries.md lists what is."
     )
 
@@ -51,7 +58,8 @@ def read_chat(messages: object, options: Mapping[str, Any]) -> Chat:
     for name, value in given.items():
         if name not in HONOURED and value != OFF.get(name):
             refuse(f"{name}={value!r:.80}", f"Set it to {OFF[name]!r}." if name in OFF else "Leave it out.")
-    temperature, limit = given.get("temperature"), given.get("max_completion_tokens", given.get("max_tokens"))
+    temperature = given.get("temperature")
+    limit = given.get("max_completion_tokens", given.get("max_tokens"))
     if not (temperature is None or (isinstance(temperature, int | float) and 0 <= temperature <= 2)):
         refuse(f"temperature={temperature!r:.80}", "Give a number from 0 to 2.")
     if not (limit is None or (isinstance(limit, int) and limit > 0)):
@@ -89,9 +97,13 @@ def _prompt(messages: object) -> Prompt:
         refuse(f"messages={messages!r:.80}", "Give a list of messages.")
     grouped = groupby(map(_message, messages), key=lambda message: message[0])
     joined = [(role, "\n\n".join(text for _, text in group)) for role, group in grouped]
-    if len(joined) == 1 and joined[0][0] == "system":
-        return Prompt.of("", joined[0][1])
     system = joined.pop(0)[1] if joined[0][0] == "system" else ""
+    if system and not (joined and joined[0][0] == "user"):
+        # The model speaks first, as a simulated user may. Templates need a user's message before that.
+        joined.insert(0, ("user", system))
+        system = ""
+    if not joined:
+        refuse("a reply to an empty system message", "Give some text.")
     roles, texts = zip(*joined, strict=True)
     if roles != ("user", "assistant") * (len(roles) // 2) + ("user",):
         refuse(

@@ -1,4 +1,4 @@
-"""Make a JSON reply with no model, so that `fieldlift check` can run a method that asks for one."""
+"""Make a JSON reply with no model, so that a trial can run code that asks its bridge for one."""
 
 import json
 import re
