@@ -33,9 +33,8 @@ def request_for(chat: Chat, role: str, limits: Limits, task: int, seed: int, rep
     constraint = chat.constraint
     if constraint and constraint.kind not in limits.constraints:
         if constraint != ANY_OBJECT:  # The model would otherwise never learn of the schema.
-            prompt = prompt.with_text(
-                -1, f"{prompt.last}\n\nReply in JSON with this schema: {constraint.text}"
-            )
+            instruction = f"Reply in JSON with this schema: {constraint.text}"
+            prompt = prompt.with_text(-1, f"{prompt.last}\n\n{instruction}")
         constraint = None
     return Request(
         prompt,

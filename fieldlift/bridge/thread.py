@@ -28,7 +28,7 @@ class Stopped(FieldliftError):
 
 
 class TurnThread:
-    """All of its owner's code runs on this one thread, because a SQLite connection, for one, requires that."""
+    """All of its owner's code runs on this one thread, as a SQLite connection, for one, requires."""
 
     def __init__(self) -> None:
         self._work = SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]()

@@ -49,7 +49,7 @@ class RoleBridge:
 
 
 class BridgedThread:
-    """Runs the code that holds a bridge. All of it stays on one thread, as a SQLite connection requires."""
+    """Runs all the code that holds one bridge, on one thread."""
 
     def __init__(self, roles: Sequence[str]) -> None:
         self.bridge = RoleBridge(self)

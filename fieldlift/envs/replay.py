@@ -34,9 +34,9 @@ def _replaying(env: Environment, episode: Episode, replies: LoggedReplies) -> It
         yield Walkthrough(attempt, replies)
     except NotInLog as difference:
         raise FieldliftError(
-            f"The environment is not deterministic: when task {episode.task} of seed {env.seed} was replayed, "
-            f"{difference}. Its questions must follow from the task, the actions and the earlier replies. "
-            "Look for the date, random ids, a global generator or a changed data file."
+            f"The environment is not deterministic: when task {episode.task} of seed {env.seed} was "
+            f"replayed, {difference}. Its questions must follow from the task, the actions and the earlier "
+            "replies. Look for the date, random ids, a global generator or a changed data file."
         ) from None
     finally:
         close_attempt(attempt)

@@ -49,7 +49,7 @@ def solution(config: Config, seed: int, index: int) -> list[str]:
 
 
 def _solve(env: Environment, index: int) -> list[str]:
-    actions = []
+    actions: list[str] = []
 
     def choose(seen: Observation) -> str | Stop:
         action = env.truth(index).get(seen.stage) or solution_of(attempt)
