@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 VLLM_BIN := .venv-vllm/bin
 PYTEST := pytest -n 2 --dist loadscope
+# It pins an old NumPy, so it can be no extra. fieldlift/envs/bfcl/package.py requires this version.
+BFCL := bfcl-eval==2026.3.23
 # `make test-all` clears this.
 SKIP := and not slow
 
@@ -39,6 +41,7 @@ speed: .venv-lm-eval/ready
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	$(BIN)/pip install --quiet --no-deps $(BFCL)
 	touch $@
 
 # ALFWorld's planner takes minutes to compile, so only `make test-all` installs it.
