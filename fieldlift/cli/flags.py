@@ -2,25 +2,25 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import product
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 
 from fieldlift.config.config import Config, EnvironmentSettings
 from fieldlift.config.loading import merged, parse_arguments, parse_pair, split_typed
-from fieldlift.config.memory_settings import MethodSettings
-from fieldlift.config.model_settings import WRITER_KEY_VARIABLE
+from fieldlift.config.roles import ROLES, key_variable
 from fieldlift.envs.registry import ENVIRONMENTS
 from fieldlift.errors import InputError
 from fieldlift.models.registry import ENGINES
-from fieldlift.settings import RUN_AND_ABLATE, Settings, flag_name
+from fieldlift.settings import Settings, flag_name
 
 # The choices for these settings are the names in a registry.
 REGISTRIES: dict[str, Mapping[str, Any]] = {"env": ENVIRONMENTS, "engine": ENGINES}
-# The config's table [writer] takes every model setting, but only these two have flags.
-WRITER_FLAGS = {
-    "model": "Another model to write the memories.",
-    "base_url": f"The address of the writer's server. The key goes in {WRITER_KEY_VARIABLE}.",
+# A role's table, such as [writer], takes every model setting, but only these two have flags.
+ROLE_FLAGS = {
+    "model": "Another model to {job}.",
+    "base_url": "The address of the {role}'s server. The key goes in {key}.",
 }
 SAME_FLAGS = {"plan": "run", "study": "run"}  # commands that take the settings of another
 CHECK_HELP = {
@@ -57,8 +57,9 @@ def given_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
             given[name] = parse_columns(texts)
         elif isinstance(texts, list):
             given[name] = parse_arguments(texts, Config.usage(name).flag or flag_name(name))
-    if writer := {name: value for name in WRITER_FLAGS if (value := given.pop(f"writer_{name}", None))}:
-        given["writer"] = writer
+    for role, name in product(ROLES, ROLE_FLAGS):
+        if value := given.pop(f"{role}_{name}", None):
+            given.setdefault(role, {})[name] = value
     return merged(given, about_plugins)
 
 
@@ -98,8 +99,10 @@ def _options(command: str) -> Iterator[tuple[str, Any]]:
             flag = usage.flag or flag_name(name) + (f"/{flag_name(f'no_{name}')}" if kind is bool else "")
             text = (as_run and CHECK_HELP.get(name)) or _help(name)
             yield name, _option(kind, flag, text, _heading(name))
-    for name, text in WRITER_FLAGS.items() if command in RUN_AND_ABLATE else ():
-        yield f"writer_{name}", _option(str, flag_name(f"writer_{name}"), text, MethodSettings.heading)
+    for role, name in product(ROLES, ROLE_FLAGS):
+        if command in ROLES[role].commands:
+            text = ROLE_FLAGS[name].format(role=role, job=ROLES[role].job, key=key_variable(role))
+            yield f"{role}_{name}", _option(str, flag_name(f"{role}_{name}"), text, _heading(role))
 
 
 def _option(kind: Any, flag: str, help: str, heading: str) -> Any:

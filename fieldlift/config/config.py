@@ -13,6 +13,7 @@ from fieldlift.config.donors import donor_seed, why_no_donor
 from fieldlift.config.memory_settings import MemorySettings, MethodSettings, default_from_env
 from fieldlift.config.model_settings import ModelSettings
 from fieldlift.config.prompt_template import PromptTemplate
+from fieldlift.config.roles import ENVIRONMENT_ROLES, ROLES, RoleSettings
 from fieldlift.config.saving_settings import SavingSettings, control_sample
 from fieldlift.config.secret_settings import SecretSettings
 from fieldlift.config.seed_settings import SeedSettings
@@ -55,6 +56,7 @@ else:
 
 class Config(
     SavingSettings,
+    RoleSettings,
     MethodSettings,
     MemorySettings,
     AgentSettings,
@@ -176,10 +178,9 @@ class Config(
         """Drop what a saved run did not use. It would be refused as ignored if its default had changed."""
         unused = cls.unused(values)
         used = {name: value for name, value in values.items() if name not in unused}
-        if writer := used.get("writer"):
-            used["writer"] = {
-                name: writer[name] for name in writer if name not in ModelSettings.unused(writer)
-            }
+        for role in ROLES:
+            if table := used.get(role):
+                used[role] = {name: table[name] for name in table if name not in ModelSettings.unused(table)}
         return used
 
     def _check_arm(self, arm: Arm) -> None:
@@ -247,10 +248,12 @@ class Config(
         return _expand(arms, dict(self))
 
     def for_lookup(self, **changes: Any) -> "Config":
-        """Return a config with the same tasks and memory, and the scripted look-up agent as its model."""
+        """Return a config with the same tasks, memory, user and judge, and a scripted agent as its model."""
         groups = (ModelSettings, AgentSettings, SavingSettings)
         kept = self.model_dump(exclude={"prompt", "writer"}.union(*(group.model_fields for group in groups)))
         own = {"model": LOOKUP_AGENT, "context": 10**6, "secrets": self.secrets}
+        if tables := {role: self.table_of(role) for role in self.roles if role in ENVIRONMENT_ROLES}:
+            own |= tables | {"trust_remote_code": self.trust_remote_code}
         return Config.model_validate(kept | own | changes)
 
     def library(self, arm: Arm) -> Any:
@@ -278,11 +281,10 @@ class Config(
         """Whether the arm's method uses the embedder through its bridge. This loads a plug-in's code."""
         return getattr(self.library(arm), "uses_embedder", False) is True
 
-    def for_writer(self) -> "Config":
-        assert self.writer
+    def for_role(self, role: str) -> "Config":
+        """Return a config whose own model is that of the role."""
         shared = self.model_dump(include={"prompt_cache", "trust_remote_code"})
-        own = self.writer.model_dump(exclude_unset=True) | {"max_new_tokens": self.writer_tokens}
-        return Config.model_validate(own | shared)
+        return Config.model_validate(self.table_of(role) | shared)
 
 
 def _depth(arm: Arm) -> int:

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from fieldlift import plugins
 from fieldlift.config.config import Config
 from fieldlift.config.prompt_template import PromptTemplate
+from fieldlift.config.roles import ROLES
 from fieldlift.config.writer_prompts import read_prompts
 from fieldlift.errors import InputError, unknown
 from fieldlift.field.arms.secrets import split_secrets
@@ -155,7 +156,7 @@ def as_toml(config: Config) -> str:
     }
     # TOML has no null.
     settings["env_args"] = {name: "null" if v is None else v for name, v in config.env_args.items()}
-    for model in filter(None, [settings, settings.get("writer")]):
+    for model in filter(None, [settings, *map(settings.get, ROLES)]):
         model.pop("trust_remote_code", None)
         model["request"] = {
             name: "null" if value is None else value for name, value in model.get("request", {}).items()

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, GetPydanticSchema, field_validator
+from pydantic import BeforeValidator, GetPydanticSchema
 
 from fieldlift.config.model_settings import ModelSettings
 from fieldlift.deposits.gate import Gate
 from fieldlift.envs.registry import environment_for
-from fieldlift.errors import InputError
 from fieldlift.field.arms.arm import Arm, parse_arm
 from fieldlift.field.arms.kinds import FULL_HISTORY
 from fieldlift.settings import ALL_COMMANDS, MAX_TASKS, RUN, RUN_AND_ABLATE, Settings, setting
@@ -96,10 +95,3 @@ class MethodSettings(Settings):
     def slot_budget_of(self, arm: Arm) -> int:
         usual = self.full_history_budget if arm.kind_name == FULL_HISTORY else None
         return int(arm.parameters.get("tokens", usual or self.slot_budget))
-
-    @field_validator("writer", mode="before")
-    @classmethod
-    def _writer_generates(cls, given: Any) -> Any:
-        if isinstance(given, dict) and "model" not in given:
-            raise InputError("The writer needs a model. Give --writer-model.")
-        return {**given, "decode": "generate"} if isinstance(given, dict) else given

@@ -14,7 +14,6 @@ from fieldlift.settings import ALL_COMMANDS, RUN, RUN_AND_ABLATE, Settings, flag
 SCRIPTED = "scripted:"
 EXPERT, RANDOM = "scripted:expert", "scripted:random"
 KEY_VARIABLE = "FIELDLIFT_API_KEY"
-WRITER_KEY_VARIABLE = "FIELDLIFT_WRITER_API_KEY"
 # The default --exact-margin is at least twice the largest error that docs/parity.md reports.
 EXACT_MARGINS = {"float32": 0.001, "float16": 0.125, "bfloat16": 1.0}
 Device = Literal["auto", "cpu", "cuda", "mps"]
@@ -131,7 +130,7 @@ SERVER_SETTINGS = [name for name in ServerSettings.model_fields if name != "toke
 
 
 class ModelSettings(ServerSettings, InferenceSettings, SecretSettings):
-    """Everything about one model. The agent has these settings, and so does a separate memory writer."""
+    """Everything about one model. The agent has these settings, and so does a role with a table."""
 
     @model_validator(mode="after")
     def _check_model_settings(self) -> Self:

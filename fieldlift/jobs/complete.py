@@ -7,6 +7,7 @@ from fieldlift.analysis.loading.waves import next_wave
 from fieldlift.config.config import LOOKUP_AGENT, Config
 from fieldlift.config.loading import build_config
 from fieldlift.config.model_settings import RANDOM
+from fieldlift.config.roles import ROLES
 from fieldlift.errors import FieldliftError, InputError
 from fieldlift.executors.local import LOCAL, Executor, about_environment
 from fieldlift.field import BASELINE
@@ -43,7 +44,7 @@ def plan(
     if existing := folder.existing_manifest():
         existing.check_playable()
         chosen = existing.earlier_choices(asked, redo)
-        asked = build_config(asked.model_dump(exclude_unset=True, exclude={*chosen} - {"writer"}), chosen)
+        asked = build_config(asked.model_dump(exclude_unset=True, exclude=chosen.keys() - ROLES), chosen)
     if not asked.scripted:
         reporter.say("Checking the model and the machine.")
     given = {deposit.text for file in fields.values() for field in file.fields for deposit in field.deposits}

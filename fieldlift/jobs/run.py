@@ -76,19 +76,19 @@ def ablate(
             f"This run used the server at {config.base_url}. Give its --base-url again: your key is never "
             "sent to an address that comes only from a run folder."
         )
-    if config.writer and config.writer.served and "base_url" not in changes.get("writer", {}):
-        raise InputError(
-            f"This run's writer is at {config.writer.base_url}. Give its --writer-base-url again."
-        )
+    for role, model in config.separate_models.items():
+        if model.served and "base_url" not in changes.get(role, {}):
+            raise InputError(f"This run's {role} is at {model.base_url}. Give its --{role}-base-url again.")
+        if model.vllm.keys() - CAPACITY:
+            raise InputError(
+                f"This run's {role} has vLLM arguments, which are never taken from a folder. Use "
+                "`fieldlift run`."
+            )
     vllm = masked("vllm", changes.get("vllm", {}))
     if omitted := [k for k, v in config.vllm.items() if k not in CAPACITY and vllm.get(k, ...) != v]:
         raise InputError(
             f"This run gave vLLM {omitted[0]}={json.dumps(config.vllm[omitted[0]])}. An argument can name "
             "code, so none is taken from a folder. If you trust it, give it again with --vllm."
-        )
-    if config.writer and config.writer.vllm.keys() - CAPACITY:
-        raise InputError(
-            "This run's writer has vLLM arguments, which are never taken from a folder. Use `fieldlift run`."
         )
     arms, about_plugins = split_typed(arms)
     added = config.expand_arms(parse_names(arms))
@@ -153,10 +153,8 @@ def default_out(asked: Config, fields: Fields) -> Path:
     """Name the folder after the settings, so that the same command resumes and another starts a new run."""
     given = asked.model_fields_set
     settings = {k: v for k, v in binding_settings(asked).items() if k.partition(".")[0] in given}
-    if asked.writer:
-        left_out = {
-            f"writer.{name}" for name in ModelSettings.model_fields.keys() - asked.writer.model_fields_set
-        }
+    for role, model in asked.separate_models.items():
+        left_out = {f"{role}.{name}" for name in ModelSettings.model_fields.keys() - model.model_fields_set}
         settings = {name: value for name, value in settings.items() if name not in left_out}
     settings |= {name: file.digest() for name, file in fields.items()}
     settings |= asked.model_dump(

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from fieldlift.config.config import Config
-from fieldlift.config.model_settings import KEY_VARIABLE, WRITER_KEY_VARIABLE
+from fieldlift.config.model_settings import KEY_VARIABLE
+from fieldlift.config.roles import key_variable
 from fieldlift.executors.child import SAME_LOG, in_child
 from fieldlift.models.base import Tokenizer
 from fieldlift.models.model import Model, by_role
@@ -20,7 +21,7 @@ from fieldlift.records import Call, Request
 
 
 def use_writer_key() -> None:
-    os.environ[KEY_VARIABLE] = os.environ.get(WRITER_KEY_VARIABLE, "")
+    os.environ[KEY_VARIABLE] = os.environ.get(key_variable("writer"), "")
 
 
 class WithWriter:
@@ -42,7 +43,9 @@ def open_model(config: Config, tokenizer: Tokenizer, needs_writer: bool) -> Iter
         yield load_model(config, tokenizer)
         return
     with tempfile.TemporaryDirectory() as private, Listener(str(Path(private, "writer"))) as listener:
-        serving = in_child(_serve, config.for_writer(), config.writer_share, listener.address, log=SAME_LOG)
+        serving = in_child(
+            _serve, config.for_role("writer"), config.writer_share, listener.address, log=SAME_LOG
+        )
         with closing(serving) as answers:
             next(answers)  # The writer takes its share of the memory first, and the actor gets the rest.
             with listener.accept() as pipe:

@@ -8,6 +8,7 @@ from fieldlift.field.arms.arm import Arm
 from fieldlift.models.base import Tokenizer
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.registry import load_tokenizer
+from fieldlift.records import WRITER
 
 ROOM = 4000  # a guess at the tokens that a library adds to its fixed prompt: episodes and memories
 
@@ -17,7 +18,7 @@ def fixed_prompt_tokens(config: Config, arm: Arm, tokenizer: Tokenizer) -> int:
     fixed_prompt: Any = getattr(config.library(arm), "fixed_prompt", None)
     if not callable(fixed_prompt):
         return 0
-    counter = load_tokenizer(config.for_writer()) if config.writer else tokenizer
+    counter = load_tokenizer(config.for_role(WRITER)) if config.writer else tokenizer
     tokens, context = Encoder(counter, 0).count_text(fixed_prompt()), (config.writer or config).context
     if (needed := tokens + config.writer_tokens) > context:
         setting = "context in the table [writer]" if config.writer else "--context"

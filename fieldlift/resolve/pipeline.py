@@ -29,8 +29,8 @@ def _describe_machine(resolved: Resolved) -> None:
 
 def _read_files(resolved: Resolved) -> None:
     check_engine_name(resolved.config.engine)
-    if resolved.config.writer:
-        check_engine_name(resolved.config.writer.engine, "writer.engine")
+    for role, model in resolved.config.separate_models.items():
+        check_engine_name(model.engine, f"{role}.engine")
     inputs.read_data(resolved)
     inputs.read_writer_prompts(resolved)
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fieldlift.config.model_settings import KEY_VARIABLE, WRITER_KEY_VARIABLE, ModelSettings
+from fieldlift.config.model_settings import KEY_VARIABLE, ModelSettings
+from fieldlift.config.roles import key_variable
 from fieldlift.errors import InputError
 from fieldlift.executors.child import in_child
 from fieldlift.models.separate_writer import use_writer_key
@@ -22,7 +23,7 @@ def resolve_roles(resolved: Resolved) -> None:
     is_local = config.writer.checkable and not config.writer.served
     share = config.writer_share if is_local and not resolved.offline else 0
     try:
-        writer = Resolved(config.for_writer(), dry_run=resolved.dry_run, share=share)
+        writer = Resolved(config.for_role("writer"), dry_run=resolved.dry_run, share=share)
         if not resolved.unset("writer_constraints"):
             writer.pick(writer_constraints=config.writer_constraints)
         if resolved.offline:
@@ -31,7 +32,7 @@ def resolve_roles(resolved: Resolved) -> None:
         else:
             (writer,) = in_child(_as_writer, writer, log=None)
     except InputError as error:
-        message = str(error).replace(KEY_VARIABLE, WRITER_KEY_VARIABLE)
+        message = str(error).replace(KEY_VARIABLE, key_variable("writer"))
         raise type(error)(f"For the writer (set by --writer-* and the table [writer]): {message}") from None
     resolved.pick(writer=writer.config.model_dump(include=set(ModelSettings.model_fields)))
     if writer.config.writer_constraints:

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from fieldlift.config.config import Config
 from fieldlift.config.model_settings import ModelSettings
+from fieldlift.config.roles import ROLES
 from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.field.arms.kinds import FULL_HISTORY
 from fieldlift.models.checkpoints.weights import LOCAL_PREFIX
@@ -49,8 +50,8 @@ def binding(logs: Logs, config: Config, fields: Mapping[str, str], arm: Arm) -> 
 def settings_of_arm(config: Config, arm: Arm) -> dict[str, Any]:
     """Return every value that an arm used, whether or not it is a default."""
     unused = Config.unused(vars(config))
-    if config.writer:
-        unused |= {f"writer.{name}" for name in ModelSettings.unused(vars(config.writer))}
+    for role, model in config.separate_models.items():
+        unused |= {f"{role}.{name}" for name in ModelSettings.unused(vars(model))}
     if not config.is_semantic(arm):
         unused |= {"embedder", "embedder_revision"}
     settings = binding_settings(config)
@@ -80,11 +81,12 @@ def binding_settings(config: Config) -> dict[str, Any]:
     """Return the settings that decide what an episode is, with tables flattened."""
     settings = _binding_values(config)
     settings["the digest of the book or data set"] = settings.pop("records")
-    settings["writer"] = _binding_values(config.writer) if config.writer else {}
+    settings |= {role: {} for role in ROLES}
+    settings |= {role: _binding_values(model) for role, model in config.separate_models.items()}
     settings["writer_prompts"] = {
         name: hashlib.sha256(text.encode()).hexdigest()[:12] for name, text in config.writer_prompts.items()
     }
-    return _flattened(settings, "prompt", "writer", "writer_prompts", "env_args")
+    return _flattened(settings, "prompt", *ROLES, "writer_prompts", "env_args")
 
 
 def _binding_values(model: ModelSettings) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from fieldlift.config.config import Config
+from fieldlift.config.roles import ENVIRONMENT_ROLES, ROLES, SAMPLING
 from fieldlift.errors import InputError
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import GIVEN, Arm
@@ -103,22 +104,25 @@ class Manifest(BaseModel):
             kept.append("writer_constraints")
         if self.config.served:
             kept += ["dtype", "dropped_fields", "served_model", "served_provider"]
-        from_user = {*given, *FROM_THE_COMMAND, "device", "writer"}
+        from_user = {*given, *FROM_THE_COMMAND, "device", *ROLES}
         choices = {name: before[name] for name in kept if name in before.keys() - from_user}
         if redo:
             released = {arm.kind_name for arm in redo}
             pinned = self.config.plugin_revisions.items()
             choices["plugin_revisions"] = {name: pin for name, pin in pinned if name not in released}
             choices["arms"] = tuple(dict.fromkeys([*choices.get("arms", asked.arms), *redo]))
-        if asked.writer and self.config.writer and asked.writer.model == self.config.writer.model:
-            choices["writer"] = self.config.writer.model_dump(
-                exclude={*asked.writer.model_fields_set, *FROM_THE_COMMAND, "device"}
-            )
+        for role, model in asked.separate_models.items():
+            earlier = self.config.separate_models.get(role)
+            if earlier and earlier.model == model.model:
+                not_kept = {*model.model_fields_set, *FROM_THE_COMMAND, "device"}
+                # A user's or a judge's are kept as ROLE_temperature and ROLE_tokens, which flags may change.
+                not_kept.update(SAMPLING if role in ENVIRONMENT_ROLES else ())
+                choices[role] = earlier.model_dump(exclude=not_kept)
         return choices
 
     def _former_defaults(self, asked: Config) -> list[str]:
         """Return the settings that the run left at a default which is no longer the default."""
-        now = asked.model_dump(include={*self.defaulted} - {"records", "writer"})
+        now = asked.model_dump(include={*self.defaulted} - {"records", *ROLES})
         return [name for name, value in self.config.model_dump(include={*now}).items() if value != now[name]]
 
     def extend(self, config: Config, fields: dict[str, str], redo: Collection[Arm] = ()) -> None:

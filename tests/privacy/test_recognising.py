@@ -94,7 +94,7 @@ def test_a_writer_keeps_its_own_secrets():
         {"vllm": {"hf_token": "actor-1"}, "writer": {"model": "a/b", "vllm": {"hf_token": "writer-2"}}}
     )
     assert config.revealed("vllm") == {"hf_token": "actor-1"}
-    assert config.for_writer().revealed("vllm") == {"hf_token": "writer-2"}
+    assert config.for_role("writer").revealed("vllm") == {"hf_token": "writer-2"}
     assert "actor-1" not in as_toml(config)
     assert "writer-2" not in as_toml(config) + config.model_dump_json()
 

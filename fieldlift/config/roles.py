@@ -1,0 +1,127 @@
+"""A role is a name for a model. The run's own model plays every role that has no table of its own."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from pydantic import create_model, model_validator
+
+from fieldlift.config.memory_settings import MemorySettings, MethodSettings
+from fieldlift.config.model_settings import ModelSettings
+from fieldlift.errors import InputError
+from fieldlift.records import ACTOR, JUDGE, USER, WRITER
+from fieldlift.settings import ALL_COMMANDS, RUN_AND_ABLATE, Settings, setting
+
+
+class Role(NamedTuple):
+    title: str  # as a report names it
+    job: str  # It completes "Another model to ...".
+    commands: tuple[str, ...] = ALL_COMMANDS  # those that offer its model as a flag
+
+
+# An environment or a scorer asks these through its bridge. A line here gives a role its settings and flags.
+ENVIRONMENT_ROLES = {
+    USER: Role("simulated user", "play the user"),
+    JUDGE: Role("judge", "judge the agent's work"),
+}
+# A transfer chooses its own writers.
+ROLES = {WRITER: Role("memory-writing model", "write the memories", RUN_AND_ABLATE), **ENVIRONMENT_ROLES}
+
+ROLE_TEMPERATURE = 0.0  # It adds no noise of its own to a comparison of arms.
+ROLE_TOKENS = 1024  # Hidden reasoning counts towards this limit.
+# The keys of a role's table that are other spellings of ROLE_temperature and ROLE_tokens.
+SAMPLING = {"temperature": "temperature", "max_new_tokens": "tokens"}
+
+
+def key_variable(role: str) -> str:
+    return f"FIELDLIFT_{role.upper()}_API_KEY"
+
+
+@dataclass(frozen=True)
+class RoleSpec:
+    """What a request to a role needs to know about its model."""
+
+    temperature: float
+    max_tokens: int
+    thinking: bool
+    constraints: tuple[str, ...] = ()  # the kinds that it is known to enforce
+
+
+def _declarations(name: str, role: Role) -> dict[str, Any]:
+    """These stay None in a run that never asks the role. Otherwise `resolve` fills them in."""
+    temperature = f"The {role.title}'s temperature. Default: {ROLE_TEMPERATURE:g}."
+    tokens = f"The most tokens in the {role.title}'s reply. Default: {ROLE_TOKENS}."
+    share = f"The {role.title}'s share of the device's memory. By default, the models get equal shares."
+    return {
+        name: (ModelSettings | None, None),
+        f"{name}_temperature": (float | None, setting(None, temperature, ge=0)),
+        f"{name}_tokens": (int | None, setting(None, tokens, ge=1)),
+        f"{name}_share": (float | None, setting(None, share, ALL_COMMANDS, binding=False, gt=0, lt=1)),
+    }
+
+
+class _Heading(Settings):
+    heading: ClassVar[str] = "Simulated user and judge"
+
+
+if TYPE_CHECKING:
+    _Declared = _Heading
+else:
+    _each_role = (_declarations(name, role) for name, role in ENVIRONMENT_ROLES.items())
+    _fields = {name: field for fields in _each_role for name, field in fields.items()}
+    _Declared = create_model("_Declared", __base__=_Heading, **_fields)
+
+
+class RoleSettings(_Declared, MethodSettings, MemorySettings, ModelSettings):
+    @model_validator(mode="before")
+    @classmethod
+    def _read_role_tables(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        settings = dict(given)
+        for role in ROLES:
+            table = settings.get(role)
+            if not isinstance(table, dict):
+                continue
+            if "model" not in table:
+                raise InputError(f"The {role} needs a model. Give --{role}-model.")
+            settings[role] = {**table, "decode": "generate"}
+            if role in ENVIRONMENT_ROLES:
+                spelled_out = {f"{role}_{SAMPLING[key]}": table[key] for key in SAMPLING if key in table}
+                settings = spelled_out | settings
+        return settings
+
+    @property
+    def roles(self) -> list[str]:
+        """The roles that a resolved run may ask, apart from the agent."""
+        of_environment = [role for role in ENVIRONMENT_ROLES if getattr(self, f"{role}_tokens")]
+        return [WRITER, *of_environment] if self.writes else of_environment
+
+    @property
+    def separate_models(self) -> Mapping[str, ModelSettings]:
+        """The roles that have a table, each with its model."""
+        return {role: getattr(self, role) for role in ROLES if getattr(self, role)}
+
+    def model_for(self, role: str) -> ModelSettings:
+        return self if role == ACTOR else getattr(self, role) or self
+
+    def role_spec(self, role: str) -> RoleSpec:
+        model = self.model_for(role)
+        tokens = getattr(self, f"{role}_tokens") or ROLE_TOKENS
+        if role == WRITER:
+            return RoleSpec(model.temperature, tokens, model.thinking, tuple(self.writer_constraints))
+        temperature = getattr(self, f"{role}_temperature")
+        return RoleSpec(ROLE_TEMPERATURE if temperature is None else temperature, tokens, model.thinking)
+
+    def table_of(self, role: str) -> dict[str, Any]:
+        """Return the settings of the model that plays a role, even if that is the run's own."""
+        model = self.model_for(role)
+        spec = self.role_spec(role)
+        about_parity = {"parity", "early_parity", "exact", "exact_margin", "weights"}
+        names = ModelSettings.model_fields.keys() - (about_parity if model is self else set())
+        table = model.model_dump(include=names, exclude_unset=True)
+        return table | {
+            "decode": "generate",
+            "temperature": spec.temperature,
+            "max_new_tokens": spec.max_tokens,
+        }
