@@ -11,6 +11,9 @@ from fieldlift.cli.output import Console
 from fieldlift.deposits.synthesis import transcript
 from fieldlift.envs.base import Attempt, Environment
 from fieldlift.envs.one_call import OneCall
+from fieldlift.envs.profile import Profile
+from fieldlift.envs.protocols import Configured, DelayedFeedback, DescribedTasks, GroundTruth, OwnDeposits
+from fieldlift.envs.settings import TaskSettings
 from fieldlift.envs.tools.attempt import ToolAttempt
 from fieldlift.errors import FieldliftError, InputError, ParityNotMet
 from fieldlift.field.bridge.bridge import Bridge
@@ -27,18 +30,25 @@ __all__ = [
     "WORKED",
     "Attempt",
     "Bridge",
+    "Configured",
+    "DelayedFeedback",
     "Deposit",
+    "DescribedTasks",
     "Environment",
     "Experience",
     "FieldliftError",
+    "GroundTruth",
     "InputError",
     "Method",
     "Observation",
     "OneCall",
     "Outcome",
+    "OwnDeposits",
     "ParityNotMet",
+    "Profile",
     "Step",
     "Task",
+    "TaskSettings",
     "Tool",
     "ToolAttempt",
     "Workspace",

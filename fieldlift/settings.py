@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -15,6 +15,9 @@ RUN_AND_ABLATE = ("run", "ablate")
 RUN_AND_TRANSFER = ("run", "transfer")
 ALL_COMMANDS = ("run", "ablate", "transfer")
 
+# What a setting's text may name. Code, and a folder that holds some, are never taken from a run folder.
+Names = Literal["", "a file", "a plug-in", "a folder of code"]
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -23,6 +26,7 @@ class Usage:
     commands: tuple[str, ...] = ()
     flag: str | None = None  # if it differs from the setting's name
     binding: bool = True  # it decides what an episode is, so a run keeps one value throughout
+    names: Names = ""
 
 
 def setting(
@@ -32,10 +36,11 @@ def setting(
     *,
     flag: str | None = None,
     binding: bool = True,
+    names: Names = "",
     **limits: Any,
 ) -> Any:
     """Declare a setting. Without `help` it has no flag. A callable default receives the earlier settings."""
-    usage = Usage(commands if help else (), flag, binding)
+    usage = Usage(commands if help else (), flag, binding, names)
     limits["default_factory" if callable(default) else "default"] = default
     return Field(description=help, json_schema_extra=vars(usage), **limits)
 

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fieldlift.config.loading import build_config
+from fieldlift.data.user_data import UserData
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.scripted import WordTokenizer
 from fieldlift.records import Call
@@ -40,9 +41,9 @@ def marks(path: Path) -> Iterator[Marked]:
         {"env": "qa", "dataset": str(path), "model": "scripted:expert", "decode": "generate"}
     )
     records, _ = config.env_class.read_data(config)
-    env = config.model_copy(update={"records": records}).environment(1)
+    env = config.model_copy(update={"records": UserData.of(records)}).environment(1)
     agent = Agent(config, env.instructions, 1, Encoder(WordTokenizer(), config.context))
-    asked = [squeezed(env.question(index)) for index in range(env.size)]
+    asked = [squeezed(env.inner.question(index)) for index in range(env.size)]
     for line, text in enumerate(path.read_text(encoding="utf-8").rstrip().split("\n"), 1):
         row = json.loads(text)
         parts = [squeezed(part) for part in (row["question"], *row.get("options", {}).values())]

@@ -138,7 +138,7 @@ def _world(manifest: Manifest) -> dict[str, Any]:
         "the simulator's version": manifest.simulator_version,
         "the environment's code": config.plugin_revisions.get(config.env),
         "the data's digest": config.records and config.records.digest[:12],
-        "the task of the change": config.change,
+        "the task of the change": config.profile.change,
     }
 
 

@@ -9,6 +9,7 @@ from fieldlift.analysis.loading import Run
 from fieldlift.analysis.provenance import parity_blocks, parity_sentence, setup_of
 from fieldlift.analysis.sections.registry import section_classes
 from fieldlift.config.loading import as_toml
+from fieldlift.config.model_settings import SCRIPTED
 from fieldlift.runs.starting_fields import field_warnings
 
 
@@ -49,7 +50,8 @@ def run_report(run: Run) -> Report:
 
 
 def _missing_comparisons(run: Run) -> Iterator[str]:
-    nested = {"random": (run.folder.floor, run.floor), "look-up": (run.folder.lookup, run.lookup)}
+    floor_agent = run.manifest.config.profile.floor_agent.removeprefix(SCRIPTED)
+    nested = {floor_agent: (run.folder.floor, run.floor), "look-up": (run.folder.lookup, run.lookup)}
     for agent, (path, results) in nested.items():
         if path.exists() and results is None:
             yield (

@@ -7,10 +7,12 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 
-from fieldlift.config.config import Config, EnvironmentSettings
+from fieldlift.config.catalogue import TASK_SETTINGS
+from fieldlift.config.config import all_settings, group_of
 from fieldlift.config.loading import merged, parse_arguments, parse_pair, split_typed
 from fieldlift.config.roles import ROLES, key_variable
-from fieldlift.envs.registry import ENVIRONMENTS
+from fieldlift.envs.registry import ENVIRONMENTS, profile_for
+from fieldlift.envs.settings import DEFAULT_ENV
 from fieldlift.errors import InputError
 from fieldlift.models.registry import ENGINES
 from fieldlift.settings import Settings, flag_name
@@ -53,10 +55,10 @@ def given_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
     for name, texts in [*given.items()]:
         if name == "env_secrets":
             given[name] = _parse_secrets(texts)
-        elif name == "columns":
+        elif isinstance(texts, list) and group_of(name).usage(name).flag == "--column":
             given[name] = parse_columns(texts)
         elif isinstance(texts, list):
-            given[name] = parse_arguments(texts, Config.usage(name).flag or flag_name(name))
+            given[name] = parse_arguments(texts, group_of(name).usage(name).flag or flag_name(name))
     for role, name in product(ROLES, ROLE_FLAGS):
         if value := given.pop(f"{role}_{name}", None):
             given.setdefault(role, {})[name] = value
@@ -88,10 +90,10 @@ def parse_columns(options: Iterable[str]) -> dict[str, str]:
 
 
 def _options(command: str) -> Iterator[tuple[str, Any]]:
-    for name, field in Config.model_fields.items():
+    for name, field in all_settings().items():
         # `check` takes the flags that describe an environment in `run`.
-        as_run = command == "check" and name in EnvironmentSettings.model_fields
-        if ("run" if as_run else command) in (usage := Config.usage(name)).commands:
+        as_run = command == "check" and name in TASK_SETTINGS
+        if ("run" if as_run else command) in (usage := group_of(name).usage(name)).commands:
             # The config checks every value, so a flag and a config file give the same errors.
             kinds = {field.annotation, *get_args(field.annotation)}
             kind: Any = next((kind for kind in (bool, int, float) if kind in kinds), str)
@@ -110,12 +112,12 @@ def _option(kind: Any, flag: str, help: str, heading: str) -> Any:
 
 
 def _heading(name: str) -> str:
-    groups = (group for group in reversed(Config.__mro__) if issubclass(group, Settings))
+    groups = (group for group in reversed(group_of(name).__mro__) if issubclass(group, Settings))
     return next(group.heading for group in groups if name in group.model_fields)
 
 
 def _help(name: str) -> str:
-    field = Config.model_fields[name]
+    field = group_of(name).model_fields[name]
     literals = [
         kind for kind in (field.annotation, *get_args(field.annotation)) if get_origin(kind) is Literal
     ]
@@ -133,6 +135,7 @@ def _help(name: str) -> str:
 
 
 def _default_by_environment(name: str) -> str:
-    usual = ENVIRONMENTS[Config.model_fields["env"].default].defaults[name]
-    others = (f"{c.defaults[name]} for {env}" for env, c in ENVIRONMENTS.items() if c.defaults[name] != usual)
+    defaults = {env: profile_for({"env": env}).default(name) for env in ENVIRONMENTS}
+    usual = defaults[DEFAULT_ENV]
+    others = (f"{value} for {env}" for env, value in defaults.items() if value != usual)
     return "; ".join([str(usual), *others])

@@ -3,12 +3,14 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from inspect import get_annotations
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from functools import cache
+from typing import Any, ClassVar, Self, cast
 
-from pydantic import ValidationInfo, create_model, field_validator, model_validator
+from pydantic import ModelWrapValidatorHandler, ValidationInfo, create_model, field_validator, model_validator
+from pydantic.fields import FieldInfo
 
 from fieldlift.config.agent_settings import AgentSettings
+from fieldlift.config.catalogue import ENV_SETTINGS
 from fieldlift.config.donors import donor_seed, why_no_donor
 from fieldlift.config.memory_settings import MemorySettings, MethodSettings, default_from_env
 from fieldlift.config.model_settings import ModelSettings
@@ -17,14 +19,12 @@ from fieldlift.config.roles import ENVIRONMENT_ROLES, ROLES, RoleSettings
 from fieldlift.config.saving_settings import SavingSettings, control_sample
 from fieldlift.config.secret_settings import SecretSettings
 from fieldlift.config.seed_settings import SeedSettings
-from fieldlift.envs.base import Environment
-from fieldlift.envs.delivery.settings import DeliverySettings
-from fieldlift.envs.games.alfworld.environment import AlfworldSettings
-from fieldlift.envs.registry import ENVIRONMENTS, environment_class, environment_for
-from fieldlift.envs.settings import TaskSettings
+from fieldlift.envs.profile import Profile
+from fieldlift.envs.protocols import Configured
+from fieldlift.envs.registry import ENVIRONMENTS, environment_class, profile_for
+from fieldlift.envs.settings import DEFAULT_ENV, TaskSettings, own_settings_from
 from fieldlift.envs.simulators.managed import open_environment
-from fieldlift.envs.trading.settings import TradingSettings
-from fieldlift.envs.triage import TriageSettings
+from fieldlift.envs.world import World, profile_of
 from fieldlift.errors import InputError, unknown
 from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.field.arms.groups import expand_arms
@@ -32,26 +32,10 @@ from fieldlift.field.arms.kinds import OTHER_SEED, PLUGIN
 from fieldlift.field.arms.plugin_arguments import arguments_for, declared_by
 from fieldlift.field.arms.secrets import REDACTED, secret_key
 from fieldlift.plugins import NAME, PREFIX, installed
-from fieldlift.settings import ALL_COMMANDS, MAX_SEEDS, MAX_TASKS, flag_name, setting
+from fieldlift.settings import ALL_COMMANDS, MAX_SEEDS, MAX_TASKS, Settings, flag_name, setting
 
 MAX_EPISODES = 20_000_000
 LOOKUP_AGENT = "scripted:follower"  # the scripted agent that does what its notes say
-
-
-if TYPE_CHECKING:  # A type checker can't read the registry. It needs only the settings used outside envs/.
-
-    class EnvironmentSettings(AlfworldSettings, TriageSettings, TradingSettings, DeliverySettings): ...
-
-else:
-    # Subclasses must come before their bases, and a longer chain of bases marks a subclass.
-    _groups = dict.fromkeys(env.Settings for env in reversed(ENVIRONMENTS.values()))
-    _bases = tuple(sorted(_groups, key=lambda group: -len(group.__mro__)))
-    # A config's keys are flat, so a name that was declared twice would change another environment's default.
-    _classes = {base for group in _groups for base in group.__mro__ if issubclass(base, TaskSettings)}
-    _names = Counter(name for base in _classes for name in get_annotations(base) if name in base.model_fields)
-    if _repeated := [name for name, count in _names.items() if count > 1]:
-        raise TypeError(f"Two environments declare the setting {_repeated[0]!r}. Rename one.")
-    EnvironmentSettings = create_model("EnvironmentSettings", __base__=_bases)
 
 
 class Config(
@@ -60,12 +44,14 @@ class Config(
     MethodSettings,
     MemorySettings,
     AgentSettings,
-    EnvironmentSettings,
     SeedSettings,
     ModelSettings,
     SecretSettings,
 ):
-    """A run's settings. The package `resolve` fills in those that depend on the machine or the model."""
+    """A run's settings. The package `resolve` fills in those that depend on the machine or the model.
+
+    An instance belongs to a subclass that also has the settings of its environment: see `config_class`.
+    """
 
     heading: ClassVar[str] = "Speed"
 
@@ -74,38 +60,41 @@ class Config(
         16, "Tasks that a stream may run at once; 64 on CUDA.", ALL_COMMANDS, binding=False, ge=1, le=1024
     )
     prompt_cache: int = setting(100_000, "Answers kept for reuse; 0 turns it off.", binding=False, ge=0)
-    prompt: PromptTemplate = setting(lambda given: PromptTemplate(**environment_class(given["env"]).prompt))
+    prompt: PromptTemplate = setting(lambda given: PromptTemplate(**profile_for(given).prompt))
+
+    def __new__(cls, **given: Any) -> "Config":
+        return super().__new__(config_class(given) if cls is Config else cls)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process can't import the subclass by name, and makes its own."""
+        return _unfilled, (self.env,), self.__getstate__()
 
     @model_validator(mode="before")
     @classmethod
-    def _unpack_env_args(cls, given: Any) -> Any:
+    def _keep_own_settings(cls, given: Any) -> Any:
         """A built-in environment's arguments are its own settings, under the same names."""
-        env = given.get("env", cls.model_fields["env"].default) if isinstance(given, dict) else None
-        if not (isinstance(env, str) and env in ENVIRONMENTS):
+        env = given.get("env", DEFAULT_ENV) if isinstance(given, dict) else None
+        if not isinstance(env, str):
             return given
-        if given.get("env_secrets"):
+        settings = dict(given)
+        for name in (name for name in ENV_SETTINGS if name in given and name not in cls.model_fields):
+            # One that would have no effect is refused, so that a paper never cites it.
+            is_changed = settings.pop(name) != ENV_SETTINGS[name].model_fields[name].default
+            if is_changed and _is_known(env):
+                raise InputError(f"{name} is not a setting of --env {env}. Drop it, or check --env.")
+        if env in ENVIRONMENTS and given.get("env_secrets"):
             raise InputError(f"--env {env} takes no secret. Drop --env-secret, or check --env.")
-        if not isinstance(given.get("env_args"), dict):
-            return given
-        own = [name for binding in (True, False) for name in ENVIRONMENTS[env].setting_names(binding)]
-        unpacked = {name: value for name, value in given.items() if name != "env_args"}
-        for name, value in given["env_args"].items():
-            if name in own:
-                unpacked[name] = value
-            elif (table := ENVIRONMENTS[env].other_args) and isinstance(unpacked.get(table, {}), dict):
-                unpacked[table] = {**unpacked.get(table, {}), name: value}
-            else:
-                raise unknown(f"--env-arg for {env}", name, own)
-        return unpacked
+        if env in ENVIRONMENTS and isinstance(given.get("env_args"), dict):
+            arguments = settings.pop("env_args")
+            return own_settings_from(ENVIRONMENTS[env].Settings, arguments, env, settings)
+        return settings
 
     @field_validator("env")
     @classmethod
     def _known_env(cls, env: str) -> str:
-        if env not in ENVIRONMENTS and env in installed("environments"):
-            env = PREFIX + env
-        if env not in ENVIRONMENTS and not NAME.fullmatch(env):
+        if not _is_known(env):
             raise unknown("environment", env, [*ENVIRONMENTS, *installed("environments")])
-        return env
+        return env if env in ENVIRONMENTS or NAME.fullmatch(env) else PREFIX + env
 
     @field_validator("arms")
     @classmethod
@@ -115,7 +104,7 @@ class Config(
     @field_validator("prompt", mode="before")
     @classmethod
     def _fill_in_prompt(cls, given: Any, info: ValidationInfo) -> Any:
-        default = environment_class(info.data.get("env", "")).prompt
+        default = profile_for(info.data).prompt
         return {**default, **given} if isinstance(given, dict) else given
 
     @field_validator("seeds", "arms")
@@ -149,11 +138,16 @@ class Config(
             self._check_arm(arm)
         return self
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _as_its_subclass(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Any:
+        """This must be the last validator, so that no other runs before the subclass is chosen."""
+        if cls is Config and isinstance(given, dict):
+            return config_class(given).model_validate(given)
+        return validate(given)
+
     def _refuse_ignored_settings(self) -> None:
         """A setting that would have no effect is refused, so that a paper never cites it."""
-        own = self.env_class.Settings.model_fields
-        if foreign := self.changed(*(name for name in EnvironmentSettings.model_fields if name not in own)):
-            raise InputError(f"{foreign[0]} is not a setting of --env {self.env}. Drop it, or check --env.")
         if self.gate != "clean" and self.changed("gate_ratio"):
             raise InputError(
                 f"gate_ratio does nothing with the gate {self.gate!r}. Drop it, or use --gate clean."
@@ -165,8 +159,9 @@ class Config(
 
     @classmethod
     def unused(cls, values: Mapping[str, Any]) -> set[str]:
-        own = environment_for(values).Settings.model_fields
-        unused = super().unused(values) | (EnvironmentSettings.model_fields.keys() - own.keys())
+        if cls is Config:
+            return config_class(values).unused(values)
+        unused = super().unused(values) | (ENV_SETTINGS.keys() - cls.model_fields.keys())
         if values.get("gate") != "clean":
             unused.add("gate_ratio")
         if values.get("vary") == "all":
@@ -191,8 +186,10 @@ class Config(
             )
         if arm.teacher and arm.teacher not in self.arms:
             raise InputError(f"{arm} learns from {arm.teacher}, which is not among the arms. Add it.")
-        if "store" in arm.parameters and "store" in arm.kind.parameters and not self.bursts:
-            raise InputError(f"{arm} needs --bursts, in delivery: only there are some buildings seen once.")
+        if "store" in arm.parameters and "store" in arm.kind.parameters and not self.profile.recurring_axis:
+            raise InputError(
+                f"{arm} needs a world in which only some tasks come back. The preset `budgets` sets one up."
+            )
         for name, (value, reason) in arm.kind.needs.items():
             if getattr(self, name) != value:
                 need = f"needs {flag_name(name)} {value}" if value else f"takes no {flag_name(name)}"
@@ -226,18 +223,22 @@ class Config(
         return [leader, *self.leaders_of(leader)] if leader else []
 
     @property
-    def env_class(self) -> type[Environment]:
-        return environment_for(vars(self))
+    def env_class(self) -> type[Configured]:
+        return environment_class(self.env)
 
-    def environment(self, seed: int) -> Environment:
+    @property
+    def profile(self) -> Profile:
+        return profile_of(self.env_class, self)
+
+    def environment(self, seed: int) -> World:
         return open_environment(self.env_class, self.world_of(seed), self)
 
     def world_settings(self) -> dict[str, Any]:
-        return self.env_class.describe_world(self)
+        return dict(self.profile.world or {})
 
     def most_tasks(self) -> int | None:
         """Return the number of tasks that every seed can supply, or None if there is no limit."""
-        seeds = self.seeds if self.env_class.size_varies_by_seed else self.seeds[:1]
+        seeds = self.seeds if self.profile.size_varies_by_seed else self.seeds[:1]
         sizes = (self.environment(seed).size for seed in seeds)
         return min((size for size in sizes if size is not None), default=None)
 
@@ -287,11 +288,43 @@ class Config(
         return Config.model_validate(self.table_of(role) | shared)
 
 
+def config_class(settings: Mapping[str, Any]) -> type[Config]:
+    """Return the subclass of Config that has the settings of their environment, and of no other."""
+    return _config_with(environment_class(str(settings.get("env", DEFAULT_ENV))).Settings)
+
+
+@cache
+def _config_with(group: type[TaskSettings]) -> type[Config]:
+    return cast(type[Config], create_model("Config", __base__=(Config, group)))
+
+
+def _unfilled(env: str) -> Config:
+    return Config.__new__(Config, env=env)
+
+
+def group_of(name: str) -> type[Settings]:
+    """Return a class that has this setting, whichever environment it belongs to."""
+    return ENV_SETTINGS.get(name, Config)
+
+
+def all_settings() -> dict[str, FieldInfo]:
+    """Return every config key, in the order of the help."""
+    names = list(Config.model_fields)
+    after_tasks = names.index("seeds")
+    names[after_tasks:after_tasks] = ENV_SETTINGS
+    return {name: group_of(name).model_fields[name] for name in names}
+
+
+def _is_known(env: str) -> bool:
+    return env in ENVIRONMENTS or env in installed("environments") or bool(NAME.fullmatch(env))
+
+
 def _depth(arm: Arm) -> int:
     return 1 + _depth(arm.leader) if arm.leader else 0
 
 
 def _expand(arms: Iterable[str], settings: Mapping[str, Any]) -> tuple[Arm, ...]:
-    env = environment_for(settings)
-    has_rules = env.has_true_rules(settings)
-    return expand_arms(arms, env.fixed_axes, has_rules, lambda source: not why_no_donor(source, settings))
+    profile = profile_for(settings)
+    return expand_arms(
+        arms, profile.fixed_axes, profile.has_true_rules, lambda source: not why_no_donor(source, settings)
+    )

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fieldlift.envs.base import Sharing
-from fieldlift.envs.registry import environment_class
+from fieldlift.envs.profile import Sharing
+from fieldlift.envs.registry import profile_for
 from fieldlift.errors import InputError
 from fieldlift.field.arms.arm import Arm
 
@@ -24,7 +24,7 @@ def shared_by_seeds(settings: Mapping[str, Any]) -> Sharing:
     # The tasks then come in the same order, so a donor has met only those that this stream has also met.
     if settings.get("vary") == "decoding":
         return "world"
-    return "tasks" if settings.get("book") else environment_class(settings.get("env", "")).seeds_share
+    return profile_for(settings).seeds_share
 
 
 def why_no_donor(source: Arm, settings: Mapping[str, Any]) -> str:

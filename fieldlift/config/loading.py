@@ -12,7 +12,9 @@ import tomli_w
 from pydantic import ValidationError
 
 from fieldlift import plugins
-from fieldlift.config.config import Config
+from fieldlift.config.asking import with_env_record
+from fieldlift.config.catalogue import settings_that_name
+from fieldlift.config.config import Config, all_settings
 from fieldlift.config.prompt_template import PromptTemplate
 from fieldlift.config.roles import ROLES
 from fieldlift.config.writer_prompts import read_prompts
@@ -24,6 +26,7 @@ PRESETS, STUDIES = (
     {path.stem: path for path in sorted(Path(__file__).with_name(folder).glob("*.toml"))}
     for folder in ("presets", "studies")
 )
+NAME_PLUGINS = settings_that_name("a plug-in")
 
 
 def read_settings(source: str) -> dict[str, Any]:
@@ -101,7 +104,7 @@ def _plugins_named(settings: Mapping[str, Any]) -> dict[str, Any]:
     named = dict(settings)
     for key, value in settings.items():
         listed = isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
-        if key.lower() in ("env", "arms", "scorer") and (isinstance(value, str) or listed):
+        if key.lower() in ("arms", *NAME_PLUGINS) and (isinstance(value, str) or listed):
             text, found = split_typed(",".join(value) if listed else value)
             if found:
                 named = merged(named, {key: text}, found)
@@ -110,13 +113,14 @@ def _plugins_named(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def _normalized(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Accept keys and keywords in any letter case, keys spelled like their flags, and numbers in quotes."""
+    declared = all_settings()
     normalized = {}
     for typed, value in settings.items():
         name = setting_name(typed)
         if name in normalized:
             raise InputError(f"The config gives {name} twice. Keep one.")
-        kind = Config.model_fields[name].annotation if name in Config.model_fields else None
-        if isinstance(value, str) and (name in ("env", "engine", "scorer") or "Literal" in str(kind)):
+        kind = declared[name].annotation if name in declared else None
+        if isinstance(value, str) and (name in ("engine", *NAME_PLUGINS) or "Literal" in str(kind)):
             value = value.strip().lower()
         elif isinstance(value, str) and kind in (int, float, int | None):
             with suppress(ValueError):
@@ -137,19 +141,20 @@ def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
 
 def build_config(*layers: Mapping[str, Any]) -> Config:
     try:
-        return Config.model_validate(merged(*layers))
+        return Config.model_validate(with_env_record(merged(*layers)))
     except ValidationError as error:
         problem = error.errors()[0]
         name = ".".join(part for part in problem["loc"][:2] if isinstance(part, str))
         if problem["type"] == "extra_forbidden":
-            known = [*Config.model_fields, *(f"prompt.{key}" for key in PromptTemplate.model_fields)]
+            known = [*all_settings(), *(f"prompt.{key}" for key in PromptTemplate.model_fields)]
             raise unknown("config key", name, known) from error
         cause = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         raise InputError(f"Bad value {problem['input']!r} for {name}: {cause}.") from error
 
 
 def as_toml(config: Config) -> str:
-    settings = Config.without_unused(config.model_dump(mode="json", exclude_none=True, exclude={"records"}))
+    values = config.model_dump(mode="json", exclude_none=True, exclude={"records", "env_record"})
+    settings = Config.without_unused(values)
     usual = read_prompts(None)
     settings["writer_prompts"] = {
         name: text for name, text in config.writer_prompts.items() if text != usual.get(name)

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, GetPydanticSchema
 
 from fieldlift.config.model_settings import ModelSettings
 from fieldlift.deposits.gate import Gate
-from fieldlift.envs.registry import environment_for
+from fieldlift.envs.registry import profile_for
 from fieldlift.field.arms.arm import Arm, parse_arm
 from fieldlift.field.arms.kinds import FULL_HISTORY
 from fieldlift.settings import ALL_COMMANDS, MAX_TASKS, RUN, RUN_AND_ABLATE, Settings, setting
@@ -17,7 +17,7 @@ ArmName = Annotated[Arm, GetPydanticSchema(lambda _, handler: handler(str))]
 
 
 def default_from_env(name: str) -> Callable[[dict[str, Any]], Any]:
-    return lambda settings: environment_for(settings).defaults[name]
+    return lambda settings: profile_for(settings).default(name)
 
 
 def parse_names(value: Any) -> Any:

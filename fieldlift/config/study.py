@@ -10,7 +10,7 @@ from math import prod
 from pathlib import Path, PurePath
 from typing import Any
 
-from fieldlift.config.config import Config
+from fieldlift.config.config import Config, all_settings
 from fieldlift.config.loading import (
     PRESETS,
     STUDIES,
@@ -177,8 +177,8 @@ def _read_grid(table: Any, path: Path) -> dict[str, list[Any]]:
         raise InputError(f'In {path}, [grid] needs at least one list, such as env = ["delivery", "trading"].')
     grid = {}
     for key, listed in _named(table, path).items():
-        if key not in Config.model_fields:
-            raise unknown("key in [grid]", key, Config.model_fields)
+        if key not in all_settings():
+            raise unknown("key in [grid]", key, all_settings())
         if key == "seeds":
             raise InputError(f"In {path}, move seeds above [grid]. Every cell runs on all of its seeds.")
         if isinstance(listed, dict):

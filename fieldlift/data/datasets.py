@@ -5,12 +5,12 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from fieldlift.data.tables.cells import HeaderScore, TableError, one_line, pluralize
 from fieldlift.data.tables.hf_datasets import PARQUET_SUFFIXES, read_dataset
 from fieldlift.data.tables.json_lists import JSON_SUFFIXES
 from fieldlift.data.tables.table import Table, normalize, read_table
-from fieldlift.data.user_data import AnswerFormat
 from fieldlift.errors import InputError, unknown
 
 HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
@@ -19,6 +19,7 @@ NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 TOTAL = re.compile(r"((grand |sub)?totals?|sum|count):?", re.IGNORECASE)
 QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")  # Curly quotes could hide a duplicate.
 
+AnswerFormat = Literal["auto", "text", "list", "letter", "index-from-0", "index-from-1"]
 Headings = Mapping[str, re.Pattern[str]]  # each of the two fields, and the headings that name it
 
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from fieldlift.envs.base import Attempt, Environment
+from fieldlift.envs.base import Attempt
 from fieldlift.envs.simulators.guard import GuardedAttempt, Move, guard
 from fieldlift.envs.simulators.managed import is_remote
+from fieldlift.envs.world import World
 from fieldlift.errors import TaskFault
 from fieldlift.records import Observation, Task
 
@@ -20,14 +21,14 @@ class UnknownTask(Task):
     fault: TaskFault
 
 
-def task_of(env: Environment, index: int) -> Task:
+def task_of(env: World, index: int) -> Task:
     try:
         return guard(Move(env.seed, index, part="task"), _limit(env), partial(env.task_at, index))
     except TaskFault as fault:
         return UnknownTask(index, f"{env.seed}/{index}/{index}", {}, "", fault)
 
 
-def start_attempt(env: Environment, task: Task) -> Attempt:
+def start_attempt(env: World, task: Task) -> Attempt:
     if isinstance(task, UnknownTask):
         raise task.fault
     if is_remote(env):  # The simulator's process has a guard of its own.
@@ -35,7 +36,7 @@ def start_attempt(env: Environment, task: Task) -> Attempt:
     return GuardedAttempt(env.start, env.seed, task.index, _limit(env))
 
 
-def first_observation(env: Environment, task: Task) -> Observation:
+def first_observation(env: World, task: Task) -> Observation:
     if isinstance(task, UnknownTask):
         raise task.fault
     if is_remote(env):
@@ -43,7 +44,7 @@ def first_observation(env: Environment, task: Task) -> Observation:
     return guard(Move(env.seed, task.index), _limit(env), partial(env.first_observation, task.index))
 
 
-def first_openings(env: Environment) -> Iterator[tuple[Task, Observation]]:
+def first_openings(env: World) -> Iterator[tuple[Task, Observation]]:
     """Yield those of the first few tasks that can begin. If none can, raise the first one's error."""
     count = min(FIRST_TASKS, env.settings.tasks, env.size or FIRST_TASKS)
     faults = []
@@ -56,6 +57,6 @@ def first_openings(env: Environment) -> Iterator[tuple[Task, Observation]]:
         raise faults[0].error
 
 
-def _limit(env: Environment) -> float:
+def _limit(env: World) -> float:
     seconds: float = env.settings.step_timeout
     return seconds

@@ -1,33 +1,33 @@
 """Run a user's environment, and check everything that it returns."""
 
-import inspect
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from functools import cached_property
 from typing import Any
 
 from fieldlift.envs.base import Attempt, Environment
 from fieldlift.envs.checked import CheckedAttempt, non_blank, optional_method
-from fieldlift.errors import InputError, unknown
+from fieldlift.envs.plugin_class import AND, has_part, instance_of, loaded, masked_settings, own_settings
+from fieldlift.envs.profile import PluginRecord, Profile
+from fieldlift.envs.protocols import Configured, DescribedTasks
+from fieldlift.envs.world import World, profile_of
+from fieldlift.errors import InputError
+from fieldlift.privacy.recognising import MASK
 from fieldlift.records import Key
 
-HELD_OUT_FROM = 1_000_000  # beyond the most tasks that a run may have
 
+class PluginEnv(World):
+    """Reports and exports read the run's record of the plug-in, so that they never load its code."""
 
-class PluginEnv(Environment):
-    """The user's code is loaded only when a task is needed, so reports and exports work without it."""
-
-    seeds_share = "unknown"
-    instructions: Any = property(lambda self: self._plugin.instructions)
-    actions: Any = property(lambda self: getattr(self._plugin, "actions", None) or {})
+    actions: Any = property(lambda self: getattr(self.inner, "actions", None) or {})
     independent_attempts: Any = property(lambda self: self._declares("independent_attempts"))  # type: ignore[misc]
     slow_steps: Any = property(lambda self: self._declares("slow_steps"))  # type: ignore[misc]
 
     @cached_property
-    def _plugin(self) -> Environment:
-        kind = self.settings.plugin("environments", self.settings.env)[0]
-        _check_arguments(kind, self.settings.env_args)
-        plugin: Environment = kind(self.seed, **self.settings.revealed("env_args"))
+    def inner(self) -> Environment:
+        kind, _ = loaded(self.settings)
+        plugin: Environment = instance_of(kind, self.seed, self.settings)
         if not isinstance(getattr(plugin, "instructions", None), str):
             raise InputError(f"{kind.__name__} needs `instructions`, a string.")
         stages = getattr(plugin, "actions", None)
@@ -41,75 +41,107 @@ class PluginEnv(Environment):
         return plugin
 
     def _declares(self, name: str) -> bool:
-        if not isinstance(value := getattr(self._plugin, name, False), bool):
-            raise InputError(
-                f"{type(self._plugin).__name__}.{name} must be True or False, not {value!r:.200}."
-            )
+        value = getattr(self.inner, name, False)
+        if not isinstance(value, bool):
+            raise InputError(f"{type(self.inner).__name__}.{name} must be True or False, not {value!r:.200}.")
         return value
 
-    @cached_property
-    def _first_index(self) -> int:
-        return HELD_OUT_FROM if self.settings.split == "held-out" else 0
-
-    @cached_property
-    def size(self) -> int | None:  # type: ignore[override]
-        size: int | None = getattr(self._plugin, "size", None)
-        return None if size is None else max(0, int(size) - self._first_index)
-
     def task(self, index: int) -> tuple[Key, str]:
-        match given := self._plugin.task(self._first_index + index):
+        match given := super().task(index):
             case (Mapping() as key, str() as text) if key and non_blank([*key, *key.values()]):
                 return {str(axis): str(value) for axis, value in key.items()}, str(text)
         raise InputError(
-            f"{type(self._plugin).__name__}.task must return a key and a text, all in strings, such as "
+            f"{type(self.inner).__name__}.task must return a key and a text, all in strings, such as "
             f'({{"colour": "red"}}, "A red parcel."), not {given!r:.200}.'
         )
 
-    def task_name(self, index: int) -> str:
-        return str(self._first_index + index)
-
     def start(self, index: int) -> Attempt:
         self.task(index)  # A plug-in's `start` may rely on what its `task` has set up on this instance.
-        return CheckedAttempt(
-            self._plugin.start(self._first_index + index), self._plugin, self.actions, index
-        )
+        return CheckedAttempt(super().start(index), self.inner, self.actions, index)
+
+    def settled_after(self, index: int) -> tuple[int, ...]:
+        settled = super().settled_after(index)
+        if not all(0 <= each <= index for each in settled):
+            raise InputError(
+                f"{type(self.inner).__name__} peeks ahead: after task {index}, settled_after may name only "
+                f"that task and earlier ones, not {settled!r:.200}."
+            )
+        return settled
 
     def close(self) -> None:
-        if close := optional_method(vars(self).get("_plugin"), "close"):
+        if close := optional_method(vars(self).get("inner"), "close"):
             close()
+
+    @cached_property
+    def axes(self) -> Mapping[str, Sequence[str] | None]:
+        return _record(self.settings).axes if self.about.fixed_axes else super().axes
+
+    @cached_property
+    def provenance(self) -> str:
+        recorded = _record(self.settings).provenance
+        return recorded.get(str(self.seed), f"{self.seed}/{self.settings.split}")
+
+    @classmethod
+    def profile(cls, settings: Any) -> Profile:
+        return _record(settings).profile or _plain_profile(settings.env_args)
+
+    @classmethod
+    def record(cls, settings: Any, seeds: Iterable[int] = ()) -> PluginRecord:
+        """Ask the plug-in for all that a report or an export needs, on the worlds of these seeds."""
+        kind, _ = loaded(settings)
+        if not has_part(kind, Configured):
+            return PluginRecord()
+        profile = profile_of(kind, masked_settings(kind, settings))
+        profiled = settings.model_copy(update={"env_record": PluginRecord(profile=profile)})
+        axes: dict[str, list[str] | None] = {}
+        provenance = {}
+        for seed in seeds:
+            with closing(cls(cls, seed, profiled)) as world:
+                described = world._part(DescribedTasks)
+                if profile.fixed_axes and not axes:
+                    axes = {axis: list(values or ()) or None for axis, values in described.axes.items()}
+                if described is world.inner:
+                    provenance[str(seed)] = described.provenance
+        return PluginRecord(profile=profile, axes=axes, provenance=provenance)
+
+    @classmethod
+    def read_data(cls, settings: Any) -> tuple[Sequence[Any], list[str]]:
+        kind, _ = loaded(settings)
+        if not has_part(kind, Configured):
+            return (), []
+        records, notes = kind.read_data(own_settings(kind, settings))
+        return records, list(notes)
 
     @classmethod
     def revision(cls, settings: Any) -> str:
         """This also asks for any secret that is missing, which is bad input and not a fault of the code."""
-        digest: str = settings.plugin("environments", settings.env)[1]
+        kind, digest = loaded(settings)
         settings.revealed("env_args")
-        return digest
+        own = has_part(kind, Configured) and kind.revision(own_settings(kind, settings))
+        return f"{digest}{AND}{own}" if own else digest
 
     @classmethod
-    def describe_world(cls, settings: Any) -> dict[str, Any]:
-        return {
-            name: value if isinstance(value, str | int | float) else json.dumps(value, sort_keys=True)
-            for name, value in (
-                (f"env_args.{name}", value) for name, value in sorted(settings.env_args.items())
-            )
-        }
+    def report_notes(cls, settings: Any, run: Any) -> list[str]:
+        kind, _ = loaded(settings)
+        if not has_part(kind, Configured):
+            return []
+        return list(map(str, kind.report_notes(masked_settings(kind, settings), run)))
 
 
-def _check_arguments(kind: Any, given: Mapping[str, Any]) -> None:
-    parameters = list(inspect.signature(kind).parameters.values())
-    if not parameters:
-        raise InputError(f"{kind.__name__} needs an __init__ that takes the seed.")
-    if parameters[0].name in given:
-        raise InputError(f"--env-arg can't set {parameters[0].name}, which is the seed. Use --seeds.")
-    own = [] if kind.__init__ is Environment.__init__ else parameters[1:]
-    named = {each.name: each for each in own if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)}
-    for name in () if any(each.kind == each.VAR_KEYWORD for each in parameters) else given:
-        if not named:
-            raise InputError(f"{kind.__name__} takes no --env-arg: its __init__ has no parameter {name!r}.")
-        if name not in named:
-            raise unknown(f"--env-arg for {kind.__name__}", name, named)
-    if missing := [name for name, each in named.items() if each.default is each.empty and name not in given]:
-        raise InputError(f"{kind.__name__} needs {' '.join(f'--env-arg {name}=VALUE' for name in missing)}.")
+def _record(settings: Any) -> PluginRecord:
+    return settings.env_record or PluginRecord()
+
+
+def _plain_profile(arguments: Mapping[str, Any]) -> Profile:
+    """A plug-in with no settings class is described by its arguments."""
+    values = {
+        name: value if isinstance(value, str | int | float) else json.dumps(value, sort_keys=True)
+        for name, value in sorted(arguments.items())
+    }
+    return Profile(
+        world={f"env_args.{name}": value for name, value in values.items()},
+        title=tuple(f"{name}={value}" for name, value in values.items() if value != MASK),
+    )
 
 
 def _distinct(values: object) -> bool:

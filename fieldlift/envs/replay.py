@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fieldlift.bridge.turns import LoggedReplies, NotInLog
-from fieldlift.envs.base import Environment, close_attempt
+from fieldlift.envs.base import close_attempt
 from fieldlift.envs.walkthrough import Walkthrough, following
+from fieldlift.envs.world import World
 from fieldlift.errors import FieldliftError
 from fieldlift.records import Episode, Experience, Observation
 
 
-def replay_episode(env: Environment, episode: Episode) -> Experience:
+def replay_episode(env: World, episode: Episode) -> Experience:
     task = env.task_at(episode.task)
     replies = LoggedReplies(episode.replies)
     with _replaying(env, episode, replies) as walk:
@@ -19,7 +20,7 @@ def replay_episode(env: Environment, episode: Episode) -> Experience:
     return Experience.of(task, walk.seen, episode.steps, episode.outcome, episode.retrieved, episode.thoughts)
 
 
-def replay_opening(env: Environment, episode: Episode) -> Observation | None:
+def replay_opening(env: World, episode: Episode) -> Observation | None:
     """Return the episode's first observation if a model had a part in it, and None otherwise."""
     if not (episode.replies and episode.replies[0].steps == 0):
         return None
@@ -28,7 +29,7 @@ def replay_opening(env: Environment, episode: Episode) -> Observation | None:
 
 
 @contextmanager
-def _replaying(env: Environment, episode: Episode, replies: LoggedReplies) -> Iterator[Walkthrough]:
+def _replaying(env: World, episode: Episode, replies: LoggedReplies) -> Iterator[Walkthrough]:
     attempt = env.start(episode.task)
     try:
         yield Walkthrough(attempt, replies)

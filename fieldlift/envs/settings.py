@@ -1,16 +1,22 @@
-"""Settings that several environments share. An environment declares the rest in its own file."""
+"""Settings that several environments share. An environment declares the rest in its own folder."""
 
+import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
 import tomli_w
 from pydantic import BeforeValidator, JsonValue, field_serializer, field_validator
+from pydantic_core import to_jsonable_python
 
-from fieldlift.data.user_data import AnswerFormat, UserData
-from fieldlift.errors import InputError
+from fieldlift.data.user_data import UserData
+from fieldlift.envs.profile import PluginRecord
+from fieldlift.errors import InputError, unknown
 from fieldlift.plugins import Group, load
-from fieldlift.settings import ALL_COMMANDS, RUN, RUN_AND_ABLATE, Settings, setting
+from fieldlift.privacy.recognising import MASK
+from fieldlift.settings import ALL_COMMANDS, RUN, RUN_AND_ABLATE, Settings, flag_name, setting
 
+DEFAULT_ENV = "delivery"
 SHARES = 10**6  # A task's hash puts it in one of this many shares.
 ENCODING_HELP = "The text encoding of your file if it is not Unicode, such as cp1252."
 
@@ -19,8 +25,10 @@ class TaskSettings(Settings):
     """The settings that every environment receives."""
 
     heading: ClassVar[str] = "Tasks"
+    other_args: ClassVar[str | None] = None  # the setting that collects any --env-arg with an unknown name
 
-    env: str = setting("delivery", "The environment, or FILE.py:Name for your own.")
+    env: str = setting(DEFAULT_ENV, "The environment, or FILE.py:Name for your own.", names="a plug-in")
+    env_record: PluginRecord | None = setting(None, binding=False, exclude_if=lambda record: record is None)
     # Config moves a built-in environment's arguments to its own settings, so these are a plug-in's.
     env_args: dict[str, JsonValue] = setting(
         {}, "NAME=VALUE: an environment setting.", (*ALL_COMMANDS, "parity"), flag="--env-arg"
@@ -72,6 +80,53 @@ class TaskSettings(Settings):
         return load(group, name, self.plugins.get(name), self.plugin_revisions.get(name))
 
 
+def own_names(group: type[TaskSettings], binding: bool | None = None) -> list[str]:
+    """Return the names of an environment's own settings: all, or only those that do or don't bind a run."""
+    own = (name for name in group.model_fields if name not in TaskSettings.model_fields)
+    return [name for name in own if binding in (None, group.usage(name).binding)]
+
+
+def own_settings_from(
+    group: type[TaskSettings], arguments: Mapping[str, Any], env: str, given: Mapping[str, Any] = {}
+) -> dict[str, Any]:
+    """Return the `given` settings, overridden by those that the --env-args stand for."""
+    settings = dict(given)
+    table = group.other_args
+    for name, value in arguments.items():
+        if name in own_names(group):
+            settings[name] = value
+        elif table and isinstance(settings.get(table, {}), dict):
+            settings[table] = {**settings.get(table, {}), name: value}
+        else:
+            raise unknown(f"--env-arg for {env}", name, own_names(group))
+    return settings
+
+
+def world_values(group: type[TaskSettings], settings: TaskSettings) -> dict[str, Any]:
+    """Return those of an environment's own settings that decide its tasks."""
+    unused = group.unused(vars(settings))
+    names = [name for name in own_names(group, binding=True) if name not in unused]
+    values = {name: to_jsonable_python(getattr(settings, name)) for name in names}
+    # A field file holds these values, and has room only for plain ones.
+    return {
+        name: json.dumps(value, sort_keys=True) if isinstance(value, dict | list) else value
+        for name, value in values.items()
+        if value not in (None, {})
+    }
+
+
+def title_phrases(group: type[TaskSettings], world: Mapping[str, Any]) -> tuple[str, ...]:
+    """Name the values that differ from their defaults."""
+    phrases = []
+    for name, value in world.items():
+        declared = group.model_fields.get(name)
+        if value is True:
+            phrases.append(name)
+        elif value != MASK and not (declared and value == declared.default):
+            phrases.append(f"{name.replace('_', ' ')} {value}")
+    return tuple(phrases)
+
+
 class FileSettings(TaskSettings):
     """For an environment that reads its tasks from a user's file."""
 
@@ -87,18 +142,18 @@ class DatasetSettings(FileSettings):
     heading: ClassVar[str] = "Data sets (triage and qa)"
 
     dataset: str = setting(
-        "legacy-datasets/banking77", "A hub name or a file; qa needs one.", binding=False, min_length=1
+        "legacy-datasets/banking77",
+        "A hub name or a file; qa needs one.",
+        binding=False,
+        names="a file",
+        min_length=1,
     )
     dataset_config: str | None = setting(None, "Its config, such as main.", binding=False, min_length=1)
     dataset_split: str | None = setting(None, "Its split; train by default.", binding=False, min_length=1)
 
-
-class QuestionFileSettings(DatasetSettings):
-    heading: ClassVar[str] = "Data sets (triage and qa)"
-
-    answer_format: AnswerFormat = setting(
-        "auto", "For qa, how the file gives its answers, if that is ambiguous.", binding=False
-    )
+    @property
+    def dataset_title(self) -> tuple[str, ...]:
+        return (Path(self.dataset).name,) if self.records else ()
 
 
 class SplitSettings(TaskSettings):
@@ -126,6 +181,8 @@ def in_split(task_hash: int, held_out: float, split: str) -> bool:
 class WorldSettings(TaskSettings):
     """For a simulated world that has hidden rules."""
 
+    changing: ClassVar[tuple[str, ...]] = ("drift",)  # the settings that make the world change part-way
+
     world: Literal["rules", "noise", "traits"] = setting(
         "rules", "In noise, no memory can help. In traits (delivery), rules must be inferred from many notes."
     )
@@ -138,18 +195,16 @@ class WorldSettings(TaskSettings):
         unused = super().unused(values)
         if not values.get("drift"):
             unused.add("drift_share")
-        if not (values.get("drift") or values.get("bursts")):
+        if not any(map(values.get, cls.changing)):
             unused.add("change_at")
         return unused
 
     @property
-    def world_changes(self) -> bool:
-        return self.drift
-
-    @property
     def change(self) -> int | None:
         """The first task after the world has changed, or None if it never does."""
-        return max(1, round(self.change_at * self.tasks)) if self.world_changes else None
+        if not any(getattr(self, name) for name in self.changing):
+            return None
+        return max(1, round(self.change_at * self.tasks))
 
     @property
     def drifting_share(self) -> float:
@@ -157,7 +212,8 @@ class WorldSettings(TaskSettings):
 
     def check_change(self) -> None:
         if self.change is None and self.changed("change_at"):
-            raise InputError("change_at needs --drift or --bursts: nothing else changes part-way.")
+            flags = " or ".join(map(flag_name, self.changing))
+            raise InputError(f"change_at needs {flags}: nothing else changes part-way.")
         if not self.drift and self.changed("drift_share"):
             raise InputError("drift_share needs --drift.")
         if self.change is not None and self.world == "noise":

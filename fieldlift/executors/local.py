@@ -1,12 +1,10 @@
 """An executor runs a run's workers. The default one uses a child process on this machine."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-from fieldlift.config.config import Config
-from fieldlift.envs.registry import ENVIRONMENTS
 from fieldlift.executors.child import Keeper, Messages, T, Work, in_child
 
 # A job returns a worker's arguments. If the worker is lost, the job is called again for the remaining work.
@@ -44,15 +42,3 @@ class Executor:
 
 
 LOCAL = Executor()
-
-
-def about_environment(config: Config, question: Callable[[Config], T]) -> T:
-    """A plug-in is asked in a child, because only there are the processes that it starts sure to end."""
-    if config.env in ENVIRONMENTS:
-        return question(config)
-    ((answer,),) = LOCAL.call(_answer, config, question, log=None)
-    return cast(T, answer)
-
-
-def _answer(config: Config, question: Callable[[Config], T]) -> Iterator[tuple[T]]:
-    yield (question(config),)  # On Ray, a bare None would end the messages.

@@ -6,7 +6,7 @@ from typing import Any
 
 from fieldlift.deposits.gate import Gate
 from fieldlift.deposits.synthesis import Synthesizer
-from fieldlift.envs.base import Environment
+from fieldlift.envs.world import World
 from fieldlift.field.retriever import StrictRetriever
 from fieldlift.records import Deposit, Episode, Key, Measure, Task
 
@@ -24,7 +24,7 @@ class WriterSpec:
 @dataclass(frozen=True)
 class MemorySpec:
     seed: int
-    env: Environment
+    env: World
     learns: bool
     arguments: Mapping[str, Any]  # the arm's parameters that are specific to its kind
     initial_deposits: tuple[Deposit, ...]

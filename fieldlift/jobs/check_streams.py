@@ -9,9 +9,10 @@ from itertools import zip_longest
 from fieldlift.bridge.mock_json import mock_json
 from fieldlift.bridge.turns import RoleTurn, placeholder
 from fieldlift.config.config import Config
-from fieldlift.envs.base import Environment, close_attempt, solution_of
+from fieldlift.envs.base import close_attempt, solution_of
 from fieldlift.envs.tools.guesses import guess
 from fieldlift.envs.walkthrough import Walkthrough
+from fieldlift.envs.world import World, new_world
 from fieldlift.field.arms.arm import StreamId
 from fieldlift.field.bridge.memory import close_bridges
 from fieldlift.field.bridge.unmetered import watching
@@ -89,17 +90,15 @@ def probe_environment(config: Config, seed: int, slow_tasks: int) -> Iterator[Pr
     """Play bare instances, since a run's pool and cache would hide some faults."""
     with ExitStack() as closers:
 
-        def new(seed: int) -> Environment:
-            return closers.enter_context(closing(config.env_class(seed, config)))
+        def new(seed: int) -> World:
+            return closers.enter_context(closing(new_world(config.env_class, seed, config)))
 
         env = new(seed)
         tasks = min(config.tasks, slow_tasks) if env.slow_steps else config.tasks
         yield Probed(next(_problems(env, new, range(tasks), config.tasks), ""), tasks)
 
 
-def _problems(
-    env: Environment, new: Callable[[int], Environment], indexes: range, most: int
-) -> Iterator[str]:
+def _problems(env: World, new: Callable[[int], World], indexes: range, most: int) -> Iterator[str]:
     first, other = [list(_played(env, index, 0)) for index in indexes], new(env.seed)
     for index in reversed(indexes):
         list(_played(other, index, -1))
@@ -126,7 +125,7 @@ def _problems(
         yield "Its seeds are copies of each other, so an interval over them would be too narrow."
 
 
-def _change_when_overlapping(alone: list[list[object]], envs: Sequence[Environment]) -> str:
+def _change_when_overlapping(alone: list[list[object]], envs: Sequence[World]) -> str:
     """Play each task in turns with the next one, and with an attempt at itself that acts differently."""
     for index in range(0, len(alone), 2):
         plays = (index, 0), (index, -1), ((index + 1) % len(alone), 0)
@@ -146,7 +145,7 @@ def _change(before: Sequence[object], after: Sequence[object]) -> str:
     return next((f"It gave {one!r:.300}, and then {other!r:.300}." for one, other in differing), "")
 
 
-def _played(env: Environment, index: int, choice: int) -> Iterator[object]:
+def _played(env: World, index: int, choice: int) -> Iterator[object]:
     """Yield all that one attempt shows and asks, if the agent always takes the action at one position."""
     yield env.task(index)
     attempt = env.start(index)

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator
 from heapq import nlargest
 
 from fieldlift.analysis.loading.waves import next_wave
+from fieldlift.config.asking import about_environment
 from fieldlift.config.config import LOOKUP_AGENT, Config
 from fieldlift.config.loading import build_config
-from fieldlift.config.model_settings import RANDOM
 from fieldlift.config.roles import ROLES
 from fieldlift.errors import FieldliftError, InputError
-from fieldlift.executors.local import LOCAL, Executor, about_environment
+from fieldlift.executors.local import LOCAL, Executor
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.field.arms.kinds import PLUGIN
@@ -176,9 +176,10 @@ def _look_up(folder: RunFolder, manifest: Manifest, reporter: ProgressReporter) 
 
 
 def _floor(folder: RunFolder, config: Config, reporter: ProgressReporter) -> None:
-    reporter.say(f"Running {RANDOM} on the same tasks, as the floor.")
+    agent = config.profile.floor_agent
+    reporter.say(f"Running {agent} on the same tasks, as the floor.")
     seeds = config.seeds[: max(1, FLOOR_TASKS // config.tasks)]
-    asked = config.for_lookup(model=RANDOM, arms=(BASELINE,), seeds=seeds, field=None)
+    asked = config.for_lookup(model=agent, arms=(BASELINE,), seeds=seeds, field=None)
     _for_comparison(asked, {}, RunFolder(folder.floor), reporter)
 
 

@@ -13,6 +13,7 @@ from scipy.stats import binomtest
 from fieldlift.config.config import LOOKUP_AGENT, Config
 from fieldlift.config.loading import build_config, merge_settings, split_typed
 from fieldlift.config.memory_settings import parse_names
+from fieldlift.envs.delivery.settings import EASY_WORLD, NOISE_WORLD
 from fieldlift.errors import FieldliftError
 from fieldlift.executors.child import in_child
 from fieldlift.field.arms.arm import Arm, StreamId, parse_arm, with_leaders
@@ -48,9 +49,7 @@ def check_methods(arms: str, writer: Writer | None, warn: Callable[[str], object
     text, about_plugins = split_typed(arms)
     names = [parse_arm(name) for name in parse_names(text)]
     needed = (start.id.arm for start in _starts(names))
-    config = _config(
-        {"arms": [*dict.fromkeys(["empty", "growing", *needed])], **about_plugins, "difficulty": "easy"}
-    )
+    config = _config({"arms": [*dict.fromkeys(["empty", "growing", *needed])], **about_plugins, **EASY_WORLD})
     config = config.model_copy(update={"writer_constraints": ["json"]})  # The mock writes to a schema.
     writer = writer or any_line
     for name in (name for name in names if name.kind is PLUGIN):
@@ -63,7 +62,7 @@ def check_methods(arms: str, writer: Writer | None, warn: Callable[[str], object
     whole = _check_repeatable(config, names, writer)
     non_oracles = [name for name in names if name.kind.group != "oracle"]
     in_noise = _play(
-        config.model_copy(update={"world": "noise", "tasks": 2 * TASKS}), _starts(non_oracles), writer, 1
+        config.model_copy(update={**NOISE_WORLD, "tasks": 2 * TASKS}), _starts(non_oracles), writer, 1
     )
     for id in (StreamId(name, SEED) for name in names):
         _check_no_peeking(id.arm, [played.episode for played in in_noise.get(id, ())])

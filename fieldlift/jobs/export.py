@@ -118,8 +118,9 @@ def fields_of(folder: RunFolder, name: str | None = None) -> FieldFile:
             f"It began as a field that {earlier.model} wrote.",
             *field_warnings(config, {GIVEN: starts[start]}),
         ]
-    if config.change is not None:
-        caveats.append(f"Its world changed at task {config.change}, and a new run starts from before that.")
+    change = config.profile.change
+    if change is not None:
+        caveats.append(f"Its world changed at task {change}, and a new run starts from before that.")
     origin = Origin(
         caveats=caveats,
         env=config.env,

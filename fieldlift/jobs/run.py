@@ -14,6 +14,7 @@ from fieldlift.config.loading import as_toml, build_config, split_typed
 from fieldlift.config.memory_settings import parse_names
 from fieldlift.config.model_settings import ModelSettings
 from fieldlift.envs.registry import environment_class
+from fieldlift.envs.settings import own_names
 from fieldlift.errors import InputError
 from fieldlift.executors.ray_setup import executor_at
 from fieldlift.field.arms.arm import GIVEN, Arm, StreamId, readers_of
@@ -158,7 +159,7 @@ def default_out(asked: Config, fields: Fields) -> Path:
         settings = {name: value for name, value in settings.items() if name not in left_out}
     settings |= {name: file.digest() for name, file in fields.items()}
     settings |= asked.model_dump(
-        include=given & {*asked.env_class.setting_names(binding=False), "base_url", "prompts"}
+        include=given & {*own_names(asked.env_class.Settings, binding=False), "base_url", "prompts"}
     )
     if "seeds" in given:  # Adding seeds extends a run, but a different range of seeds is a new run.
         settings["first seed"] = min(asked.seeds)
@@ -179,14 +180,15 @@ def with_field(asked: Config, reporter: ProgressReporter) -> tuple[Config, Field
     file = migrated_field(read_field_file(Path(asked.field).expanduser()))
     origin = file.origin.model_copy(update={"settings": masked("settings", file.origin.settings)})
     file = file.model_copy(update={"origin": origin})  # The run keeps a copy of the file.
-    shape = {} if asked.book else file.origin.settings
-    seen_main = any(seen.endswith("/main") for seen in file.fields[0].seen) and not asked.book
+    dated = asked.profile.dated
+    shape = {} if dated else file.origin.settings
+    seen_main = any(seen.endswith("/main") for seen in file.fields[0].seen) and not dated
     defaults: dict[str, object] = {
         "env": file.origin.env,
         **{
             name: value
             for name, value in shape.items()
-            if name in environment_class(file.origin.env).setting_names(binding=True)
+            if name in own_names(environment_class(file.origin.env).Settings, binding=True)
         },
         "seeds": [field.seed for field in file.fields],
         "split": "held-out" if seen_main else "main",

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from fieldlift.analysis.transcript import episode_text, field_text, history_text, stream_text
-from fieldlift.envs.registry import environment_class
+from fieldlift.envs.registry import profile_for
 from fieldlift.errors import InputError, unknown
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import StreamId, parse_typed_arm
@@ -68,7 +68,7 @@ def show(
     if arm.kind.method:
         raise InputError(f"{arm} keeps no deposit for each task, so it has no history. Give another --arm.")
     all_added = Field(event for event in events if event.op == "add").deposits.values()
-    lead = arm.parameters.get("lead", config.env_class.lead)
+    lead = arm.parameters.get("lead", config.profile.lead)
     return history_text(f"{arm}, seed {id.seed}, {when}", _topics(all_added, topic), lead)
 
 
@@ -76,7 +76,7 @@ def _history_in_file(path: Path, seed: int | None, topic: str) -> str:
     file = read_field_file(path)
     file = file.in_order(next((note.key for field in file.fields for note in field.deposits), ()))
     field = file.for_seed(_seed(seed, [field.seed for field in file.fields], "file"))
-    lead = environment_class(file.origin.env).lead
+    lead = profile_for({"env": file.origin.env}).lead
     return history_text(f"{path}, seed {field.seed}", _topics(field.load(), topic), lead)
 
 

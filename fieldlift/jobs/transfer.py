@@ -8,12 +8,14 @@ from typing import Any
 
 from fieldlift.analysis.document import Report
 from fieldlift.analysis.transfer.plan import TransferPlan, reader_run, writer_run
+from fieldlift.config.asking import about_environment
+from fieldlift.config.catalogue import settings_that_name
 from fieldlift.config.config import Config
 from fieldlift.config.loading import build_config, merged, split_typed
 from fieldlift.config.memory_settings import parse_names
 from fieldlift.config.model_settings import EXPERT, SCRIPTED, SERVER_SETTINGS
 from fieldlift.errors import InputError
-from fieldlift.executors.local import LOCAL, Executor, about_environment
+from fieldlift.executors.local import LOCAL, Executor
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import CURATED, GIVEN, parse_arm
 from fieldlift.field.arms.kinds import STARTING
@@ -79,10 +81,6 @@ def transfer(
             f"A transfer sets these itself, so the config's values are ignored: {', '.join(ignored)}."
         )
     shared = {name: value for name, value in settings.items() if name not in SET_BY_TRANSFER}
-    if shared.get("drift") or shared.get("bursts"):
-        raise InputError(
-            "A transfer needs a world that does not change. Drop drift and bursts from the config."
-        )
     arm, about_plugins = split_typed(request.arm)
     shared = merged(shared, about_plugins)
     writer_arm = parse_arm(arm)
@@ -106,6 +104,8 @@ def transfer(
 
     _check_out_folder(folder)
     writing = {name: config_of(name, arms=str(writer_arm)) for name in models}
+    if any(config.profile.change is not None for config in writing.values()):
+        raise InputError("A transfer needs a world that does not change. Drop the settings that change it.")
     reader_tasks = request.reader_tasks or writing[layout.writers[0]].tasks
     _check_same_shape(folder, writing[layout.writers[0]].seeds, reader_tasks)
     for name, config in writing.items():
@@ -126,7 +126,8 @@ def transfer(
         written = {name: fields_of(writer_run(folder, name), str(writer_arm)) for name in models}
 
         config = writer_run(folder, layout.writers[0]).manifest().config
-        config = config.model_copy(update=reader.model_dump(include={"plugins", "secrets", "games"}))
+        from_command = {"plugins", "secrets", *settings_that_name("a folder of code")}
+        config = config.model_copy(update=reader.model_dump(include=from_command))
         reporter.say("Writer: the scripted agent")
         scripted = writer_run(folder, SCRIPTED_WRITER)
         complete(_scripted_writer(config), {}, scripted, reporter)
@@ -147,7 +148,7 @@ def transfer(
 
 
 def _scripted_writer(config: Config) -> Config:
-    if config.env_class.solves_itself:
+    if config.profile.solves_itself:
         return config.for_lookup(model=EXPERT, arms="growing")
     # The follower runs longer, so that it has at least as many deposits as any model.
     longer = min(4 * config.tasks + 50, about_environment(config, Config.most_tasks) or MAX_TASKS)

@@ -162,7 +162,7 @@ class Replay:
             return truth[seen.stage] == action
         if action not in seen.actions:  # It reads from the memory.
             return False
-        if self._env.offered_actions_work:
+        if self._env.about.offered_actions_work:
             return True
         attempt = start_attempt(self._env, played.task)
         try:

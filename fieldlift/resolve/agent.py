@@ -4,8 +4,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from fieldlift.config.config import Config
-from fieldlift.envs.base import Environment, close_attempt
+from fieldlift.envs.base import close_attempt
 from fieldlift.envs.guarded import first_openings, start_attempt
+from fieldlift.envs.world import World
 from fieldlift.errors import InputError, TaskFault
 from fieldlift.field.arms.arm import Arm
 from fieldlift.records import Task
@@ -50,7 +51,7 @@ def resolve_prompt(resolved: Resolved) -> None:
         _check_advice(config, env, task)
 
 
-def _check_advice(config: Config, env: Environment, task: Task) -> None:
+def _check_advice(config: Config, env: World, task: Task) -> None:
     attempt = start_attempt(env, task)
     with suppress(TaskFault):
         if seen := attempt.observe():

@@ -14,8 +14,8 @@ from itertools import product
 
 from fieldlift.config.config import Config
 from fieldlift.deposits.synthesis import suited, trajectory, transcript
-from fieldlift.envs.base import Environment
 from fieldlift.envs.guarded import first_observation, start_attempt, task_of
+from fieldlift.envs.world import World
 from fieldlift.errors import InputError, TaskFault
 from fieldlift.field.arms.arm import Arm
 from fieldlift.field.arms.kinds import FULL_HISTORY
@@ -36,7 +36,7 @@ SPARE = 0.25  # full-history leaves this share of the longest trial prompt free,
 class _Opening:
     """A task, and its first request with an empty slot."""
 
-    env: Environment
+    env: World
     agent: Agent
     seed: int
     task: Task
@@ -148,7 +148,7 @@ def _trial_sizes(config: Config, encoder: Encoder, openings: list[_Opening]) -> 
     for opening, position in product(openings, (0, -1)):
         with suppress(TaskFault):
             played = _trial(config, encoder, opening, position, sizes)
-            if deposit := suited(config.env_class.write_deposit, opening.env.actions)(played, None):
+            if deposit := suited(opening.env.write_deposit, opening.env.actions)(played, None):
                 sizes.notes.append(encoder.count_text(f"{deposit.text}\n"))
             if shown := suited(trajectory, opening.env.actions)(played, None):
                 sizes.trajectory = max(sizes.trajectory, encoder.count_text(f"{shown.text}\n"))

@@ -3,24 +3,44 @@
 from fieldlift import plugins
 from fieldlift.config.writer_prompts import read_prompts
 from fieldlift.data.tables.cells import Assumption
-from fieldlift.errors import InputError
+from fieldlift.data.user_data import UserData
+from fieldlift.envs.plugin import PluginEnv
+from fieldlift.errors import InputError, unknown
 from fieldlift.field.arms.kinds import PLUGIN
 from fieldlift.field.arms.plugin_arguments import check_arguments, refuse_unused
 from fieldlift.models.checkpoints.weights import find_revision, located
-from fieldlift.records import Ticket
 from fieldlift.resolve.resolved import Resolved
 
 
 def read_data(resolved: Resolved) -> None:
     config = resolved.config
-    data, notes = (None, []) if config.records else config.env_class.read_data(config)
-    if data is None:
+    records, notes = ((), []) if config.records else config.env_class.read_data(config)
+    if not records:
         return
     for note in notes:
         (resolved.report_notes if isinstance(note, Assumption) else resolved.notes).append(str(note))
-    resolved.update(records=data)
-    if labels := len({record.label for record in data.records if isinstance(record, Ticket)}):
-        _cap(resolved, "labels", labels, "the data set has", minimum=2)
+    resolved.update(records=UserData.of(records))
+    for name, limit in resolved.config.profile.limits.items():
+        if name in config.env_class.Settings.model_fields:  # A plug-in's own are lowered as it is loaded.
+            _cap(resolved, name, limit, "the data set has", minimum=2)
+
+
+def take_env_defaults(resolved: Resolved) -> None:
+    """A plug-in is asked again, since its profile may depend on its data, or come from a run folder."""
+    if resolved.config.env_class is PluginEnv:
+        resolved.update(env_record=PluginEnv.record(resolved.config))
+    config = resolved.config
+    for name in config.profile.picks.keys() - vars(config).keys():
+        raise unknown(f"default in the profile of {config.env}", name, vars(config))
+    resolved.pick_defaults(**config.profile.picks)
+
+
+def record_plugin(resolved: Resolved) -> None:
+    """Keep all that reports need of a plug-in environment. The tasks and seeds must be final."""
+    config = resolved.config
+    if config.env_class is PluginEnv:
+        seeds = dict.fromkeys(map(config.world_of, [*resolved.earlier_seeds, *config.seeds]))
+        resolved.update(env_record=PluginEnv.record(config, seeds))
 
 
 def fit_tasks(resolved: Resolved) -> None:

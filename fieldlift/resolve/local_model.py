@@ -90,9 +90,7 @@ def _pick_model(resolved: Resolved, hardware: Hardware) -> None:
         reason = f"the largest Qwen3.5 that fits the {hardware.free_gb:.0f} GB free on {hardware.name}"
     else:
         small = read_settings("demo")
-        if "difficulty" not in resolved.config.env_class.Settings.model_fields:
-            del small["difficulty"]
-        resolved.pick_defaults(**small)
+        resolved.pick_defaults(**{name: small[name] for name in small if name in vars(resolved.config)})
         pin(resolved, "model", "revision")
         reason = "and the small settings of the config `demo`, since there is no CUDA GPU"
     resolved.notes.append(f"Chose the model {resolved.config.model}, {reason}.")

@@ -36,8 +36,9 @@ def _read_files(resolved: Resolved) -> None:
 
 
 def _take_environment_choices(resolved: Resolved) -> None:
-    resolved.pick_defaults(**resolved.config.env_class.picks)
-    resolved.report_notes += resolved.config.env_class.report_notes(resolved.config)
+    inputs.take_env_defaults(resolved)
+    config = resolved.config
+    resolved.report_notes += config.env_class.report_notes(config, config)
 
 
 def _render_first_prompt(resolved: Resolved) -> None:
@@ -58,6 +59,7 @@ STEPS: tuple[Step, ...] = (
     resolve_prompt,
     resolve_roles,
     resolve_model,
+    inputs.record_plugin,
     inputs.fit_slots,
     resolve_limits,
     resolve_own_constraints,

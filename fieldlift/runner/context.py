@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from fieldlift.config.config import Config
 from fieldlift.deposits.synthesis import suited
-from fieldlift.envs.base import Environment
 from fieldlift.envs.replay import replay_episode
 from fieldlift.envs.simulators.guard import stops_the_run
+from fieldlift.envs.world import World
 from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.field.budget import Budgeted
 from fieldlift.field.matching import FixedSlot
@@ -44,7 +44,7 @@ Histories = Mapping[StreamId, Sequence[Episode]]
 
 @dataclass(frozen=True)
 class StreamContext:
-    env: Environment
+    env: World
     agent: Agent
     adviser: Adviser
     memory: Memory
@@ -141,9 +141,9 @@ def build_context(
             measure_for=measure_for,
             k=arm.parameters.get("k", config.k),
             gate=config.gate_of(arm),
-            synthesize=suited(config.env_class.write_deposit, env.actions),
+            synthesize=suited(env.write_deposit, env.actions),
             new_retriever=partial(_retriever, config, arm),
-            lead=arm.parameters.get("lead", config.env_class.lead),
+            lead=arm.parameters.get("lead", env.about.lead),
             slot_budget=config.slot_budget_of(arm),
             similarity=_retriever(config, arm).similarity,
             writer=_writer_spec(config),

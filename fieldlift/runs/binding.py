@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, Protocol
 
-from fieldlift.config.config import Config
+from fieldlift.config.config import Config, all_settings, group_of
 from fieldlift.config.model_settings import ModelSettings
 from fieldlift.config.roles import ROLES
 from fieldlift.field.arms.arm import Arm, StreamId
@@ -17,7 +17,7 @@ from fieldlift.runs.starting_fields import field_name
 
 # These add streams or change how the work is done, and none changes what an episode is. A field or a user's
 # data is bound by its digest, and not by where it is or how it was read.
-CHANGEABLE_ON_RESUME = {name for name in Config.model_fields if not Config.usage(name).binding}
+CHANGEABLE_ON_RESUME = {name for name in all_settings() if not group_of(name).usage(name).binding}
 # vLLM arguments that change how much fits at once, and not what is computed.
 CAPACITY = {"gpu_memory_utilization", "kv_cache_memory_bytes", "max_num_seqs", "max_num_batched_tokens"}
 

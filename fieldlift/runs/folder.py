@@ -10,8 +10,9 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from fieldlift.config.catalogue import settings_that_name
 from fieldlift.config.config import Config
-from fieldlift.data.user_data import UserData, parse_user_data
+from fieldlift.data.user_data import UserData
 from fieldlift.errors import InputError
 from fieldlift.field.arms.arm import StreamId
 from fieldlift.field.portable import FieldFile, read_field_file, render
@@ -78,7 +79,9 @@ class RunFolder:
     def _settings(self, stored: dict[str, Any]) -> dict[str, Any]:
         settings = Config.without_unused(stored)
         # A folder is data, so it is never trusted to say which code to run.
-        settings |= {"plugins": {}, "trust_remote_code": False, "games": None}
+        settings |= {"plugins": {}, "trust_remote_code": False}
+        for name in settings_that_name("a folder of code"):
+            settings.pop(name, None)
         settings["plugin_revisions"] = {
             name: revision
             for name, revision in settings.get("plugin_revisions", {}).items()
@@ -141,10 +144,8 @@ class RunFolder:
 
     def _user_data(self, digest: str) -> UserData:
         with suppress(ValueError):
-            if (
-                self._data.exists()
-                and (data := parse_user_data(read_bytes(self._data, MAX_DATA_BYTES))).digest == digest
-            ):
+            data = UserData(read_bytes(self._data, MAX_DATA_BYTES).decode()) if self._data.exists() else None
+            if data and data.digest == digest:
                 return data
         raise InputError(f"{self._data} is missing, or has changed since the run began. Restore it.")
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, SerializeAsAny
 
 from fieldlift.config.config import Config
 from fieldlift.config.roles import ENVIRONMENT_ROLES, ROLES, SAMPLING
@@ -46,7 +46,7 @@ class SetAside(BaseModel):
 class Manifest(BaseModel):
     format: int = FORMAT
     simulator_version: int
-    config: Config
+    config: SerializeAsAny[Config]
     picked: list[str]  # the settings that were chosen automatically; a resumed run keeps their values
     defaulted: list[str] = []  # It also keeps these, which were at their defaults, if those change.
     planned_seeds: list[int]
@@ -69,12 +69,12 @@ class Manifest(BaseModel):
 
     @classmethod
     def new(cls, config: Config, picked: list[str], fields: dict[str, str]) -> "Manifest":
-        version = config.env_class.version
+        version = config.profile.version
         return cls(
             simulator_version=version,
             config=config,
             picked=picked,
-            defaulted=sorted(Config.model_fields.keys() - config.model_fields_set - CHANGEABLE_ON_RESUME),
+            defaulted=sorted(vars(config).keys() - config.model_fields_set - CHANGEABLE_ON_RESUME),
             planned_seeds=list(config.seeds),
             planned_arms=list(config.arms),
             fields=fields,
@@ -176,7 +176,7 @@ class Manifest(BaseModel):
         """Refuse to continue or replay a run that this fieldlift would play differently."""
         if self.obstacle:
             raise InputError(self.obstacle)
-        version = self.config.env_class.version
+        version = self.config.profile.version
         if version != self.simulator_version:
             raise InputError(
                 f"This run has version {self.simulator_version} of the {self.config.env} simulator, and this "
@@ -187,6 +187,8 @@ class Manifest(BaseModel):
 
 def changes(old: Config, new: Config, arms: Collection[Arm] = ()) -> list[str]:
     """Describe the changed settings that affect these arms, or by default any of the old ones."""
+    if old.env != new.env:
+        return [f"env was {old.env!r} and is now {new.env!r}"]
     before, now = binding_settings(old), binding_settings(new)
     unbound = [name for name in before | now if not any(affects_arm(name, arm) for arm in arms or old.arms)]
     if old.embedder_revision is None:  # no arm has used an embedding model yet

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from fieldlift.config.config import Config
+from fieldlift.config.config import Config, config_class
 from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.field.arms.kinds import PLUGIN
 from fieldlift.field.portable import FieldFile
@@ -83,7 +83,8 @@ class OldRun:
         """Return run.json as today's format holds it."""
         defaults = MODEL | RUN
         settings = _as_today(self._config)
-        defaulted = [name for name in defaults if name in settings and settings[name] == defaults[name]]
+        own = settings.keys() & config_class(settings).model_fields.keys()
+        defaulted = [name for name in defaults if name in own and settings[name] == defaults[name]]
         picked = list(self._stored["picked"])
         if served_model := self._served_model():
             settings["served_model"] = served_model

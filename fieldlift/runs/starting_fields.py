@@ -1,10 +1,12 @@
 """The exported fields that arms start from: which deposits each stream gets, and checks on them."""
 
 from collections.abc import Container, Mapping, Sequence
+from functools import partial
+from textwrap import shorten
 
+from fieldlift.config.asking import about_environment
 from fieldlift.config.config import Config
 from fieldlift.errors import InputError, unknown
-from fieldlift.executors.local import about_environment
 from fieldlift.field.arms.arm import GIVEN, Arm, StreamId
 from fieldlift.field.arms.kinds import PLUGIN
 from fieldlift.field.portable import FieldFile
@@ -31,7 +33,14 @@ def starting_field(id: StreamId, fields: Fields) -> tuple[Deposit, ...]:
 
 
 def check_fields(config: Config, fields: Fields) -> None:
-    axes = about_environment(config, Config.axes) if fields else {}
+    if fields:
+        about_environment(config, partial(_check_tasks, fields=fields))
+    for arm in config.arms:
+        _check_arm(arm, config, fields)
+
+
+def _check_tasks(config: Config, fields: Fields) -> None:
+    axes = config.axes()
     for name, file in fields.items():
         for field in file.fields:
             for number, note in enumerate(field.deposits, 1):
@@ -43,8 +52,6 @@ def check_fields(config: Config, fields: Fields) -> None:
                     )
         for seed in config.seeds if file.origin.env == config.env else ():
             _check_unseen(name, file.for_seed(seed).seen, config, seed)
-    for arm in config.arms:
-        _check_arm(arm, config, fields)
 
 
 def _check_unseen(name: str, seen: Sequence[str], config: Config, seed: int) -> None:
@@ -54,20 +61,15 @@ def _check_unseen(name: str, seen: Sequence[str], config: Config, seed: int) -> 
     if not overlaps(config.split):
         return
     other = "held-out" if config.split == "main" else "main"
-    advice = (
-        "It has seen the other split too: use an earlier field."
-        if overlaps(other)
-        else f"Use --split {other}."
-    )
-    if config.env == "qa":
+    advice = config.profile.unseen_tasks
+    if not advice:
+        seen_both = overlaps(other)
         advice = (
-            "Use other questions, or write the field with a share of them kept back, as in --held-out 0.25."
+            "It has seen the other split too: use an earlier field." if seen_both else f"Use --split {other}."
         )
-        seen = ["the same questions"]
-    if config.book:
-        advice = "Use a book that begins after the field's last trade closed."
+    names = ", ".join(shorten(each, 50, placeholder=" ...") for each in seen)  # A name may list every task.
     raise InputError(
-        f"{_describe(name)} was written on tasks ({', '.join(seen)}) that overlap those of seed {seed}, "
+        f"{_describe(name)} was written on tasks ({names}) that overlap those of seed {seed}, "
         f"so it would give their answers away. {advice}"
     )
 
@@ -97,8 +99,10 @@ def _check_arm(arm: Arm, config: Config, fields: Fields) -> None:
 def field_warnings(config: Config, fields: Fields) -> list[str]:
     if not fields:
         return []
-    env, warnings = config.environment(config.seeds[0]), []
-    here = {"env": config.env, "simulator_version": env.version, **config.world_settings()}
+    profile = config.profile
+    axes = config.axes() if profile.fixed_axes else {}
+    warnings = []
+    here = {"env": config.env, "simulator_version": profile.version, **config.world_settings()}
     for name, file in fields.items():
         there = file.origin.model_dump() | file.origin.settings
         used = {seed: file.for_seed(seed) for seed in config.seeds}
@@ -108,7 +112,7 @@ def field_warnings(config: Config, fields: Fields) -> list[str]:
         differences += [
             f"seed {seed} has world {config.world_of(seed)} and reads a field from world {field.world_seed}"
             for seed, field in used.items()
-            if field.world_seed != config.world_of(seed) and not config.book
+            if field.world_seed != config.world_of(seed) and not profile.dated
         ]
         if name == GIVEN:
             warnings += [f"Of the field's origin: {caveat}" for caveat in file.origin.caveats]
@@ -126,9 +130,7 @@ def field_warnings(config: Config, fields: Fields) -> list[str]:
             )
         pairs = {pair for field in used.values() for note in field.deposits for pair in note.key.items()}
         if unreachable := sorted(
-            f"{axis} {value!r}"
-            for axis, value in pairs
-            if config.env_class.fixed_axes and value not in (env.axes[axis] or [value])
+            f"{axis} {value!r}" for axis, value in pairs if value not in (axes.get(axis) or [value])
         ):
             warnings.append(
                 f"{_describe(name)} has deposits that no task here can retrieve: {', '.join(unreachable)}."

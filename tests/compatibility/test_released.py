@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from fieldlift.config.catalogue import ENV_SETTINGS
 from fieldlift.field.arms.kinds import KINDS
 from tests.compatibility.record import HERE, record, surface
 
@@ -30,7 +31,9 @@ def test_every_built_in_arm_has_golden_episodes():
 def test_every_released_json_key_and_config_key_is_still_there(recorded):
     _, keys = recorded
     assert "run.json.config.gate_ratio" in RELEASED["json keys"]
-    assert set(RELEASED["json keys"]) - set(keys) == set()
+    # A run records only its own environment's settings, and no run here needs Java or ALFWorld.
+    unplayed = {f"{file}.config.{name}" for file in ("run.json", "report") for name in ENV_SETTINGS}
+    assert set(RELEASED["json keys"]) - set(keys) <= unplayed
 
 
 @pytest.mark.parametrize("command", RELEASED["commands"])

@@ -3,8 +3,9 @@ from collections import Counter
 import pytest
 
 from fieldlift.config.loading import build_config
-from fieldlift.envs.delivery.bursts import CUE, family_of
+from fieldlift.envs.delivery.bursts import CUE
 from fieldlift.envs.trading.simulator import gross_chances
+from fieldlift.field.storage_gates import kind_of
 from tests.helpers import FOLLOWER, cli
 
 
@@ -31,14 +32,14 @@ def test_the_share_of_deliverys_rules_that_drift_is_as_asked_and_tasks_keep_to_t
         (key["family"], stage) for (key, old), (_, new) in pairs for stage in old if old[stage] != new[stage]
     }
     assert len(moved) == 3
-    exceptions = {building.name for building in world.buildings if building.exception is not None}
+    exceptions = {building.name for building in world.inner.buildings if building.exception is not None}
     for task, truth in truths(world, range(200)):
         assert ((task.key, truth) in world.true_rules(task.index)) != (task.id.split("/")[2] in exceptions)
 
 
 def test_after_drift_trades_follow_the_turned_edges():
     world = env(env="trading", drift=True, drift_share=1.0, edge=0.4, tasks=4000)
-    first = gross_chances(1000, world._spec, noise=False)
+    first = gross_chances(1000, world.inner._spec, noise=False)
 
     def obeyed(indexes):
         edged = [(first.get(tuple(task.key.values()), 0.5), truth) for task, truth in truths(world, indexes)]
@@ -57,7 +58,7 @@ def test_among_bursts_one_offs_come_once_and_one_family_stops_recurring():
     assert max(visits.values()) > 8
 
     def families(part, recurs):
-        return {family_of(task.key) for task in part if world.recurs(task.index) == recurs}
+        return {kind_of(task.key["family"]) for task in part if world.recurs(task.index) == recurs}
 
     assert not families(tasks[:300], True) & families(tasks[:300], False)
     (shifted,) = families(tasks[:300], True) & families(tasks[300:], False)
@@ -74,7 +75,7 @@ def test_among_bursts_one_offs_come_once_and_one_family_stops_recurring():
         (("--change-at", 0.3), "needs --drift or --bursts"),
         (("--drift-share", 0.3), "needs --drift"),
         (("--drift", "--tasks", 1), "No task would come after"),
-        (("--arms", "growing+store=greedy"), "needs --bursts"),
+        (("--arms", "growing+store=greedy"), "preset `budgets`"),
         (("--arms", "indexed", "--budget", 5), "takes no --budget"),
         (("--arms", "indexed+read=often"), "agent or start or mishap or never"),
         (("--arms", "majority", "--retriever", "semantic"), "needs --retriever strict"),

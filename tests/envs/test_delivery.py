@@ -5,7 +5,6 @@ from itertools import product
 import pytest
 
 from fieldlift.envs.delivery.difficulty import DETOUR, DIFFICULTIES, PENALTY
-from fieldlift.envs.delivery.environment import Delivery
 from fieldlift.records import INVALID, WORKED
 from tests.helpers import environment, played, success
 
@@ -33,7 +32,7 @@ def walk(env, index, actions):
 def test_the_oracle_always_wins_at_the_optimal_cost(level, noise):
     for seed, index in product(range(1000, 1003), range(100)):
         env = delivery(seed, level, noise)
-        outcome = walk(env, index, map(right_way, env.layout(index))).outcome()
+        outcome = walk(env, index, map(right_way, env.inner.layout(index))).outcome()
         assert outcome.success
         assert outcome.cost == outcome.optimal_cost
 
@@ -42,7 +41,7 @@ def test_no_route_beats_the_optimum():
     env = delivery(1000, "hard")
     for index in range(10):
         routes = product(
-            *([w for w, r in j.results.items() if r in (WORKED, DETOUR)] for j in env.layout(index))
+            *([w for w, r in j.results.items() if r in (WORKED, DETOUR)] for j in env.inner.layout(index))
         )
         outcomes = [walk(env, index, route).outcome() for route in routes]
         assert min(o.cost for o in outcomes if o.success) == outcomes[0].optimal_cost
@@ -50,7 +49,7 @@ def test_no_route_beats_the_optimum():
 
 def test_a_wrong_way_costs_extra_and_is_not_offered_again():
     env = delivery(1000, "easy")
-    layout = env.layout(0)
+    layout = env.inner.layout(0)
     wrong, result = next(item for item in layout[0].results.items() if item[1] != WORKED)
     seen = walk(env, 0, [wrong]).observe()
     assert wrong not in seen.actions
@@ -76,7 +75,7 @@ def test_two_wrong_tries_fit_in_a_clean_win_on_easy():
 @pytest.mark.parametrize("level", LEVELS)
 def test_every_axis_changes_the_right_way_somewhere(level):
     for seed in range(1, 21):
-        rules = delivery(seed, level).rules.values()
+        rules = delivery(seed, level).inner.rules.values()
         varying = {rule.axis for rule in rules if len(set(rule.ways.values())) > 1}
         assert varying == {"direction", "session", "streak"}
         assert len({tuple(rule.ways.values()) for rule in rules}) > 3
@@ -86,8 +85,8 @@ def test_a_few_buildings_break_their_familys_rule():
     env = delivery(1000)
     broken = [
         any(
-            right_way(j) != env.rules[task.key["family"], j.stage.name].way(task.key)
-            for j in env.layout(task.index)
+            right_way(j) != env.inner.rules[task.key["family"], j.stage.name].way(task.key)
+            for j in env.inner.layout(task.index)
         )
         for task in map(env.task_at, range(1000))
     ]
@@ -96,7 +95,7 @@ def test_a_few_buildings_break_their_familys_rule():
 
 def test_handwritten_signs_lie_more_often_than_printed_ones():
     env, right, seen = delivery(1000, "hard"), Counter(), Counter()
-    for junction in (j for index in range(500) for j in env.layout(index)):
+    for junction in (j for index in range(500) for j in env.inner.layout(index)):
         for sign in (sight for sight in junction.sights if "sign" in sight):
             seen[sign.split()[1]] += 1
             right[sign.split()[1]] += sign.endswith(f"{right_way(junction)}.")
@@ -105,22 +104,28 @@ def test_handwritten_signs_lie_more_often_than_printed_ones():
 
 def test_option_order_says_nothing_of_the_right_way():
     env = delivery(1000, "easy")
-    places = Counter(list(j.results).index(right_way(j)) for index in range(600) for j in env.layout(index))
+    places = Counter(
+        list(j.results).index(right_way(j)) for index in range(600) for j in env.inner.layout(index)
+    )
     assert all(530 < places[place] < 670 for place in range(3))
 
 
 def test_the_held_out_split_has_the_same_rules_in_other_buildings():
     main, held_out = delivery(5), delivery(5, held_out=True)
-    assert main.rules == held_out.rules != delivery(6).rules
-    assert not {b.name for b in main.buildings} & {b.name for b in held_out.buildings}
+    assert main.inner.rules == held_out.inner.rules != delivery(6).inner.rules
+    assert not {b.name for b in main.inner.buildings} & {b.name for b in held_out.inner.buildings}
 
 
 def test_the_simulator_changes_only_with_its_version():
     envs = [delivery(1, *rest) for rest in product(LEVELS, [False, True], [False, True])]
     text = repr(
-        [(env.instructions, env.task_at(index), env.layout(index)) for env in envs for index in range(30)]
+        [
+            (env.instructions, env.task_at(index), env.inner.layout(index))
+            for env in envs
+            for index in range(30)
+        ]
     )
-    assert (Delivery.version, hashlib.sha256(text.encode()).hexdigest()[:16]) == (1, "abf5812a723762ba")
+    assert (envs[0].about.version, hashlib.sha256(text.encode()).hexdigest()[:16]) == (1, "abf5812a723762ba")
 
 
 @pytest.mark.integration

@@ -43,7 +43,9 @@ def test_no_building_or_key_comes_twice_in_either_split():
 
 def test_a_task_does_not_depend_on_the_order_of_asking():
     forward, backward = (environment(SEED, world="traits") for _ in range(2))
-    assert [forward.layout(i) for i in range(20)] == [backward.layout(i) for i in range(19, -1, -1)][::-1]
+    assert [forward.inner.layout(i) for i in range(20)] == [
+        backward.inner.layout(i) for i in range(19, -1, -1)
+    ][::-1]
 
 
 @pytest.mark.parametrize(("level", "families", "ways"), [("easy", 4, 3), ("hard", 8, 5)])

@@ -29,7 +29,7 @@ def trade(opened, held, profitable=True, symbol="A"):
 
 
 def config_of(book, arms="growing", **more):
-    own = {"env": "trading", "book": "book", "records": UserData(tuple(sorted(book))), "tasks": len(book)}
+    own = {"env": "trading", "book": "book", "records": UserData.of(sorted(book)), "tasks": len(book)}
     return build_config({"model": "scripted:follower", "seeds": 1, "arms": arms}, own, more)
 
 
@@ -137,10 +137,13 @@ class TestTheSimulatedBook:
             (env.instructions, t, env.start(t.index).observe(), env.label(t.index))
             for t in map(env.task_at, range(100))
         ]
-        assert (env.version, hashlib.sha256(repr(tasks).encode()).hexdigest()[:16]) == (1, "e51e34a7df7ac0ad")
+        assert (env.about.version, hashlib.sha256(repr(tasks).encode()).hexdigest()[:16]) == (
+            1,
+            "e51e34a7df7ac0ad",
+        )
 
     def test_it_has_its_default_shape_with_overlapping_positions(self):
-        spec = environment(1, env="trading")._spec
+        spec = environment(1, env="trading").inner._spec
         book = simulate(1, spec, False, False)
         assert len(book) == 8434
         assert (book[-1].opened - book[0].opened).days / 365.25 == pytest.approx(3.5, abs=0.02)

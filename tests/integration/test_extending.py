@@ -12,7 +12,7 @@ from tests.helpers import real_cli
 pytestmark = pytest.mark.integration
 
 COINS = """
-from fieldlift.envs.base import Environment
+from fieldlift.envs.protocols import Configured
 from fieldlift.envs.one_call import OneCall
 from fieldlift.envs.settings import TaskSettings
 from fieldlift.records import Observation
@@ -23,7 +23,7 @@ class CoinSettings(TaskSettings):
     coins: int = setting(2, "The number of different coins.", ge=1)
 
 
-class Coins(Environment):
+class Coins(Configured):
     instructions = "Call the coin."
     actions = {"Side": ("heads", "tails")}
     Settings = CoinSettings

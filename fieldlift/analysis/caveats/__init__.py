@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
 
 from fieldlift.analysis.caveats.left_out import left_out_notes, left_out_stamps
 from fieldlift.analysis.caveats.replies import reply_notes, reply_stamps
@@ -17,7 +16,6 @@ from fieldlift.field.arms.kinds import FULL_HISTORY
 from fieldlift.models.base import ADAPTER_ROUNDING, ADAPTER_SHIFT
 from fieldlift.parity.gate import ParityStatus
 from fieldlift.plugins import files_read
-from fieldlift.privacy.recognising import MASK
 from fieldlift.runs.manifest import Manifest
 
 NOT_A_MODEL = "Scripted agent: not a language model."
@@ -42,20 +40,6 @@ def describe_model(config: ModelSettings) -> str:
 
 def describe_tasks(config: Config) -> str:
     """Name the environment, its data, and the settings that differ from their defaults."""
-    defaults, parts = Config.model_fields, [config.env]
-    if config.records and "columns" in config.env_class.Settings.model_fields:
-        parts.append(Path(config.book).name if config.book else Path(config.dataset).name)
-    for name, value in config.world_settings().items():
-        if value == MASK:
-            continue
-        if name not in defaults:  # a plug-in's argument
-            parts.append(f"{name.removeprefix('env_args.')}={value}")
-        elif name == "difficulty":
-            parts.append(value)
-        elif value is True:
-            parts.append(name)
-        elif name == "labels" or value != defaults[name].default:
-            parts.append(f"{name.replace('_', ' ')} {value}")
     optional = {
         "react agent": config.agent == "react",
         "few-shot examples": config.prompt.examples,
@@ -64,7 +48,9 @@ def describe_tasks(config: Config) -> str:
         f"--budget {config.budget}": config.budget,
         f"slot {config.slot_place}": config.slot_place != "usual",
     }
-    return ", ".join([*parts, *(text for text, applies in optional.items() if applies)])
+    return ", ".join(
+        [config.env, *(config.profile.title or ()), *(text for text, applies in optional.items() if applies)]
+    )
 
 
 def describe_size(seeds: int, tasks: int) -> str:
@@ -208,14 +194,14 @@ def baseline_advice(config: Config, results: Results) -> Iterator[str]:
     arm = results[BASELINE]
     rate = arm.success.mean()
     if rate >= CEILING:
-        change = config.env_class.harder
+        change = config.profile.harder
         yield f"{BASELINE} is at the ceiling ({rate:.0%}), with little room for a lift. Try {change}."
     if rate <= FLOOR:
         invalid = arm.invalid_steps.sum() > arm.steps.sum() / 2
         fix = "another [prompt]" if config.server_api == "chat" else "--decode choose"
         if not config.prompt.reply_start:  # The model writes freely, and there may be nothing to choose from.
             fix = "a larger --max-new-tokens" if arm.cut_off.sum() > arm.unparseable.sum() else "--examples"
-        change = f"{fix}, as most replies name no action" if invalid else config.env_class.easier
+        change = f"{fix}, as most replies name no action" if invalid else config.profile.easier
         yield f"{BASELINE} is at the floor ({rate:.0%}), with few wins to learn from. Try {change}."
 
 
@@ -224,15 +210,15 @@ def _rarely_retrieved(config: Config, results: Results) -> Iterator[str]:
         late = measured.retrieved[:, results.tasks // 2 :].mean()
         if arm.kind.method and not measured.filled.any():
             yield f"The slot of {arm} was never filled, so its figures say nothing of the method."
-        # With --bursts, many tasks occur only once and are not expected to retrieve anything.
-        if "gate" not in arm.kind.parameters or late >= MIN_RETRIEVING or config.bursts:
+        # Where many tasks occur only once, they are not expected to retrieve anything.
+        if "gate" not in arm.kind.parameters or late >= MIN_RETRIEVING or config.profile.recurring_axis:
             continue
         depositing = (measured.deposits > 0).mean()
         change = "a new run with more --tasks"
-        if config.env_class.defaults["retriever"] == "nearest" and config.retriever_of(arm) == "strict":
+        if config.profile.default("retriever") == "nearest" and config.retriever_of(arm) == "strict":
             change = "--retriever nearest, since equal keys are rare here"
         if depositing < MIN_DEPOSITING:
-            change = config.env_class.easier
+            change = config.profile.easier
             if config.gate == "clean":
                 change += ", or a looser --gate-ratio"
             change += f" ({depositing:.0%} of tasks deposit)"

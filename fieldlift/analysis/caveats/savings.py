@@ -31,7 +31,7 @@ def saving_notes(manifest: Manifest, results: Results) -> Iterator[str]:
         f"{played}. The looks share the 5% error rate, so each interval and p-value of a difference between "
         "arms allows for stopping. A difference that stopped early tends to be somewhat overstated."
     )
-    if manifest.config.change is not None:
+    if manifest.config.profile.change is not None:
         yield "The intervals for dips, recovery and retention do not allow for repeated looks."
 
 

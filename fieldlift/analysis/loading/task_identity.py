@@ -30,7 +30,7 @@ def shared_tasks(folder: RunFolder, config: Config, results: Results, names: Cou
     if len(results.seeds) == 1:
         return None
     in_order = np.tile(np.arange(results.tasks), (len(results.seeds), 1))
-    found = _of_plugin(folder, results, in_order) if config.env_class.seeds_share == "unknown" else None
+    found = _of_plugin(folder, results, in_order) if config.profile.seeds_share == "unknown" else None
     if found is None and config.vary == "decoding":
         return in_order
     return found
@@ -38,7 +38,7 @@ def shared_tasks(folder: RunFolder, config: Config, results: Results, names: Cou
 
 def ids_name_tasks(config: Config, results: Results) -> bool:
     """Whether the end of a task's id identifies it on every seed, as with a data set or a trade book."""
-    return config.env_class.seeds_share == "tasks" or results.days is not None
+    return config.profile.seeds_share == "tasks" or results.days is not None
 
 
 def _of_plugin(folder: RunFolder, results: Results, in_order: Counts) -> Counts | None:

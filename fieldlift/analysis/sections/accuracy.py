@@ -60,7 +60,7 @@ class TaskTypes(Section[list[TaskTypeRow]]):
     caption = "Each heading gives the number of tasks over all seeds, and each rate pools those tasks."
 
     def compute(self) -> list[TaskTypeRow]:
-        results, axis = self.results, self.config.env_class.task_type_axis
+        results, axis = self.results, self.config.profile.task_type_axis
         if axis is None:
             return []
         streams = (self.run.folder.episodes(StreamId(results.widest, s)) for s in results.seeds)

@@ -1,4 +1,4 @@
-"""For runs with --bursts: how well each storage gate keeps useful deposits within a budget."""
+"""Where only some tasks come back: how well each storage gate keeps useful deposits within a budget."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,8 +13,8 @@ from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.stats.lift import Mean
 from fieldlift.analysis.wording import number
 from fieldlift.deposits.gate import Gate, passes
-from fieldlift.envs.delivery.bursts import family_of
 from fieldlift.field.arms.arm import Arm, StreamId
+from fieldlift.field.storage_gates import kind_of
 from fieldlift.records import Deposit, Episode
 from fieldlift.runs.starting_fields import starting_field
 
@@ -42,7 +42,9 @@ class Budgets(Section[list[Row]]):
     )
 
     def compute(self) -> list[Row]:
-        arms = [arm for arm in self.results.arms if self.config.bursts and "store" in arm.kind.parameters]
+        if not self.config.profile.recurring_axis:
+            return []
+        arms = [arm for arm in self.results.arms if "store" in arm.kind.parameters]
         counts = {
             a: {seed: self._count(StreamId(a, seed)) for seed in self.results.seeds_of(a)} for a in arms
         }
@@ -79,7 +81,10 @@ class Budgets(Section[list[Row]]):
     def _count(self, id: StreamId) -> RetentionCounts:
         episodes = list(self.run.folder.episodes(id))[: self.results.tasks]
         start = starting_field(id, self.run.fields)
-        return count_retention(episodes, start, self.config.gate_of(id.arm), self.config.change or 0)
+        profile = self.config.profile
+        assert profile.recurring_axis
+        gate = self.config.gate_of(id.arm)
+        return count_retention(episodes, start, gate, profile.change or 0, profile.recurring_axis)
 
     def _without_gate(self, arm: Arm) -> Arm:
         rest = {name: value for name, value in arm.parameters.items() if name != "store"}
@@ -125,11 +130,11 @@ class Budgets(Section[list[Row]]):
 
 
 def count_retention(
-    episodes: Sequence[Episode], start: Sequence[Deposit], gate: Gate, shift: int
+    episodes: Sequence[Episode], start: Sequence[Deposit], gate: Gate, shift: int, axis: str
 ) -> RetentionCounts:
-    last = {episode.key["family"]: episode.task for episode in episodes if episode.recurs}
-    once_recurring = {family_of(episode.key) for episode in episodes[:shift] if episode.recurs}
-    buildings = {deposit.id: deposit.key["family"] for deposit in start}
+    last = {episode.key[axis]: episode.task for episode in episodes if episode.recurs}
+    once_recurring = {kind_of(episode.key[axis]) for episode in episodes[:shift] if episode.recurs}
+    buildings = {deposit.id: deposit.key[axis] for deposit in start}
     in_field, wanted = Counter(buildings.values()), set[str]()
     held = needed = 0
     decisions, after_shift = Counter[tuple[bool, bool]](), Counter[bool]()
@@ -137,17 +142,17 @@ def count_retention(
         needed += len(wanted)
         held += sum(in_field[building] > 0 for building in wanted)
         if episode.recurs:
-            wanted = {b for b in (*wanted, episode.key["family"]) if last[b] > episode.task}
+            wanted = {b for b in (*wanted, episode.key[axis]) if last[b] > episode.task}
         for event in episode.memory_events:
             if event.op == "add":
-                buildings[event.id] = event.key["family"]
+                buildings[event.id] = event.key[axis]
                 in_field[buildings[event.id]] += 1
             elif event.op == "retire":
                 in_field[buildings.pop(event.id)] -= 1
         if not episode.fault and passes(episode.outcome, gate):
             stored = any(event.op == "add" for event in episode.memory_events)
             decisions[bool(episode.recurs), stored] += 1
-            shifted = not episode.recurs and family_of(episode.key) in once_recurring
+            shifted = not episode.recurs and kind_of(episode.key[axis]) in once_recurring
             after_shift[stored] += shifted and episode.task < shift + TASKS_AFTER_SHIFT
     return RetentionCounts(held, needed, decisions, after_shift)
 

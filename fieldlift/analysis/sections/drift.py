@@ -23,7 +23,7 @@ class Change(Section[int | None]):
     name, tables = "change", ()  # the first task after the drift or shift, shown only in the JSON
 
     def compute(self) -> int | None:
-        return self.config.change
+        return self.config.profile.change
 
     def applies(self) -> bool:
         return False
@@ -33,11 +33,11 @@ class Drift(Section[list[Row]]):
     name, title = "drift", "Drift"
 
     def compute(self) -> list[Row]:
-        return recoveries(self.results, self.config.change) if self.config.drift else []
+        return recoveries(self.results, self.config.profile.change) if self.config.profile.drifts else []
 
     def blocks(self) -> list[Block]:
         return self.table(
-            f"The rules changed at task {self.config.change:,}. The dip is success in the "
+            f"The rules changed at task {self.config.profile.change:,}. The dip is success in the "
             f"{self.data[0]['window']} tasks before the change minus success in as many tasks after it, in "
             f"points. Recovery is the start of the first such window that is back within {MARGIN:g} points. "
             "Noise makes recovery look early, and a weak arm has less to regain."

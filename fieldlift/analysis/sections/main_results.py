@@ -20,14 +20,18 @@ MAX_SUMMARY_ARMS = 12  # with more, the terminal summary leaves out the controls
 
 
 class Floor(Section[Row | None]):
-    """The random agent's success. It is shown as a row of the main table."""
+    """A scripted agent's success. It is shown as a row of the main table."""
 
     name = "floor"
 
     def compute(self) -> Row | None:
         if not (floor := self.run.floor):
             return None
-        return {"agent": RANDOM, "success": success_rate(floor[BASELINE].success), "seeds": floor.seeds}
+        return {
+            "agent": self.config.profile.floor_agent,
+            "success": success_rate(floor[BASELINE].success),
+            "seeds": floor.seeds,
+        }
 
     def applies(self) -> bool:
         return False
@@ -98,9 +102,12 @@ class MainResults(Section[list[Row]]):
             caption.append("There are too few days for an interval.")
         cells = list(map(self.cells, rows))
         if floor := Floor.of(self.run).data:
-            cells.append(dict.fromkeys(cells[0], "") | {"arm": RANDOM, "success": f"{floor['success']:.1%}"})
+            cells.append(
+                dict.fromkeys(cells[0], "") | {"arm": floor["agent"], "success": f"{floor['success']:.1%}"}
+            )
             size = describe_size(len(floor["seeds"]), self.results.tasks)
-            caption.append(f"{RANDOM} is the floor: it acts at random, on {size}.")
+            manner = ": it acts at random" if floor["agent"] == RANDOM else ""
+            caption.append(f"{floor['agent']} is the floor{manner}, on {size}.")
         return ReportTable.of(self.name, unverified_prefix(self.run.status.unmet) + " ".join(caption), cells)
 
     def draw(self, figure: Figure) -> None:
@@ -117,7 +124,9 @@ class MainResults(Section[list[Row]]):
             axes.axhline(rate, color=INK, ls=dashes, lw=1, label=f"{name} (no model)")
             axes.legend(loc="upper left")
         if floor := Floor.of(self.run).data:
-            axes.axhline(100 * floor["success"], color=INK, ls="-.", lw=1, label=f"{RANDOM} (no model)")
+            axes.axhline(
+                100 * floor["success"], color=INK, ls="-.", lw=1, label=f"{floor['agent']} (no model)"
+            )
             axes.legend(loc="upper left")
         longest = max(map(len, arms))
         figure.set_size_inches(max(7, 0.7 * len(arms) + 0.07 * longest), max(5, 4.3 + 0.04 * longest))

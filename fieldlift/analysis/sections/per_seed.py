@@ -55,7 +55,7 @@ class PerSeed(Section[list[Row]]):
         return [Heading("Results by seed"), ReportTable(self.name, caption, header, rows)]
 
     def draw(self, figure: Figure) -> None:
-        results, change = self.results, self.config.change
+        results, change = self.results, self.config.profile.change
         window, main_arms = min(WINDOW, results.tasks), results.main_arms[:MAX_ARMS]
         done = np.arange(window, results.tasks + 1)
         marker = "o" if len(done) == 1 else ""
@@ -88,7 +88,9 @@ class PerSeed(Section[list[Row]]):
         if change is not None and change < results.tasks:
             for axes in panels:
                 axes.axvline(change, color=ALARM, ls="--", lw=1)
-            panels[0].text(change, 2, " rules drift" if self.config.drift else " shift", color=ALARM, size=9)
+            panels[0].text(
+                change, 2, " rules drift" if self.config.profile.drifts else " shift", color=ALARM, size=9
+            )
         panels[-1].set(xlabel="tasks completed", xlim=(0, results.tasks * 1.01))
 
 

@@ -5,7 +5,6 @@ from fieldlift.analysis.document import Block
 from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.stats.lost_replies import MATERIAL_POINTS, MATERIAL_SHARE, Bounds, bounds, lost_tasks
 from fieldlift.analysis.wording import interval_text, points
-from fieldlift.envs.questions.base import Questions
 from fieldlift.field.arms.arm import Arm
 
 
@@ -46,7 +45,7 @@ class Replies(Section[list[Row]]):
         return any(measured.timed_out.any() for measured in self.results.arms.values())
 
     def _asks_questions(self) -> bool:
-        return issubclass(self.config.env_class, Questions)
+        return self.config.profile.marks_answers
 
     def applies(self) -> bool:
         writer = self.config.writer

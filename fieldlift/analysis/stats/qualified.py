@@ -7,7 +7,7 @@ from fieldlift.analysis.stats.contrast import Contrast, contrasts
 from fieldlift.analysis.stats.novelty import reading_on_novelty
 from fieldlift.analysis.stats.results import Results, played_in
 from fieldlift.analysis.stats.verdict import FIXED, NEUTRAL, UNSELECTED, LiftVerdict, decide, reading_of
-from fieldlift.envs.base import Sharing
+from fieldlift.envs.profile import Sharing
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm
 from fieldlift.field.arms.kinds import OTHER_SEED

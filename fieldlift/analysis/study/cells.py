@@ -15,6 +15,7 @@ from fieldlift.analysis.stats.contrast import Contrast, contrasts
 from fieldlift.analysis.stats.lift import Lift
 from fieldlift.analysis.stats.verdict import LiftVerdict
 from fieldlift.analysis.study.folder import Status
+from fieldlift.config.catalogue import settings_that_name
 from fieldlift.config.study import short_label, shown
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm
@@ -91,7 +92,8 @@ class CellResults:
 def short_values(cells: Sequence[Mapping[str, Any]]) -> list[dict[str, str]]:
     """Return each cell's values as text. A path or a hub name is cut to its last part if that is unique."""
     texts = [{key: shown(value) for key, value in cell.items()} for cell in cells]
-    for key in {key for cell in texts for key in cell} & {"model", "adapter", "book", "dataset", "env"}:
+    located = {"model", "adapter", "env", *settings_that_name("a file")}
+    for key in {key for cell in texts for key in cell} & located:
         names = {cell[key]: PurePath(cell[key]).name or cell[key] for cell in texts if key in cell}
         if len(set(names.values())) == len(names):
             texts = [cell | {key: names[cell[key]]} if key in cell else cell for cell in texts]

@@ -31,11 +31,6 @@ class Site:
     ways: tuple[tuple[str, str], ...]  # for each stage, before and after any drift
 
 
-def family_of(key: Key) -> str:
-    """With bursts, a key's first axis names the building, as in office-12."""
-    return key["family"].rpartition("-")[0]
-
-
 class Bursts:
     """Half of the families recur. At the shift one of them stops, and its buildings never return."""
 

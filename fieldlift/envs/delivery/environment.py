@@ -4,9 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import product
-from typing import Any, ClassVar
 
-from fieldlift.envs.base import Environment
 from fieldlift.envs.delivery.bursts import CUE, Bursts
 from fieldlift.envs.delivery.difficulty import (
     CONDITIONS,
@@ -19,6 +17,9 @@ from fieldlift.envs.delivery.difficulty import (
 from fieldlift.envs.delivery.settings import DeliverySettings
 from fieldlift.envs.delivery.walk import Junction, Walk
 from fieldlift.envs.delivery.world import Building, draw_buildings, draw_mishaps, draw_rules, drifted
+from fieldlift.envs.profile import Profile
+from fieldlift.envs.protocols import DescribedTasks, GroundTruth
+from fieldlift.envs.settings import title_phrases, world_values
 from fieldlift.records import WORKED, Key
 from fieldlift.seeding import Draws
 
@@ -26,14 +27,10 @@ CLIMB = 1  # the stage that costs one more for each floor
 CACHED_TASKS = 64
 
 
-class Delivery(Environment):
+class Delivery(DescribedTasks, GroundTruth):
     instructions = "You are a courier. Name the way that works here."
     Settings = DeliverySettings
     independent_attempts = True
-    prompt: ClassVar[dict[str, str]] = {}  # PromptTemplate's defaults are this environment's.
-    fixed_axes = ("family", *CONDITIONS)
-    easier = "an easier --difficulty or a stronger --model"
-    harder = "a harder --difficulty or a smaller --model"
 
     def __init__(self, seed: int, settings: DeliverySettings) -> None:
         super().__init__(seed, settings)
@@ -55,17 +52,28 @@ class Delivery(Environment):
         self.layout = lru_cache(CACHED_TASKS)(self._lay_out)
 
     @classmethod
-    def has_true_rules(cls, settings: Mapping[str, Any]) -> bool:
-        return settings.get("world") != "noise"
+    def profile(cls, settings: DeliverySettings) -> Profile:
+        others = world_values(cls.Settings, settings)
+        difficulty = others.pop("difficulty")
+        return Profile(
+            prompt={},  # PromptTemplate's defaults are this environment's.
+            fixed_axes=("family", *CONDITIONS),
+            seeds_share="nothing",
+            has_splits=True,
+            has_true_rules=settings.world != "noise",
+            change=settings.change,
+            drifts=settings.drift,
+            recurring_axis="family" if settings.bursts else None,
+            recurring_cue=CUE,
+            world={"difficulty": difficulty, **others},
+            title=(difficulty, *title_phrases(cls.Settings, others)),
+            easier="an easier --difficulty or a stronger --model",
+            harder="a harder --difficulty or a smaller --model",
+        )
 
     @classmethod
     def check_settings(cls, settings: DeliverySettings) -> None:
         settings.check_change()
-
-    @classmethod
-    def setting_names(cls, binding: bool) -> list[str]:
-        # A title lists the difficulty first.
-        return sorted(super().setting_names(binding), key=lambda name: name != "difficulty")
 
     def task(self, index: int) -> tuple[Key, str]:
         _, key = self._job(index)

@@ -5,13 +5,14 @@ from typing import ClassVar, Literal
 from fieldlift.envs.settings import WorldSettings
 from fieldlift.settings import RUN, setting
 
+# The worlds on which `fieldlift check` tries a memory method.
+EASY_WORLD = {"difficulty": "easy"}
+NOISE_WORLD = {"world": "noise"}
+
 
 class DeliverySettings(WorldSettings):
     heading: ClassVar[str] = "Delivery"
+    changing: ClassVar[tuple[str, ...]] = ("drift", "bursts")
 
     difficulty: Literal["easy", "standard", "hard"] = setting("standard", "How hard the buildings are.")
     bursts: bool = setting(False, "Mix buildings that recur with buildings that are seen once.", RUN)
-
-    @property
-    def world_changes(self) -> bool:
-        return self.drift or self.bursts

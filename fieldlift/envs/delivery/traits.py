@@ -6,7 +6,6 @@ Changing a constant here or in difficulty.py changes results, so raise `TraitsDe
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice, product
-from typing import Any, ClassVar
 
 from fieldlift.deposits.synthesis import Synthesizer, body, header, synthesize
 from fieldlift.envs.delivery.difficulty import FAMILIES, STAGES, Difficulty
@@ -14,6 +13,8 @@ from fieldlift.envs.delivery.environment import Delivery
 from fieldlift.envs.delivery.settings import DeliverySettings
 from fieldlift.envs.delivery.walk import Junction
 from fieldlift.envs.delivery.world import Building, Rule, draw_mishaps, drifted
+from fieldlift.envs.profile import Profile
+from fieldlift.envs.protocols import OwnDeposits
 from fieldlift.errors import InputError
 from fieldlift.records import Deposit, Experience, Key
 from fieldlift.seeding import Draws
@@ -46,15 +47,12 @@ def draw_trait_rules(seed: int, level: Difficulty) -> dict[tuple[str, str], Rule
     return rules
 
 
-class TraitsDelivery(Delivery):
+class TraitsDelivery(Delivery, OwnDeposits):
     """The traits are seen only on site. In a key, they would let a retriever find a note to copy."""
 
     instructions = (
         f"{Delivery.instructions} For each kind of building, one trait decides the way at each stage."
     )
-    version = 1
-    defaults: ClassVar[dict[str, Any]] = Delivery.defaults | {"k": 8, "retriever": "nearest"}
-    fixed_axes = ("family",)
     write_deposit: Synthesizer = staticmethod(with_traits)
 
     def __init__(self, seed: int, settings: DeliverySettings) -> None:
@@ -70,9 +68,15 @@ class TraitsDelivery(Delivery):
         self._sites: list[tuple[str, ...]] = []
 
     @classmethod
-    def has_true_rules(cls, settings: Mapping[str, Any]) -> bool:
-        """An oracle's notes give the ways for a key, and these rules can't be written in that form."""
-        return False
+    def profile(cls, settings: DeliverySettings) -> Profile:
+        return replace(
+            super().profile(settings),
+            version=1,
+            defaults={"k": 8, "retriever": "nearest"},
+            fixed_axes=("family",),
+            # An oracle's notes give the ways for a key, and these rules can't be written in that form.
+            has_true_rules=False,
+        )
 
     @classmethod
     def check_settings(cls, settings: DeliverySettings) -> None:

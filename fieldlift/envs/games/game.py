@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from importlib.metadata import PackageNotFoundError, version
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from fieldlift.deposits.synthesis import Synthesizer, recipe
-from fieldlift.envs.base import Environment
-from fieldlift.envs.settings import TaskSettings
+from fieldlift.envs.profile import Profile
+from fieldlift.envs.protocols import DescribedTasks, OwnDeposits
+from fieldlift.envs.settings import TaskSettings, world_values
 from fieldlift.errors import missing_extra
 from fieldlift.records import INVALID, WORKED, Deposit, Experience, Observation, Outcome, Step
 from fieldlift.settings import setting
@@ -20,18 +21,22 @@ class GameSettings(TaskSettings):
     max_steps: int | None = setting(None, ge=1, le=1_000)  # Each game has its own default.
 
 
-class Game(Environment):
-    defaults: ClassVar[dict[str, Any]] = Environment.defaults | {"gate": "success", "retriever": "nearest"}
-    solves_itself = True
-    offered_actions_work = True
-
+class Game(DescribedTasks, OwnDeposits):
     @classmethod
     def step_limit(cls, settings: Any) -> int:
         raise NotImplementedError
 
     @classmethod
-    def describe_world(cls, settings: Any) -> dict[str, Any]:
-        return super().describe_world(settings) | {"max_steps": cls.step_limit(settings)}
+    def profile(cls, settings: Any) -> Profile:
+        # The step limit is named even if the user gave none, since its default depends on the game.
+        limited = settings.model_copy(update={"max_steps": cls.step_limit(settings)})
+        return Profile(
+            defaults={"gate": "success", "retriever": "nearest"},
+            has_splits=True,
+            solves_itself=True,
+            offered_actions_work=True,
+            world=world_values(cls.Settings, limited),
+        )
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, ClassVar
 
-from pydantic import model_validator
-
 from fieldlift.deposits.synthesis import demonstration
-from fieldlift.envs.base import Environment
 from fieldlift.envs.one_call import WRONG
+from fieldlift.envs.profile import Profile
+from fieldlift.envs.protocols import DescribedTasks, OwnDeposits
 from fieldlift.envs.settings import TaskSettings
 from fieldlift.records import INVALID, REVEALS, WORKED, Deposit, Experience, Key, Observation, Outcome
 from fieldlift.seeding import stable_seed
@@ -22,12 +21,6 @@ class QuestionSettings(TaskSettings):
     heading: ClassVar[str] = "Questions (qa and reasoning-gym)"
 
     reveal: bool = setting(False, "After a wrong answer, tell the memory the right one.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _revealed_answers_deposit(cls, given: Any) -> Any:
-        """Only a failure reveals anything, so the usual gate would keep every revealed answer out."""
-        return {"gate": "off", **given} if isinstance(given, dict) and given.get("reveal") is True else given
 
 
 @dataclass(frozen=True)
@@ -91,15 +84,10 @@ def worked_example(experience: Experience, newest: Deposit | None = None) -> Dep
     return replace(demonstration(experience), id=f"d{experience.task.index}")
 
 
-class Questions(Environment):
+class Questions(DescribedTasks, OwnDeposits):
     """A subclass gives `question` and `start`."""
 
     instructions = "Answer the question. Work step by step where that helps."
-    defaults: ClassVar[dict[str, Any]] = Environment.defaults | {"gate": "success", "retriever": "nearest"}
-    prompt: ClassVar[dict[str, str]] = {
-        "user": "{memory}{task}",
-        "memory_heading": "Notes from past questions:",
-    }
     independent_attempts = True
     write_deposit = staticmethod(worked_example)
 
@@ -118,14 +106,24 @@ class Questions(Environment):
         return f"{stable_seed(self.question(index)):016x}"
 
     @classmethod
-    def report_notes(cls, settings: Any) -> list[str]:
+    def profile(cls, settings: Any) -> Profile:
+        return Profile(
+            # Only a failure reveals anything, so the usual gate would keep every revealed answer out.
+            defaults={"gate": "off" if settings.reveal else "success", "retriever": "nearest"},
+            prompt={"user": "{memory}{task}", "memory_heading": "Notes from past questions:"},
+            has_splits=True,
+            marks_answers=True,
+        )
+
+    @classmethod
+    def report_notes(cls, settings: Any, run: Any) -> list[str]:
         notes = []
         if settings.reveal:
             notes.append(
                 "With --reveal, the memory is told the right answer to each question that was missed."
             )
-        sources = {arm.source.kind_name for arm in settings.arms if arm.kind_name == "retrieved-demos"}
-        if settings.gate == "success" and "growing" in sources:
+        sources = {arm.source.kind_name for arm in run.arms if arm.kind_name == "retrieved-demos"}
+        if run.gate == "success" and "growing" in sources:
             notes.append(
                 "A deposit here is a whole worked example, so retrieved-demos shows the same text as "
                 "growing, and says nothing about the deposit format."

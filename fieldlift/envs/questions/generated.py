@@ -1,12 +1,13 @@
 """Problems from reasoning-gym's generators (Stojanovski et al. 2025), which no model has seen."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, JsonValue
 
+from fieldlift.envs.profile import Profile
 from fieldlift.envs.questions import helper
 from fieldlift.envs.questions.auto import is_near_miss
 from fieldlift.envs.questions.base import Mark, Marker, OneAnswer, Questions, QuestionSettings
@@ -36,6 +37,8 @@ def _parsed(given: Any) -> Any:
 
 
 class GeneratedSettings(QuestionSettings):
+    other_args: ClassVar[str | None] = "generator_args"
+
     generators: Annotated[str, BeforeValidator(_joined)] = setting("chain_sum,gcd,leg_counting", min_length=1)
     generator_args: Annotated[dict[str, JsonValue], BeforeValidator(_parsed)] = setting({})
 
@@ -86,11 +89,6 @@ class ReasoningGym(Questions):
         f"{Questions.instructions} If the answer has several lines, start it on the line below its label."
     )
     Settings = GeneratedSettings
-    other_args = "generator_args"
-    size_varies_by_seed = True
-    seeds_share = "world"
-    easier = "easier generators or settings (--env-arg), or a stronger --model"
-    harder = "harder generators or settings (--env-arg), or a smaller --model"
 
     def __init__(self, seed: int, settings: GeneratedSettings) -> None:
         super().__init__(seed, settings)
@@ -130,10 +128,14 @@ class ReasoningGym(Questions):
         return OneAnswer(marker, self.settings.reveal)
 
     @classmethod
-    def describe_world(cls, settings: GeneratedSettings) -> dict[str, Any]:
-        world = super().describe_world(settings)
-        arguments = world.pop("generator_args")
-        return world | ({"generator_args": json.dumps(arguments, sort_keys=True)} if arguments else {})
+    def profile(cls, settings: GeneratedSettings) -> Profile:
+        return replace(
+            super().profile(settings),
+            seeds_share="world",
+            size_varies_by_seed=True,
+            easier="easier generators or settings (--env-arg), or a stronger --model",
+            harder="harder generators or settings (--env-arg), or a smaller --model",
+        )
 
     @classmethod
     def revision(cls, settings: Any) -> str:

@@ -1,15 +1,19 @@
 """Questions from a user's file or a hub data set, such as GSM8K."""
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
-from typing import Any
+from typing import Any, ClassVar
 
+from fieldlift.data.datasets import AnswerFormat
 from fieldlift.data.user_data import UserData
+from fieldlift.envs.profile import Profile
 from fieldlift.envs.questions.auto import AnyChoice, Auto, is_near_miss
 from fieldlift.envs.questions.base import Mark, Marker, OneAnswer, Questions, QuestionSettings
 from fieldlift.envs.questions.scorers import F1, Exact, Math, Number, Scorer, Text
 from fieldlift.envs.questions.user_scorer import UserScorer
-from fieldlift.envs.settings import QuestionFileSettings, SplitSettings, in_split
+from fieldlift.envs.settings import DatasetSettings, SplitSettings, in_split, title_phrases, world_values
 from fieldlift.errors import InputError, unknown
 from fieldlift.plugins import NAME, PREFIX, installed
 from fieldlift.records import INVALID, WORKED, Question
@@ -19,16 +23,22 @@ from fieldlift.settings import setting
 SCORERS = {scorer.name: scorer for scorer in (Auto(), AnyChoice(), Number(), Math(), Text(), F1(), Exact())}
 
 
+class QuestionFileSettings(DatasetSettings):
+    heading: ClassVar[str] = "Data sets (triage and qa)"
+
+    answer_format: AnswerFormat = setting(
+        "auto", "For qa, how the file gives its answers, if that is ambiguous.", binding=False
+    )
+
+
 class QASettings(QuestionSettings, QuestionFileSettings, SplitSettings):
-    scorer: str = setting("auto", f"How qa marks an answer: {', '.join(SCORERS)} or FILE.py:name.")
+    scorer: str = setting(
+        "auto", f"How qa marks an answer: {', '.join(SCORERS)} or FILE.py:name.", names="a plug-in"
+    )
 
 
 class QA(Questions):
     Settings = QASettings
-    solves_itself = True
-    seeds_share = "tasks"
-    easier = "a stronger --model, more --max-new-tokens, or a --scorer that suits the answers"
-    harder = "a smaller --model or harder questions"
 
     def __init__(self, seed: int, settings: QASettings) -> None:
         super().__init__(seed, settings)
@@ -58,13 +68,26 @@ class QA(Questions):
         return {f"{_hash(question):016x}"[4:] for question in self._questions[: self.settings.tasks]}
 
     @classmethod
+    def profile(cls, settings: QASettings) -> Profile:
+        return replace(
+            super().profile(settings),
+            seeds_share="tasks",
+            solves_itself=True,
+            title=settings.dataset_title + title_phrases(cls.Settings, world_values(cls.Settings, settings)),
+            easier="a stronger --model, more --max-new-tokens, or a --scorer that suits the answers",
+            harder="a smaller --model or harder questions",
+            unseen_tasks="Use other questions, or write the field with a share of them kept back, as in "
+            "--held-out 0.25.",
+        )
+
+    @classmethod
     def check_settings(cls, settings: QASettings) -> None:
         if not (settings.scorer in (*SCORERS, *installed("scorers")) or NAME.fullmatch(settings.scorer)):
             raise unknown("scorer", settings.scorer, [*SCORERS, *installed("scorers"), "FILE.py:name"])
         settings.check_split("questions")
 
     @classmethod
-    def read_data(cls, settings: QASettings) -> tuple[UserData, list[str]]:
+    def read_data(cls, settings: QASettings) -> tuple[Sequence[Question], list[str]]:
         from fieldlift.data.datasets import Source
         from fieldlift.data.questions import read_questions
 
@@ -75,20 +98,20 @@ class QA(Questions):
         questions, notes = read_questions(source, _scorer(settings).faults)
         if settings.scorer == "choice":
             _check_choices(questions, settings.dataset)
-        return UserData(questions), notes
+        return questions, notes
 
     @classmethod
     def revision(cls, settings: QASettings) -> str | None:
         return _scorer(settings).revision()
 
     @classmethod
-    def report_notes(cls, settings: Any) -> list[str]:
+    def report_notes(cls, settings: Any, run: Any) -> list[str]:
         pool = _pool(settings.records, settings.held_out, settings.split)
         part = " ".join(filter(None, [settings.dataset_config, settings.dataset_split]))
         return [
             f"A seed is an order of the same {len(pool):,} questions{part and f' ({part})'}.",
             *([_describe_picks(pool)] if settings.scorer == "auto" and pool else []),
-            *super().report_notes(settings),
+            *super().report_notes(settings, run),
         ]
 
 

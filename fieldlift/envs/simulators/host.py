@@ -12,10 +12,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from fieldlift import status
-from fieldlift.envs.base import Attempt, Environment, close_attempt, solution_of
+from fieldlift.envs.base import Attempt, close_attempt, solution_of
+from fieldlift.envs.protocols import Configured
 from fieldlift.envs.settings import TaskSettings
 from fieldlift.envs.simulators.guard import Actions, GuardedAttempt, Stuck, hang
 from fieldlift.envs.simulators.pool import Pool
+from fieldlift.envs.world import World, new_world
 from fieldlift.errors import FieldliftError, TaskFault, described
 from fieldlift.pipes import private_pipes
 from fieldlift.records import Observation, Outcome
@@ -27,12 +29,12 @@ CLOSE_SECONDS = 30
 class Maker:
     """Makes instances of one world, in any process."""
 
-    kind: type[Environment]
+    kind: type[Configured]
     seed: int
     settings: TaskSettings
 
-    def __call__(self) -> Environment:
-        return self.kind(self.seed, self.settings)
+    def __call__(self) -> World:
+        return new_world(self.kind, self.seed, self.settings)
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,11 +10,13 @@ from functools import cached_property
 from typing import Any, cast
 
 from fieldlift.envs.base import Attempt, Environment
+from fieldlift.envs.protocols import Configured
 from fieldlift.envs.settings import TaskSettings
 from fieldlift.envs.simulators.guard import reset_hangs
 from fieldlift.envs.simulators.host import Maker
 from fieldlift.envs.simulators.pool import Pool
 from fieldlift.envs.simulators.remote import Hosts, RemoteAttempt, Simulation
+from fieldlift.envs.world import World, new_world, opening_of
 from fieldlift.errors import FieldliftError
 from fieldlift.records import Episode, Observation
 
@@ -24,14 +26,13 @@ MOST_WORKERS = 16  # by default, since each holds its own simulators
 class Managed:
     """Stands in for an environment. One instance answers questions about the tasks, and others play them."""
 
-    def __init__(self, kind: type[Environment], seed: int, settings: TaskSettings) -> None:
-        self._kind = kind
+    def __init__(self, kind: type[Configured], seed: int, settings: TaskSettings) -> None:
         self._make = Maker(kind, seed, settings)
         self._asked_workers = settings.env_workers
         self._pool, self._world = Pool(self._make), next(_HOSTS.numbers)
 
     @cached_property
-    def _front(self) -> Environment:
+    def _front(self) -> World:
         return self._pool.new()
 
     def __getattr__(self, name: str) -> Any:
@@ -57,10 +58,9 @@ class Managed:
         return self._pool.start(index)
 
     def first_observation(self, index: int) -> Observation:
-        if self._kind.first_observation is Environment.first_observation:
-            return Environment.first_observation(cast(Environment, self), index)
         cached = _HOSTS.cached((self._world, index, ()))
-        return (cached and cached.observation) or self._front.first_observation(index)
+        known = (cached and cached.observation) or self._front.known_observation(index)
+        return known or opening_of(cast(World, self), index)
 
     def close(self) -> None:
         vars(self).pop("_front", None)
@@ -69,18 +69,18 @@ class Managed:
 
 _HOSTS = Hosts()
 _CLOSING = threading.Lock()  # A worker that is interrupted closes them from another thread.
-_OPEN: dict[tuple[type[Environment], int, str], Managed] = {}
+_OPEN: dict[tuple[type[Configured], int, str], Managed] = {}
 
 
-def open_environment(kind: type[Environment], seed: int, settings: TaskSettings) -> Environment:
+def open_environment(kind: type[Configured], seed: int, settings: TaskSettings) -> World:
     """Everything in this process that asks for the same world shares its instances."""
     simple = kind.independent_attempts is True and not kind.slow_steps and kind.close is Environment.close
     if simple and not settings.env_workers:
-        return kind(seed, settings)
+        return new_world(kind, seed, settings)
     key = kind, seed, settings.model_dump_json(include=set(kind.Settings.model_fields))
     if key not in _OPEN:
         _OPEN[key] = Managed(kind, seed, settings)
-    return cast(Environment, _OPEN[key])
+    return cast(World, _OPEN[key])
 
 
 @atexit.register

@@ -4,20 +4,21 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from weakref import WeakSet
 
-from fieldlift.envs.base import Attempt, Environment, close_attempt, solution_of
+from fieldlift.envs.base import Attempt, close_attempt, solution_of
+from fieldlift.envs.world import World
 from fieldlift.records import Observation, Outcome
 
 
 class Pool:
     """Instances are reused, so it holds only as many as there have been attempts at one time."""
 
-    def __init__(self, make: Callable[[], Environment]) -> None:
-        self.idle: list[Environment] = []
+    def __init__(self, make: Callable[[], World]) -> None:
+        self.idle: list[World] = []
         self.lent = 0  # the instances that live attempts hold
         self._make, self._closers = make, ExitStack()
         self._attempts = WeakSet[Lent]()
 
-    def new(self) -> Environment:
+    def new(self) -> World:
         env = self._make()
         self._closers.callback(env.close)
         return env
@@ -50,7 +51,7 @@ class Pool:
 class Lent:
     """An attempt that returns its instance to the pool when it is closed, or dropped."""
 
-    def __init__(self, attempt: Attempt, env: Environment, pool: Pool | None) -> None:
+    def __init__(self, attempt: Attempt, env: World, pool: Pool | None) -> None:
         self._attempt, self._env, self._pool, self._open = attempt, env, pool, True
 
     def observe(self) -> Observation | None:

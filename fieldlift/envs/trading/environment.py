@@ -6,39 +6,29 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import Any, ClassVar
 
-from fieldlift.data.user_data import UserData
 from fieldlift.deposits.synthesis import Synthesizer
 from fieldlift.deposits.tally import tally
-from fieldlift.envs.base import Environment
 from fieldlift.envs.one_call import OneCall
+from fieldlift.envs.profile import Profile
+from fieldlift.envs.protocols import DelayedFeedback, DescribedTasks, GroundTruth, OwnDeposits
+from fieldlift.envs.settings import own_names, title_phrases, world_values
 from fieldlift.envs.trading import context
 from fieldlift.envs.trading.context import PROFITABLE, STAGE, UNPROFITABLE, Runs, closing_order, key_of
 from fieldlift.envs.trading.settings import TradingSettings
 from fieldlift.envs.trading.simulator import BookSpec, drifted, gross_chances, net_chance, simulate
 from fieldlift.errors import InputError
-from fieldlift.records import Key, Label, Observation, Trade
+from fieldlift.records import Key, Observation, Trade
 from fieldlift.seeding import Draws
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 UNTIL = "trades until "
 
 
-class Trading(Environment):
+class Trading(DescribedTasks, DelayedFeedback, GroundTruth, OwnDeposits):
     instructions = "You review trades as they open. Call each one profitable or unprofitable."
     Settings = TradingSettings
     independent_attempts = True
-    # k is 1 because the newest deposit of a key holds the key's whole tally.
-    defaults: ClassVar[dict[str, Any]] = Environment.defaults | {"tasks": 500, "k": 1, "gate": "off"}
-    prompt: ClassVar[dict[str, str]] = {
-        "user": "{task}\n{memory}{observation}\nCalls: {actions}.",
-        "memory_heading": "Notes from past trades:",
-    }
-    fixed_axes = ("symbol", "direction", "session", "streak")
-    lead = 3  # a single outcome is weak evidence
-    easier = "--gate off"
-    harder = "a book whose outcomes are more even"
     write_deposit: Synthesizer = staticmethod(tally)
 
     def __init__(self, seed: int, settings: TradingSettings) -> None:
@@ -68,13 +58,34 @@ class Trading(Environment):
             self.provenance = UNTIL + max(trade.closed for trade in book).isoformat()
 
     @classmethod
-    def has_true_rules(cls, settings: Mapping[str, Any]) -> bool:
-        return not settings.get("book") and settings.get("world") != "noise"
+    def profile(cls, settings: TradingSettings) -> Profile:
+        real = bool(settings.book)
+        book_name = [Path(settings.book).name] if settings.book and settings.records else []
+        return Profile(
+            # k is 1 because the newest deposit of a key holds the key's whole tally.
+            defaults={"tasks": 500, "k": 1, "gate": "off"},
+            prompt={
+                "user": "{task}\n{memory}{observation}\nCalls: {actions}.",
+                "memory_heading": "Notes from past trades:",
+            },
+            lead=3,  # A single outcome is weak evidence.
+            fixed_axes=("symbol", "direction", "session", "streak"),
+            seeds_share="tasks" if real else "nothing",
+            has_splits=True,
+            dated=real,
+            has_true_rules=not real and settings.world != "noise",
+            change=settings.change,
+            drifts=settings.drift,
+            title=(*book_name, *title_phrases(cls.Settings, world_values(cls.Settings, settings))),
+            easier="--gate off",
+            harder="a book whose outcomes are more even",
+            unseen_tasks="Use a book that begins after the field's last trade closed." if real else "",
+        )
 
     @classmethod
     def check_settings(cls, settings: TradingSettings) -> None:
         # A real book ignores the simulator's settings, and a simulated book ignores those of the file.
-        if ignored := settings.changed(*cls.setting_names(binding=bool(settings.book))):
+        if ignored := settings.changed(*own_names(TradingSettings, binding=bool(settings.book))):
             when = "with" if settings.book else "without"
             raise InputError(f"{ignored[0]} is not a setting of --env trading {when} --book. Remove it.")
         if settings.book and settings.split != "main":
@@ -86,14 +97,14 @@ class Trading(Environment):
             raise InputError("With --edge 0 there is no edge to drift. Drop one of the two.")
 
     @classmethod
-    def read_data(cls, settings: TradingSettings) -> tuple[UserData | None, list[str]]:
+    def read_data(cls, settings: TradingSettings) -> tuple[Sequence[Trade], list[str]]:
         if not settings.book:
-            return None, []
+            return (), []
         from fieldlift.data.books.book import read_book
 
         path = Path(settings.book).expanduser()
         book = read_book(path, settings.columns, settings.date_order, settings.timezone, settings.encoding)
-        return UserData(book.replayable()), [book.summary(), *book.assumptions()]
+        return book.replayable(), [book.summary(), *book.assumptions()]
 
     def task(self, index: int) -> tuple[Key, str]:
         trade, run = self._trades[index], self._runs[index]
@@ -124,9 +135,11 @@ class Trading(Environment):
         except (ValueError, TypeError):
             return True
 
-    def label(self, index: int) -> Label:
-        day = self._trades[index].opened.toordinal() if self._real else None
-        return Label(self.truth(index)[STAGE], self.settled_after(index), day)
+    def day(self, index: int) -> int | None:
+        return self._trades[index].opened.toordinal() if self._real else None
+
+    def answer(self, index: int) -> str:
+        return self.truth(index)[STAGE]
 
     def truth(self, index: int) -> Mapping[str, str]:
         return {STAGE: PROFITABLE if self._trades[index].profitable else UNPROFITABLE}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from fieldlift.envs.base import Environment
+from fieldlift.envs.world import World
 from fieldlift.field.controls.source_history import SourceHistory
 from fieldlift.field.matching import Item, fill
 from fieldlift.field.memory import Memory
@@ -16,7 +16,7 @@ from fieldlift.seeding import Draws
 class ControlContext:
     task: Task
     source: SourceHistory
-    env: Environment
+    env: World
     draws: Draws
     measure: Measure
 

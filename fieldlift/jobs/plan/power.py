@@ -68,7 +68,7 @@ def _layout(config: Config) -> Design:
 
 def _identities(config: Config) -> list[Hashable]:
     """Return a name for each episode's task, or nothing if each seed draws its own tasks."""
-    envs, sharing = map(config.environment, config.seeds), config.env_class.seeds_share
+    envs, sharing = map(config.environment, config.seeds), config.profile.seeds_share
     if sharing == "tasks":
         return [env.task_name(index) for env in envs for index in range(config.tasks)]
     if sharing != "unknown":

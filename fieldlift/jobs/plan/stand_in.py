@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from fieldlift.bridge.mock_json import mock_json
 from fieldlift.config.config import Config
 from fieldlift.config.model_settings import ModelSettings
-from fieldlift.envs.base import Attempt, Environment, close_attempt, solution_of
+from fieldlift.envs.base import Attempt, close_attempt, solution_of
 from fieldlift.envs.guarded import start_attempt, task_of
 from fieldlift.envs.walkthrough import Stop, Walkthrough
+from fieldlift.envs.world import World
 from fieldlift.errors import TaskFault
 from fieldlift.field.memory import READ
 from fieldlift.jobs.plan.filler import matching, prose
@@ -48,7 +49,7 @@ def solution(config: Config, seed: int, index: int) -> list[str]:
     return _solutions[key]
 
 
-def _solve(env: Environment, index: int) -> list[str]:
+def _solve(env: World, index: int) -> list[str]:
     actions: list[str] = []
 
     def choose(seen: Observation) -> str | Stop:

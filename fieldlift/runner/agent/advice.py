@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from fieldlift.config.config import Config
 from fieldlift.config.model_settings import EXPERT, RANDOM
-from fieldlift.envs.base import Attempt, Environment
+from fieldlift.envs.base import Attempt
+from fieldlift.envs.world import World
 from fieldlift.errors import InputError
 from fieldlift.records import Observation
 from fieldlift.seeding import Draws
@@ -17,7 +18,7 @@ from fieldlift.seeding import Draws
 @dataclass(frozen=True)
 class Adviser:
     config: Config
-    env: Environment
+    env: World
     seed: int
 
     def advice(self, index: int, attempt: Attempt, seen: Observation, step: int) -> str | None:

@@ -21,7 +21,7 @@ def gym(seed=1, split="main", **arguments):
 
 
 def questions(env, count):
-    return [env.question(index) for index in range(count)]
+    return [env.inner.question(index) for index in range(count)]
 
 
 def played(env, answer):

@@ -145,7 +145,9 @@ def test_corrupt_swaps_every_action_for_another_valid_one():
 def test_curated_gives_the_true_rule_for_the_key():
     env = control("empty", ()).env
     for slot, episode in slots("curated"):
-        rules = {stage: env.rules[episode.key["family"], stage].way(episode.key) for stage in env.actions}
+        rules = {
+            stage: env.inner.rules[episode.key["family"], stage].way(episode.key) for stage in env.actions
+        }
         assert [dict(claims(note, env.actions)) for note in slot.notes] == [rules]
 
 

@@ -1,26 +1,31 @@
 """Household tasks, such as putting a clean plate on a counter. A seed is an order of the user's games."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator
 
-from fieldlift.data.user_data import UserData
 from fieldlift.envs.games.alfworld.files import contents, key_of, read_games
 from fieldlift.envs.games.alfworld.pruning import needed_actions
 from fieldlift.envs.games.alfworld.simulator import Simulator
 from fieldlift.envs.games.game import Game, GameAttempt, GameSettings, versions, without_waste
+from fieldlift.envs.profile import Profile
 from fieldlift.envs.settings import SplitSettings, in_split
 from fieldlift.records import GameFile, Key, Observation
 from fieldlift.seeding import Draws, stable_seed
 from fieldlift.settings import setting
 
 USUAL_STEPS = 50
+AXES = ("task_type", "object", "receptacle", "scene")
 
 
 class AlfworldSettings(GameSettings, SplitSettings):
     # The games are bound by their digests, so their folder may move. A name such as 2024 arrives as a number.
-    games: Annotated[str, BeforeValidator(str)] | None = setting(None, binding=False, min_length=1)
+    games: Annotated[str, BeforeValidator(str)] | None = setting(
+        None, binding=False, names="a folder of code", min_length=1
+    )
 
 
 class Alfworld(Game):
@@ -29,18 +34,13 @@ class Alfworld(Game):
         "must go to a place before you can use what is there, and you can carry one object at a time."
     )
     Settings = AlfworldSettings
-    fixed_axes = ("task_type", "object", "receptacle", "scene")
-    task_type_axis = "task_type"
     independent_attempts: ClassVar[bool] = True
     slow_steps: ClassVar[bool] = True
-    seeds_share = "tasks"
-    easier = "--agent react with --examples, or a stronger --model"
-    harder = "a lower --env-arg max_steps, or a smaller --model"
     write_deposit = staticmethod(without_waste(needed_actions))
 
     def __init__(self, seed: int, settings: AlfworldSettings) -> None:
         super().__init__(seed, settings)
-        self.axes = dict.fromkeys(self.fixed_axes)
+        self.axes = dict.fromkeys(AXES)
         self._games = Draws(seed, "order").shuffled(_in_split(settings))
         self.size = len(self._games)
 
@@ -72,6 +72,17 @@ class Alfworld(Game):
         return {f"{stable_seed(game.name):016x}"[4:] for game in self._games[: self.settings.tasks]}
 
     @classmethod
+    def profile(cls, settings: AlfworldSettings) -> Profile:
+        return replace(
+            super().profile(settings),
+            fixed_axes=AXES,
+            task_type_axis="task_type",
+            seeds_share="tasks",
+            easier="--agent react with --examples, or a stronger --model",
+            harder="a lower --env-arg max_steps, or a smaller --model",
+        )
+
+    @classmethod
     def step_limit(cls, settings: AlfworldSettings) -> int:
         return settings.max_steps or USUAL_STEPS
 
@@ -80,9 +91,8 @@ class Alfworld(Game):
         settings.check_split("games")
 
     @classmethod
-    def read_data(cls, settings: AlfworldSettings) -> tuple[UserData, list[str]]:
-        games, notes = read_games(settings.games)
-        return UserData(games), notes
+    def read_data(cls, settings: AlfworldSettings) -> tuple[Sequence[GameFile], list[str]]:
+        return read_games(settings.games)
 
     @classmethod
     def revision(cls, settings: AlfworldSettings) -> str:
@@ -92,11 +102,11 @@ class Alfworld(Game):
         return versions("alfworld", "alfworld", "textworld")
 
     @classmethod
-    def report_notes(cls, settings: Any) -> list[str]:
+    def report_notes(cls, settings: AlfworldSettings, run: Any) -> list[str]:
         notes = [f"A seed is an order of the same {len(_in_split(settings)):,} games."]
-        prompt = settings.prompt
-        templates = prompt.system + prompt.user + (prompt.next_user if settings.agent == "react" else "")
-        if settings.decode == "choose" or "{actions}" in templates:
+        prompt = run.prompt
+        templates = prompt.system + prompt.user + (prompt.next_user if run.agent == "react" else "")
+        if run.decode == "choose" or "{actions}" in templates:
             notes.append(
                 "The game lists its admissible commands at each step. Scores are not comparable with those "
                 "of papers whose agents play without that list."

@@ -1,6 +1,7 @@
 """The agent finds objects lying around a house, and puts each where it usually belongs."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from typing import ClassVar
 
@@ -9,6 +10,7 @@ from fieldlift.envs.games.twc.commands import after, room_in
 from fieldlift.envs.games.twc.expert import next_action
 from fieldlift.envs.games.twc.jvm import NoSuchGame, Shape, Simulator
 from fieldlift.envs.games.twc.pruning import needed_actions
+from fieldlift.envs.profile import Profile
 from fieldlift.errors import FieldliftError, InputError
 from fieldlift.records import Key, Observation
 from fieldlift.seeding import stable_seed
@@ -17,6 +19,7 @@ from fieldlift.settings import setting
 FOLDS = {"main": "train", "held-out": "test"}
 STEPS_EACH = 10  # for each object, and for each room after the first
 DRAWS = 100
+AXES = ("room", "objects")
 
 
 class TwcSettings(GameSettings):
@@ -28,16 +31,12 @@ class TwcSettings(GameSettings):
 class Twc(Game):
     instructions = "You are tidying a house in a text game. At each step, take one of the listed actions."
     Settings = TwcSettings
-    fixed_axes = ("room", "objects")
     independent_attempts: ClassVar[bool] = True
-    seeds_share = "world"
-    easier = "--env-arg objects=1, a higher --env-arg max_steps, or a stronger --model"
-    harder = "--env-arg objects=4 --env-arg rooms=3, a lower --env-arg max_steps, or a smaller --model"
     write_deposit = staticmethod(without_waste(needed_actions))
 
     def __init__(self, seed: int, settings: TwcSettings) -> None:
         super().__init__(seed, settings)
-        self.axes = dict.fromkeys(self.fixed_axes)
+        self.axes = dict.fromkeys(AXES)
         self._shape = Shape(settings.rooms, settings.objects, settings.doors)
         self._fold = FOLDS[settings.split]
 
@@ -58,6 +57,16 @@ class Twc(Game):
         number = _draw(self._shape, self._fold, self.seed, index)[0]
         simulator = Simulator.borrow(self._shape)
         return TwcAttempt(simulator, simulator.reset(number, self._fold), self.step_limit(self.settings))
+
+    @classmethod
+    def profile(cls, settings: TwcSettings) -> Profile:
+        return replace(
+            super().profile(settings),
+            fixed_axes=AXES,
+            seeds_share="world",
+            easier="--env-arg objects=1, a higher --env-arg max_steps, or a stronger --model",
+            harder="--env-arg objects=4 --env-arg rooms=3, a lower --env-arg max_steps, or a smaller --model",
+        )
 
     @classmethod
     def step_limit(cls, settings: TwcSettings) -> int:

@@ -1,13 +1,13 @@
-"""Support triage: route each customer query to an intent."""
+"""Each seed draws some intents, and an order of their queries."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
-from fieldlift.data.user_data import UserData
-from fieldlift.envs.base import Environment
 from fieldlift.envs.one_call import OneCall
+from fieldlift.envs.profile import Profile
+from fieldlift.envs.protocols import DescribedTasks, GroundTruth
 from fieldlift.envs.settings import DatasetSettings
-from fieldlift.records import Key, Label, Observation, Ticket
+from fieldlift.records import Key, Observation, Ticket
 from fieldlift.seeding import Draws, stable_seed
 from fieldlift.settings import setting
 
@@ -22,19 +22,10 @@ class TriageSettings(DatasetSettings):
     labels: int = setting(10, "The number of intents that each seed draws.", ge=2, le=128)
 
 
-class Triage(Environment):
+class Triage(DescribedTasks, GroundTruth):
     instructions = "You route customer queries. Name the intent of the query."
     Settings = TriageSettings
     independent_attempts = True
-    defaults: ClassVar[dict[str, Any]] = Environment.defaults | {"gate": "success", "retriever": "semantic"}
-    prompt: ClassVar[dict[str, str]] = {
-        "user": "Intents: {actions}.\n{memory}{task}",
-        "memory_heading": "Notes from past queries:",
-    }
-    size_varies_by_seed = True
-    seeds_share = "tasks"
-    easier = "fewer --labels or a stronger --model"
-    harder = "more --labels or a smaller --model"
 
     def __init__(self, seed: int, settings: TriageSettings) -> None:
         super().__init__(seed, settings)
@@ -59,24 +50,41 @@ class Triage(Environment):
     def start(self, index: int) -> OneCall:
         return OneCall(Observation(STAGE, "", self._labels), self._tickets[index].label)
 
-    def label(self, index: int) -> Label:
-        return Label(self._tickets[index].label, (index,))
+    def answer(self, index: int) -> str:
+        return self._tickets[index].label
 
     def truth(self, index: int) -> Mapping[str, str]:
         return {STAGE: self._tickets[index].label}
 
     @classmethod
-    def read_data(cls, settings: TriageSettings) -> tuple[UserData, list[str]]:
+    def profile(cls, settings: TriageSettings) -> Profile:
+        tickets = settings.records.of_type(Ticket) if settings.records else []
+        return Profile(
+            defaults={"gate": "success", "retriever": "semantic"},
+            prompt={
+                "user": "Intents: {actions}.\n{memory}{task}",
+                "memory_heading": "Notes from past queries:",
+            },
+            limits={"labels": len({ticket.label for ticket in tickets})} if tickets else {},
+            seeds_share="tasks",
+            size_varies_by_seed=True,
+            has_splits=True,
+            title=(*settings.dataset_title, f"labels {settings.labels}"),
+            easier="fewer --labels or a stronger --model",
+            harder="more --labels or a smaller --model",
+        )
+
+    @classmethod
+    def read_data(cls, settings: TriageSettings) -> tuple[Sequence[Ticket], list[str]]:
         from fieldlift.data.tickets import read_tickets
 
-        tickets, notes = read_tickets(
+        return read_tickets(
             settings.dataset,
             settings.columns,
             settings.encoding,
             settings.dataset_config,
             settings.dataset_split,
         )
-        return UserData(tickets), notes
 
 
 def _split_of(ticket: Ticket) -> str:

@@ -1,0 +1,1 @@
+"""Support triage: route each customer query to an intent."""

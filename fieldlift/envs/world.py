@@ -1,0 +1,138 @@
+"""The one adapter through which fieldlift sees an environment, whether it is built in or a plug-in."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+from fieldlift.deposits.synthesis import Synthesizer
+from fieldlift.envs.base import Attempt, Environment, close_attempt
+from fieldlift.envs.profile import Profile
+from fieldlift.envs.protocols import Configured, DelayedFeedback, DescribedTasks, GroundTruth, OwnDeposits
+from fieldlift.envs.settings import TaskSettings, title_phrases, world_values
+from fieldlift.records import Key, Label, Observation, Task
+
+Part = TypeVar("Part", bound=Environment)
+
+HELD_OUT_FROM = 1_000_000  # beyond the most tasks that a run may have
+
+
+class World(DescribedTasks, DelayedFeedback, GroundTruth, OwnDeposits):
+    """One seed's environment, with the default for each optional part that it lacks."""
+
+    instructions: Any = property(lambda self: self.inner.instructions)
+    actions: Any = property(lambda self: self.inner.actions)
+    independent_attempts: Any = property(lambda self: self.inner.independent_attempts)  # type: ignore[misc]
+    slow_steps: Any = property(lambda self: self.inner.slow_steps)  # type: ignore[misc]
+
+    def __init__(self, kind: type[Configured], seed: int, settings: TaskSettings) -> None:
+        super().__init__(seed, settings)
+        self._kind = kind
+        # The environment's own index of the first task.
+        self._first = 0
+        if settings.split == "held-out" and not kind.profile(settings).has_splits:
+            self._first = HELD_OUT_FROM
+
+    @cached_property
+    def inner(self) -> Environment:
+        return self._kind(self.seed, self.settings)
+
+    @cached_property
+    def about(self) -> Profile:
+        return profile_of(self._kind, self.settings)
+
+    @cached_property
+    def size(self) -> int | None:  # type: ignore[override]
+        size: int | None = getattr(self.inner, "size", None)
+        return None if size is None else max(0, int(size) - self._first)
+
+    def task(self, index: int) -> tuple[Key, str]:
+        return self.inner.task(self._first + index)
+
+    def task_at(self, index: int) -> Task:
+        return Task(index, f"{self.seed}/{index}/{self.task_name(index)}", *self.task(index))
+
+    def start(self, index: int) -> Attempt:
+        return self.inner.start(self._first + index)
+
+    def close(self) -> None:
+        if "inner" in vars(self):
+            self.inner.close()
+
+    def _part(self, part: type[Part]) -> Part:
+        """Return the environment if it has this part, and otherwise the part's defaults."""
+        return cast(Part, self.inner if isinstance(self.inner, part) else super())
+
+    def task_name(self, index: int) -> str:
+        return str(self._part(DescribedTasks).task_name(self._first + index))
+
+    @cached_property
+    def axes(self) -> Mapping[str, Sequence[str] | None]:
+        return self._part(DescribedTasks).axes
+
+    @cached_property
+    def provenance(self) -> str:
+        return self._part(DescribedTasks).provenance
+
+    def overlaps_with(self, provenance: str) -> bool:
+        return bool(self._part(DescribedTasks).overlaps_with(provenance))
+
+    def known_observation(self, index: int) -> Observation | None:
+        """Return a task's first observation, if the environment can give it without an attempt."""
+        return self._part(DescribedTasks).first_observation(self._first + index)
+
+    def first_observation(self, index: int) -> Observation:
+        return self.known_observation(index) or opening_of(self, index)
+
+    def settled_after(self, index: int) -> tuple[int, ...]:
+        settled = self._part(DelayedFeedback).settled_after(self._first + index)
+        return tuple(int(each) - self._first for each in settled)
+
+    def day(self, index: int) -> int | None:
+        return self._part(DelayedFeedback).day(self._first + index)
+
+    def answer(self, index: int) -> str | None:
+        return self._part(GroundTruth).answer(self._first + index)
+
+    def label(self, index: int) -> Label | None:
+        answer = self.answer(index)
+        if answer is None:
+            return None
+        day = self.day(index)
+        return Label(str(answer), self.settled_after(index), None if day is None else int(day))
+
+    def truth(self, index: int) -> Mapping[str, str]:
+        return self._part(GroundTruth).truth(self._first + index)
+
+    def true_rules(self, index: int = 0) -> Sequence[tuple[Key, Mapping[str, str]]]:
+        return self._part(GroundTruth).true_rules(self._first + index)
+
+    def recurs(self, index: int) -> bool | None:
+        recurs = self._part(GroundTruth).recurs(self._first + index)
+        return None if recurs is None else bool(recurs)
+
+    @cached_property
+    def write_deposit(self) -> Synthesizer:  # type: ignore[override]
+        return self.inner.write_deposit if isinstance(self.inner, OwnDeposits) else OwnDeposits.write_deposit
+
+
+def new_world(kind: type[Configured], seed: int, settings: TaskSettings) -> World:
+    """The class that stands for plug-ins is a World itself, which checks what it passes on."""
+    adapter = kind if issubclass(kind, World) else World
+    return adapter(kind, seed, settings)
+
+
+def opening_of(env: Environment, index: int) -> Observation:
+    attempt = env.start(index)
+    first = attempt.observe()
+    close_attempt(attempt, env)
+    assert first is not None
+    return first
+
+
+def profile_of(kind: type[Configured], settings: TaskSettings) -> Profile:
+    """Return the environment's profile, with its `world` and `title` filled in."""
+    profile = kind.profile(settings)
+    world = world_values(kind.Settings, settings) if profile.world is None else profile.world
+    title = title_phrases(kind.Settings, world) if profile.title is None else profile.title
+    return replace(profile, world=world, title=title)
