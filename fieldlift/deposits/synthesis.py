@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 
+from fieldlift.deposits.tool_steps import heard, is_call, returned, uses_tools
 from fieldlift.records import WORKED, Deposit, Experience, Key, Observation, Step
 
 # Takes an experience and the newest deposit with the same key. Returns None if there is nothing to record.
@@ -33,9 +34,23 @@ def trajectory(experience: Experience, newest: Deposit | None = None) -> Deposit
 def recipe(experience: Experience, newest: Deposit | None = None) -> Deposit:
     """Record the goal, and the steps that worked, in order."""
     facts = synthesize(experience).facts
-    worked = [_describe_step(fact) for fact in facts if fact.result == WORKED]
+    if uses_tools(experience.observations):
+        worked = _requests_and_calls(experience)
+    else:
+        worked = [_describe_step(fact) for fact in facts if fact.result == WORKED]
     parts = [*_heading(experience), *worked, *([] if experience.success else ["It failed."])]
     return Deposit(f"d{experience.task.index}", experience.task.key, " ".join(parts), facts)
+
+
+def _requests_and_calls(experience: Experience) -> list[str]:
+    """List each message from the user, and the calls that worked. The agent's own messages are left out."""
+    parts = []
+    steps = experience.steps
+    for seen, before, step in zip(experience.observations, (None, *steps), steps, strict=False):
+        parts += heard(seen, before)
+        if is_call(step) and step.result == WORKED:
+            parts.append(_describe_step(step))
+    return parts
 
 
 def demonstration(experience: Experience, newest: Deposit | None = None) -> Deposit:
@@ -67,14 +82,21 @@ def transcript(experience: Experience) -> str:
 
 
 def describe_steps(
-    observations: Sequence[Observation], steps: Sequence[Step], thoughts: Sequence[str] = ()
+    observations: Sequence[Observation], steps: Sequence[Step], thoughts: Sequence[str] = (), start: int = 0
 ) -> list[str]:
-    """List what was seen, thought and done, omitting any line that repeats the previous observation."""
-    parts, previous = list[str](), list[str]()
-    for observation, step, thought in zip(observations, steps, thoughts or [""] * len(steps), strict=True):
-        parts += [line for line in observation.text.splitlines() if line not in previous]
-        previous = observation.text.splitlines()
-        parts += [*thought.split(), _describe_step(step)]
+    """List what was seen, thought and done, from the step `start` on."""
+    parts = []
+    previous: list[str] = []
+    for number in range(start, len(steps)):
+        seen = observations[number]
+        if seen.tools:
+            before = steps[number - 1] if number else None
+            parts += heard(seen, before) + returned(seen, before)
+        else:  # A game repeats much of its last observation.
+            parts += [line for line in seen.text.splitlines() if line not in previous]
+            previous = seen.text.splitlines()
+        parts += thoughts[number].split() if thoughts else []
+        parts.append(_describe_step(steps[number]))
     return parts
 
 

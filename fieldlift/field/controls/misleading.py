@@ -8,9 +8,11 @@ from itertools import cycle
 
 from fieldlift.deposits.synthesis import body, header
 from fieldlift.field.controls.control import ControlContext
-from fieldlift.records import Deposit, Recall
+from fieldlift.records import Deposit, Observation, Recall, ToolCall, from_action
 
-TRIES, RIVALS = range(4), 8
+TRIES = range(4)
+RIVALS = 8
+NOT_A_WORD = re.compile(r"_|[a-z][A-Z]")  # A tool's name such as `find` may also be a word of a request.
 
 
 def shuffled(context: ControlContext) -> Recall:
@@ -27,10 +29,11 @@ def corrupt(context: ControlContext) -> Recall:
         return _with_swaps(context, _declared_swaps(context))
     # Long actions differ in length, so several draws are tried for one that fits the source's slot.
     first = context.env.first_observation(context.task.index)
-    known = context.source.known_actions(first.stage)
     text = "\n".join(note.text for note in context.source.slot).casefold()
-    named = (action for action in known if action.casefold() in text)
-    rivals = {action: _rivals(action, known, same_verb=bool(first.actions)) for action in named}
+    rivals = {}
+    for known in _swappable(first, context.source.known_actions(first.stage)):
+        named = (action for action in known if action.casefold() in text)
+        rivals |= {action: _rivals(action, known, first) for action in named}
     draws = (
         {action: context.draws.pick(others) for action, others in rivals.items() if others} for _ in TRIES
     )
@@ -48,14 +51,24 @@ def _declared_swaps(context: ControlContext) -> dict[str, str]:
     return swaps
 
 
-def _rivals(action: str, known: list[str], same_verb: bool) -> list[str]:
+def _swappable(first: Observation, known: list[str]) -> list[list[str]]:
+    """Return the groups within which actions are swapped. A note may give a whole call, or a tool's name."""
+    if not first.tools:
+        return [known]
+    moves = {action: from_action(action) for action in known}
+    calls = [action for action, move in moves.items() if isinstance(move, ToolCall) and not move.error]
+    return [calls, [tool.name for tool in first.tools if NOT_A_WORD.search(tool.name)]]
+
+
+def _rivals(action: str, known: list[str], first: Observation) -> list[str]:
     """Return the other actions that are closest to it in length, preferring those that are no longer.
 
-    A game's command keeps its first word if it can, so that the note still reads as a plan.
+    A command keeps its first word if it can, and a call its tool, so that the note still reads as a plan.
     """
     others = [other for other in known if _bare(other) != _bare(action)]
-    if same_verb:
-        verb = f"{action.partition(' ')[0]} "
+    if first.actions or first.tools:
+        separator = "(" if first.tools else " "
+        verb = action.partition(separator)[0] + separator
         others = [other for other in others if other.startswith(verb)] or others
     return nsmallest(
         RIVALS, others, key=lambda other: (len(other) > len(action), abs(len(other) - len(action)))

@@ -71,7 +71,7 @@ class _WorkingContext:
         self._steps_note = self._stages_passed = ""
 
     async def update(self, seen: Sequence[Observation], steps: Sequence[Step]) -> tuple[MemoryEvent, ...]:
-        recent = " ".join(describe_steps(seen[self._archived_steps :], steps[self._archived_steps :]))
+        recent = " ".join(describe_steps(seen, steps, start=self._archived_steps))
         self._steps_note = f"This task so far. {recent}" if recent else ""
         self._stages_passed = ", ".join(f"{s.stage} by {s.action}" for s in steps if s.result == WORKED)
         events = await self._reset(len(steps)) if steps and self._must_reset() else ()

@@ -8,7 +8,7 @@ from fieldlift.field.methods import formats
 from fieldlift.field.methods.reasoning_bank import MAX_ITEMS, ReasoningBank
 from fieldlift.field.methods.replies import as_sentence, parse_items
 from fieldlift.field.methods.workspace import Workspace, is_constrained, render_prompt
-from fieldlift.records import WORKED, Experience
+from fieldlift.records import WORKED, Experience, Observation, Step, ToolCall, from_action
 
 PARTS = ("claim", "trigger", "mechanism", "scope", "form")
 NEGATION = re.compile(r"\b(?:avoid|never|not|don't)\b", re.IGNORECASE)
@@ -58,8 +58,10 @@ def find_problem(item: Item, experience: Experience, actions: Mapping[str, Seque
         return "its form is neither do nor avoid"
     if not (claimed := _claimed_actions(item["claim"], actions)):
         return "its claim names no action"
-    steps = experience.steps
-    tried = {(s.action.lower(), "do" if s.result == WORKED else "avoid") for s in steps if s.action}
+    tried = set()
+    for seen, step in zip(experience.observations, experience.steps, strict=True):
+        verdict = "do" if step.result == WORKED else "avoid"
+        tried |= {(name.lower(), verdict) for name in _names_of(step, seen)}
     for action, advice in claimed:
         if not advice:
             return f'it doesn\'t plainly say "use {action}" or "avoid {action}"'
@@ -72,8 +74,16 @@ def _actions_in(experience: Experience) -> dict[str, list[str]]:
     """Return the actions that were offered or taken, for an environment that declares none."""
     actions: dict[str, list[str]] = {}
     for seen, step in zip(experience.observations, experience.steps, strict=True):
-        actions.setdefault(seen.stage, []).extend(seen.actions or [step.action or "none"])
+        actions.setdefault(seen.stage, []).extend(seen.actions or _names_of(step, seen) or ["none"])
     return actions
+
+
+def _names_of(step: Step, seen: Observation) -> list[str]:
+    """A lesson may give a whole call, or only its tool."""
+    if not step.action:
+        return []
+    move = from_action(step.action) if seen.tools else None
+    return [step.action, move.name] if isinstance(move, ToolCall) and not move.error else [step.action]
 
 
 def _claimed_actions(claim: str, actions: Mapping[str, Sequence[str]]) -> list[tuple[str, str]]:

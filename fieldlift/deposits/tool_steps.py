@@ -1,0 +1,31 @@
+"""Describe what an agent with tools saw. Each observation is a user's message or a tool's result."""
+
+from collections.abc import Sequence
+
+from fieldlift.records import Observation, Step, ToolCall, from_action
+
+LONGEST_RESULT = 500  # characters; a single result can be longer than a slot, or than a writer's context
+
+
+def uses_tools(observations: Sequence[Observation]) -> bool:
+    return any(seen.tools for seen in observations)
+
+
+def is_call(step: Step | None) -> bool:
+    return step is not None and isinstance(from_action(step.action), ToolCall)
+
+
+def heard(seen: Observation, after: Step | None) -> list[str]:
+    """Return what the user said, if this observation is from the user."""
+    text = " ".join(seen.text.split())
+    return [f"User: {text}"] if text and not is_call(after) else []
+
+
+def returned(seen: Observation, after: Step | None) -> list[str]:
+    """Return the tool's result, if this observation is one."""
+    if not is_call(after):
+        return []
+    text = " ".join(seen.text.split())
+    if len(text) > LONGEST_RESULT:
+        text = f"{text[:LONGEST_RESULT]} ({len(text) - LONGEST_RESULT:,} more characters)"
+    return [f"Result: {text}"]
