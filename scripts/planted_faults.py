@@ -33,7 +33,7 @@ def first_steps(config, encoder):
         task = context.env.task_at(episode.task)
         recall = asyncio.run(context.memory.recall(task, None))
         encoded.append(
-            encoder.encode(context.agent.request(task, recall, context.env.start(task.index).observe(), 0))
+            encoder.encode(context.agent.first_request(task, context.env.start(task.index).observe(), recall))
         )
         for event in episode.memory_events:
             context.memory.apply(event)

@@ -17,7 +17,7 @@ from fieldlift.data.user_data import UserData
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.scripted import WordTokenizer
 from fieldlift.records import Call
-from fieldlift.runner.agent import Agent
+from fieldlift.runner.agent.formats import format_for
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def marks(path: Path) -> Iterator[Marked]:
     )
     records, _ = config.env_class.read_data(config)
     env = config.model_copy(update={"records": UserData.of(records)}).environment(1)
-    agent = Agent(config, env.instructions, 1, Encoder(WordTokenizer(), config.context))
+    encoder = Encoder(WordTokenizer(), config.context)
     asked = [squeezed(env.inner.question(index)) for index in range(env.size)]
     for line, text in enumerate(path.read_text(encoding="utf-8").rstrip().split("\n"), 1):
         row = json.loads(text)
@@ -52,7 +52,7 @@ def marks(path: Path) -> Iterator[Marked]:
             raise SystemExit(f"{path.name}, line {line}: a run would not ask this whole question.")
         attempt = env.start(min(holding, key=lambda index: len(asked[index])))
         call = Call(0, "actor", 1, "", "", 0, text=row["reply"])
-        answer = agent.read(call, attempt.observe()).action
+        answer = format_for(config, attempt.observe()).read(call, encoder).action
         attempt.act(answer)
         yield Marked(line, row, answer, attempt.outcome().success)
 

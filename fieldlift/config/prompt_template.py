@@ -20,7 +20,7 @@ class PromptTemplate(Settings):
     reply_start: str = "{stage}:"
     memory_heading: str = "Notes from past jobs:"
     reply_pattern: str | None = None
-    next_user: str = "{observation}\nActions: {actions}."  # each later message to the react agent
+    next_user: str = "{observation}\nActions: {actions}."  # each later message of a chat
     # These two follow the system message, as they are. By default, the format asks for a labelled last line.
     reply_format: str | None = None
     examples: str = ""

@@ -20,6 +20,7 @@ from fieldlift.parity.direction import BiasCounter, Scored
 from fieldlift.parity.verdict import StreamCheck
 from fieldlift.records import WORKED, Ask, Call, Episode, Experience, Outcome, Request, Step, TaskCalls
 from fieldlift.runner.context import StreamContext
+from fieldlift.runner.decision import decide
 from fieldlift.runner.draft import Draft
 from fieldlift.runner.episode import finish
 from fieldlift.runner.rebuild import NotRebuilt, logged_task
@@ -65,7 +66,8 @@ class Replay:
                 yield episode.task
 
     async def _task(self, recorded: Episode, logged: TaskCalls, scoring: bool) -> None:
-        draft = Draft(logged_task(self._context, recorded), self._env.seed)
+        task = logged_task(self._context, recorded)
+        draft = Draft(task, self._env.seed, self._context.agent.conversation(task))
         expect("the task", (recorded.task_id, recorded.key), (draft.task.id, draft.task.key))
         decisions: list[tuple[int, Scored]] = []
         unused = list(logged.calls)
@@ -116,14 +118,14 @@ class Replay:
         attempt = start_attempt(self._env, task)
         try:
             draft.first = attempt.observe()
-            slot = Slot(self._context, task, await self._context.recall(task, ask), ask)
+            slot = Slot(self._memory, task, await self._context.recall(task, ask), ask)
             draft.slot = slot
             if slot.working_memory is None:
                 expect("the deposits retrieved", list(recorded.retrieved), list(slot.first.ids))
 
             while observation := attempt.observe():
                 number = len(draft.steps)
-                action = await slot.decide(attempt, observation, draft.seen, draft.steps)
+                action = await decide(self._context, draft, attempt, observation, ask)
                 self._end_at_logged_fault(draft, recorded, partial(attempt.act, action))
                 draft.steps.append(Step(observation.stage, action, attempt.act(action)))
                 draft.seen.append(observation)

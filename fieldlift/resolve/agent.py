@@ -4,38 +4,34 @@ from contextlib import suppress
 from pathlib import Path
 
 from fieldlift.config.config import Config
+from fieldlift.config.prompt_template import PromptTemplate
 from fieldlift.envs.base import close_attempt
 from fieldlift.envs.guarded import first_openings, start_attempt
+from fieldlift.envs.profile import USUAL_PROMPT
 from fieldlift.envs.world import World
 from fieldlift.errors import InputError, TaskFault
 from fieldlift.field.arms.arm import Arm
-from fieldlift.records import Task
+from fieldlift.records import Observation, Task
 from fieldlift.resolve.resolved import Resolved
 from fieldlift.runner.agent.advice import Adviser
 from fieldlift.textfile import read_text
 
-ANSWER_TOKENS, ACTION_TOKENS = 512, 256
+ACTION_TOKENS = 256
+ANSWER_TOKENS = 512
+CALL_TOKENS = 1024
 STEP_HISTORY = 512
 
 
 def resolve_prompt(resolved: Resolved) -> None:
     """This comes before the model is resolved, because a server is tried with the run's first prompt."""
-    config = resolved.config
-    env = config.environment(config.seeds[0])
+    env = resolved.config.environment(resolved.config.seeds[0])
     task, first = next(first_openings(env))
-    changes = {}
     resolved.open_ended = not env.actions
-    if not first.actions:
-        if config.decode == "choose" and not resolved.unset("decode"):
-            raise InputError(
-                f"{config.env} asks for free text, so there is nothing to choose. Drop --decode."
-            )
-        if config.exact:
-            raise InputError(f"{config.env} asks for free text, which can't be made exact. Drop --exact.")
-        resolved.pick_defaults(decode="generate")
-    react = config.agent == "react"
-    if (react or not first.actions) and "reply_start" not in config.prompt.model_fields_set:
-        changes["reply_start"] = "Action:" if resolved.config.decode == "choose" else ""
+    _choose_agent(resolved, first)
+    config = resolved.config
+    changes = _notes_apart_from_requests(config.prompt) if first.tools else {}
+    if (config.chats or not first.actions) and "reply_start" not in config.prompt.model_fields_set:
+        changes["reply_start"] = "Action:" if config.decode == "choose" else ""
     if config.examples:
         if not (text := read_text(Path(config.examples).expanduser()).replace("\r\n", "\n").strip()):
             raise InputError(f"{config.examples} holds no examples. Write some there, or drop --examples.")
@@ -43,12 +39,39 @@ def resolve_prompt(resolved: Resolved) -> None:
         resolved.update(examples=None)  # The run keeps the text, so a later edit can't change it midway.
     if changes:
         resolved.pick(prompt=config.prompt.model_dump() | changes)
-    if not react and config.prompt.changed("next_user"):
+    if not config.chats and config.prompt.changed("next_user"):
         raise InputError("prompt.next_user needs --agent react: the step agent's prompt has one message.")
     for arm in () if env.actions else config.arms:
         _check_without_declared_actions(arm, config.env)
     if config.scripted:
         _check_advice(config, env, task)
+
+
+def _choose_agent(resolved: Resolved, first: Observation) -> None:
+    config = resolved.config
+    if first.tools:
+        resolved.pick_defaults(agent="tools")
+        if resolved.config.agent != "tools":
+            raise InputError(f"{config.env} offers tools, which only --agent tools can call. Drop --agent.")
+        if config.prompt.reply_pattern:
+            raise InputError("prompt.reply_pattern has no effect on tool calls. Drop it.")
+    elif config.agent == "tools":
+        raise InputError(f"{config.env} offers no tools. Drop --agent tools, or use --agent react.")
+    if first.actions:
+        return
+    asked = "tool calls" if first.tools else "free text"
+    if config.decode == "choose" and "decode" in config.model_fields_set:
+        raise InputError(f"{config.env} asks for {asked}, so there is nothing to choose. Drop --decode.")
+    if config.exact:
+        raise InputError(f"{config.env} asks for {asked}, which can't be made exact. Drop --exact.")
+    resolved.pick_defaults(decode="generate")
+
+
+def _notes_apart_from_requests(template: PromptTemplate) -> dict[str, str]:
+    """A note quotes an earlier request. In the user's message, a model may carry that request out."""
+    if template.user != USUAL_PROMPT["user"]:
+        return {}
+    return {"system": f"{template.system}\n\n{{memory}}", "user": "{task}\n{observation}"}
 
 
 def _check_advice(config: Config, env: World, task: Task) -> None:
@@ -61,14 +84,17 @@ def _check_advice(config: Config, env: World, task: Task) -> None:
 
 def resolve_limits(resolved: Resolved) -> None:
     config = resolved.config
-    env, react = config.environment(config.seeds[0]), config.agent == "react"
-    if react or not env.actions:
-        _, first = next(first_openings(env))
-        reply = ACTION_TOKENS if first.actions else ANSWER_TOKENS
-        resolved.pick_defaults(max_new_tokens=min(reply, config.context // 4))
-        # The other half is for the instructions, the first message with its slot, and the list of actions.
-        half = max(0, config.context - resolved.config.max_new_tokens) // 2
-        resolved.pick_defaults(history_tokens=half if react else min(STEP_HISTORY, half))
+    env = config.environment(config.seeds[0])
+    if env.actions and not config.chats:
+        return
+    _, first = next(first_openings(env))
+    reply = ACTION_TOKENS if first.actions else ANSWER_TOKENS
+    if first.tools:
+        reply = CALL_TOKENS
+    resolved.pick_defaults(max_new_tokens=min(reply, config.context // 4))
+    # The other half is for the instructions, the first message with its slot, and the actions or tools.
+    half = max(0, config.context - resolved.config.max_new_tokens) // 2
+    resolved.pick_defaults(history_tokens=half if config.chats else min(STEP_HISTORY, half))
 
 
 def _check_without_declared_actions(arm: Arm, env: str) -> None:

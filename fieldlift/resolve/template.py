@@ -33,7 +33,7 @@ def check_template(resolved: Resolved, tokenizer: Tokenizer) -> Tokenizer:
 
     prompt = resolved.first_request().prompt
     parts = {"instructions": prompt.system, "task": prompt.last}
-    if config.agent == "react":
+    if config.chats:
         parts["earlier replies"] = EARLIER_REPLY
         prompt = Prompt((*prompt.messages, Message("assistant", EARLIER_REPLY), Message("user", "Go on.")))
     rendered = tokenizer.chat(prompt)

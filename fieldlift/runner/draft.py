@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from fieldlift.errors import InputError, TaskFault
 from fieldlift.records import Call, Experience, MemoryEvent, Observation, Outcome, Step, Task
+from fieldlift.runner.agent.agent import Conversation
 from fieldlift.runner.slot import Slot
 
 # An episode's fault begins with its place, which tells a replay how far the task came.
@@ -15,6 +16,7 @@ IN_LEARNING = "after the last step: "
 class Draft:
     task: Task
     seed: int
+    conversation: Conversation
     calls: list[Call] = field(default_factory=list)
     first: Observation | None = None
     slot: Slot | None = None
@@ -38,7 +40,8 @@ class Draft:
         """A task that did not reach its end gives none."""
         if self.slot is None or self.outcome is None:
             return None
-        return self.slot.experience(self.seen, self.steps, self.outcome)
+        thoughts = self.conversation.thoughts
+        return Experience.of(self.task, self.seen, self.steps, self.outcome, self.slot.first.ids, thoughts)
 
     def check_calls(self) -> None:
         """A writer's failed call is raised later, so that a memory method is never cut short."""

@@ -66,7 +66,7 @@ def _episode_of(context: StreamContext, draft: Draft, fault: str) -> Episode:
         memory_events=draft.events,
         slot=_audit(context, task, recall, padding),
         label=context.env.label(task.index),
-        cut_off=slot.cut_off if slot else 0,
+        cut_off=draft.conversation.cut_off,
         writer=WriterAudit(
             len(written),
             sum(call.prompt_tokens + call.generated_tokens for call in written),
@@ -85,7 +85,7 @@ def _episode_of(context: StreamContext, draft: Draft, fault: str) -> Episode:
         server=_server_audit(calls),
         score=None if outcome.score is None else outcome.score.as_integer_ratio(),
         thoughts=experience.thoughts if experience else (),
-        dropped_steps=slot.history.dropped if slot and slot.history else 0,
+        dropped_steps=draft.conversation.dropped_steps,
         embedded=context.memory.take_embedded(),
         near_miss=outcome.near_miss,
         fault=fault,

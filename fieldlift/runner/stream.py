@@ -15,6 +15,7 @@ from fieldlift.field.arms.arm import StreamId
 from fieldlift.field.interning import intern_episode
 from fieldlift.records import Ask, Call, Episode, EpisodeResult, Outcome, Request, Step, Task
 from fieldlift.runner.context import StreamContext
+from fieldlift.runner.decision import decide
 from fieldlift.runner.draft import Draft
 from fieldlift.runner.episode import finish
 from fieldlift.runner.rebuild import written_in
@@ -33,7 +34,7 @@ def _wait_for(simulation: Simulation) -> Generator[Simulation, None, None]:
 
 async def play(task: Task, context: StreamContext) -> EpisodeResult:
     """Play one task: retrieve notes, act until the attempt ends, and let the memory learn from it."""
-    draft = Draft(task, context.env.seed)
+    draft = Draft(task, context.env.seed, context.agent.conversation(task))
 
     async def ask(request: Request, flaw: Callable[[Call], str] | None = None) -> Call:
         call = await _send_to_scheduler(request)
@@ -63,10 +64,10 @@ async def _act(draft: Draft, context: StreamContext, ask: Ask) -> Outcome:
         if simulation := simulation_for(attempt):
             await _wait_for(simulation)
         draft.first = attempt.observe()
-        draft.slot = Slot(context, task, await context.recall(task, ask), ask)
+        draft.slot = Slot(context.memory, task, await context.recall(task, ask), ask)
 
         while observation := attempt.observe():
-            action = await draft.slot.decide(attempt, observation, draft.seen, draft.steps)
+            action = await decide(context, draft, attempt, observation, ask)
             if simulation := simulation_for(attempt, action):
                 await _wait_for(simulation)
             draft.steps.append(Step(observation.stage, action, attempt.act(action)))

@@ -91,7 +91,7 @@ def test_weights_that_have_only_moved_pass(checked, tiny, tmp_path):
 
 def test_a_changed_prompt_fails_and_is_shown_side_by_side(faulty):
     prompt = Prompter.prompt
-    folder, result = faulty(Prompter, "prompt", lambda *a: replace(prompt(*a), system="You are a driver."))
+    folder, result = faulty(Prompter, "prompt", lambda *a: prompt(*a).with_text(0, "You are a driver."))
     assert_failed(folder, result, "task 0, step 0: the prompt")
     assert any("a driver." in row and "| You are a courier." in row for row in result.out.splitlines())
 

@@ -41,7 +41,7 @@ def describe_model(config: ModelSettings) -> str:
 def describe_tasks(config: Config) -> str:
     """Name the environment, its data, and the settings that differ from their defaults."""
     optional = {
-        "react agent": config.agent == "react",
+        f"{config.agent} agent": config.chats,
         "few-shot examples": config.prompt.examples,
         "held-out split": config.split == "held-out",
         f"slots of {config.slot_tokens} tokens": config.slot_tokens,

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from fieldlift.config.config import Config
 from fieldlift.config.model_settings import EXPERT, RANDOM
 from fieldlift.envs.base import Attempt
+from fieldlift.envs.tools.guesses import guess
 from fieldlift.envs.world import World
 from fieldlift.errors import InputError
 from fieldlift.records import Observation
@@ -31,9 +32,11 @@ class Adviser:
             if seen.actions and action not in seen.actions:
                 raise InputError(f"On task {index}, solution() gave {action!r:.200}, which is not on offer.")
             return action
-        if self.config.model != RANDOM or (self.env.actions and self.config.agent == "step"):
+        if self.config.model != RANDOM or (self.env.actions and not self.config.chats):
             return None
         draws = Draws(self.seed, "random", index, step)
+        if seen.tools:
+            return guess(seen.tools, draws)
         return draws.pick(seen.actions) if seen.actions else self._guess(index, draws)
 
     def _guess(self, index: int, draws: Draws) -> str:

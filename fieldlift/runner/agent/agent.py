@@ -1,96 +1,111 @@
-"""The agent turns each decision into a request, and reads an action from the answer."""
+"""The agent, and its conversation with the environment during one task."""
 
+from collections import deque
+from dataclasses import dataclass
 from functools import cache
 
 from fieldlift.config.config import Config
 from fieldlift.config.model_settings import EXPERT, RANDOM
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.scripted import with_advice
-from fieldlift.records import (
-    END_OF_THOUGHT,
-    THOUGHT,
-    Call,
-    Measure,
-    Observation,
-    Recall,
-    Request,
-    Step,
-    Task,
-)
-from fieldlift.runner.agent.actions import parse_action, parse_free_answer
+from fieldlift.records import Call, Measure, Observation, Recall, Request, Step, Task
+from fieldlift.runner.agent.formats import format_for
 from fieldlift.runner.agent.history import History
 from fieldlift.runner.agent.prompts import Prompter
-from fieldlift.runner.agent.replies import Reading, read_labelled
-from fieldlift.runner.draw import draw
+from fieldlift.runner.agent.replies import Reading
 from fieldlift.seeding import stable_seed
 
+NO_NOTES = Recall()
 
+
+@dataclass(frozen=True)
 class Agent:
     """An agent knows its seed but not its arm, so every arm gets the same random draws."""
 
-    def __init__(
-        self, config: Config, instructions: str, seed: int, encoder: Encoder, place: str = "usual"
-    ) -> None:
-        self._config, self._seed, self._encoder = config, seed, encoder
-        self._prompter = Prompter(config, instructions, place)
+    config: Config
+    instructions: str
+    seed: int
+    encoder: Encoder
+    place: str = "usual"  # of the memory slot in the prompt
 
-    def request(
-        self,
-        task: Task,
-        recall: Recall,
-        observation: Observation,
-        step: int,
-        history: History | None = None,
-        advice: str | None = None,
-    ) -> Request:
-        prompt = self._prompter.prompt(task, recall, observation, history)
-        choices = observation.actions if self._chooses(observation) else ()
+    def conversation(self, task: Task) -> "Conversation":
+        return Conversation(self, task)
+
+    def first_request(self, task: Task, first: Observation, recall: Recall = NO_NOTES) -> Request:
+        return self.conversation(task).request(first, recall)
+
+    def request(self, task: Task, recall: Recall, seen: Observation, *_: object) -> Request:
+        return self.first_request(task, seen, recall)
+
+    def remember(self, *_: object) -> History | None:
+        return None
+
+    def measure(self, task: Task, first: Observation) -> Measure:
+        """Return a function that counts the tokens that a slot adds to the task's first prompt."""
+        prompter = self.conversation(task).prompter
+        count = cache(lambda recall: self.encoder.count(prompter.prompt(recall, first)))
+        return lambda recall: 0 if recall.empty else count(recall) - count(NO_NOTES)
+
+
+class Conversation:
+    """For each step: `request` and `read` unless an action is `planned`, then `take`, and then `add`."""
+
+    def __init__(self, agent: Agent, task: Task) -> None:
+        self.prompter = Prompter(agent.config, agent.instructions, agent.place, task)
+        self.thoughts: list[str] = []  # what the agent wrote before each action
+        self.cut_off = 0  # the replies that ended before their answers
+        self._agent = agent
+        self._config = agent.config
+        self._task = task
+        self._history: History | None = None
+        self._planned = deque[str]()  # the calls of the last reply that are still to be played
+        self._continues_reply = False  # whether the last action was one of those
+
+    @property
+    def dropped_steps(self) -> int:
+        return self._history.dropped if self._history else 0
+
+    @property
+    def planned(self) -> Reading | None:
+        return Reading(self._planned[0]) if self._planned else None
+
+    def request(self, now: Observation, recall: Recall, advice: str | None = None) -> Request:
+        prompt = self.prompter.prompt(recall, now, self._history)
+        choices = format_for(self._config, now).choices
         if advice is not None:
             prompt = prompt.with_text(-1, with_advice(prompt.last, advice))
             if advice in choices and self._config.model in (EXPERT, RANDOM):
                 choices = (advice,)  # These two always follow the advice, so there is nothing to score.
+        step = len(self.thoughts)
         return Request(
             prompt,
-            stable_seed(self._seed, task.index, step, "act"),
-            task.index,
+            stable_seed(self._agent.seed, self._task.index, step, "act"),
+            self._task.index,
             step,
             choices=choices,
             temperature=self._config.temperature,
             max_new_tokens=0 if choices else self._config.max_new_tokens,
         )
 
-    def read(self, call: Call, observation: Observation, reply_start: str = "") -> Reading:
-        config = self._config
-        if self._chooses(observation):
-            return Reading(draw(call.scores, call.seed, config.temperature))
-        if call.withheld:
-            return Reading(None)
-        if (config.thinking or THOUGHT in call.text) and END_OF_THOUGHT not in call.text:
-            return Reading(None, cut_off=True)
-        reply, pattern = call.text.rpartition(END_OF_THOUGHT)[2], config.prompt.reply_pattern
-        if self._prompter.is_labelled(observation):
-            unfinished = call.cut_off or self._encoder.is_unfinished(call.tokens)
-            return read_labelled(reply_start + reply, observation, unfinished, pattern)
-        if call.cut_off:
-            return Reading(None, cut_off=True)
-        if pattern is None and (config.thinking or config.server_api == "chat"):
-            return Reading(parse_free_answer(reply, observation))
-        return Reading(parse_action(reply, observation.actions, pattern))
+    def read(self, now: Observation, request: Request, call: Call) -> Reading:
+        reading = format_for(self._config, now).read(call, self._agent.encoder, request.prompt.reply_start)
+        self.cut_off += reading.cut_off
+        return reading
 
-    def remember(
-        self, history: History | None, seen: Observation, step: Step, thought: str, then: Observation
-    ) -> History | None:
-        """Add a finished step to the episode's history, if this agent keeps one."""
-        if not (self._config.history_tokens or self._config.agent == "react"):
-            return None
-        history = history or History(seen, self._config.history_tokens, self._encoder.count_text)
-        history.add(step, thought, self._prompter.label(seen), then)
-        return history
+    def take(self, reading: Reading) -> str | None:
+        """Return the action that the agent takes at this step."""
+        self.thoughts.append(reading.thought)
+        self._continues_reply = bool(self._planned)
+        if self._planned:
+            self._planned.popleft()
+        self._planned.extend(reading.later)
+        return reading.action
 
-    def measure(self, task: Task, first: Observation) -> Measure:
-        """Return a function that counts the tokens that a slot adds to the task's first prompt."""
-        count = cache(lambda recall: self._encoder.count(self._prompter.prompt(task, recall, first)))
-        return lambda recall: 0 if recall.empty else count(recall) - count(Recall())
-
-    def _chooses(self, observation: Observation) -> bool:
-        return self._config.decode == "choose" and bool(observation.actions)
+    def add(self, seen: Observation, step: Step, then: Observation) -> None:
+        """Add the finished step to the history, if this agent keeps one."""
+        limit = self._config.history_tokens
+        if not (limit or self._config.chats):
+            return
+        self._history = self._history or History(seen, limit, self._agent.encoder.count_text)
+        exchange = format_for(self._config, seen).exchange(step, self.thoughts[-1], then)
+        self._history.add(exchange, self._continues_reply)

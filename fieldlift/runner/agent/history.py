@@ -1,37 +1,57 @@
 """An episode's earlier steps, and the rule that limits how many of them a prompt holds."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from fieldlift.records import WORKED, Observation, Step
+from fieldlift.records import Message, Observation, as_action
 
 
 @dataclass(frozen=True)
-class PastStep:
-    reply: str  # the agent's side of the step
-    then: str  # what it saw next
-    tokens: int
+class Exchange:
+    """One reply of the agent, and what it saw next: a message, or a result for each of its calls."""
+
+    reply: Message
+    answers: tuple[Message, ...]
+    is_request: bool = False  # whether the answer is from a user, who may have asked for something new
+    tokens: int = 0
+
+    @property
+    def text(self) -> str:
+        calls = map(as_action, self.reply.tool_calls)
+        return "\n".join([self.reply.content, *calls, *(answer.content for answer in self.answers)])
+
+    def joined(self, later: "Exchange") -> "Exchange":
+        reply = replace(self.reply, tool_calls=self.reply.tool_calls + later.reply.tool_calls)
+        return Exchange(reply, self.answers + later.answers, tokens=self.tokens + later.tokens)
 
 
 class History:
-    """The first observation and the newest step always stay. The oldest steps go until the rest fit `limit`.
+    """The first observation and the newest exchange always stay. The oldest go until the rest fit `limit`.
 
     The limit does not depend on the slot, so that an arm with notes sees as many steps as one without.
     """
 
     def __init__(self, first: Observation, limit: int, count_tokens: Callable[[str], int]) -> None:
-        self.first, self.dropped = first, 0
-        self.steps: list[PastStep] = []
-        self._limit, self._count_tokens = limit, count_tokens
+        self.first = first
+        self.exchanges: list[Exchange] = []
+        self.dropped = 0  # the number of steps that are left out
+        self._limit = limit
+        self._count_tokens = count_tokens
 
-    def add(self, step: Step, thought: str, label: str, then: Observation) -> None:
-        taken = f"{label}: {step.action}" if step.action is not None else ""
-        reply = "\n".join(filter(None, [thought, taken])) or f"{label}: none"
-        seen = then.text if step.result == WORKED else f"Result: {step.result}.\n{then.text}".rstrip()
-        self.steps.append(PastStep(reply, seen, self._count_tokens(f"{reply}\n{seen}\n")))
-        while len(self.steps) > 1 and sum(past.tokens for past in self.steps) > self._limit:
-            del self.steps[0]
-            self.dropped += 1
+    def add(self, exchange: Exchange, continues_reply: bool = False) -> None:
+        """Calls that the model made in one reply are shown in one message."""
+        exchange = replace(exchange, tokens=self._count_tokens(f"{exchange.text}\n"))
+        if continues_reply and exchange.reply.tool_calls and self.exchanges[-1].reply.tool_calls:
+            exchange = self.exchanges.pop().joined(exchange)
+        self.exchanges.append(exchange)
+        while sum(each.tokens for each in self.exchanges) > self._limit and (places := self._may_go()):
+            self.dropped += len(self.exchanges.pop(places[0]).answers)
+
+    def _may_go(self) -> list[int]:
+        """Tools' results go before a user's requests. The request that is being worked on stays."""
+        requests = [place for place, each in enumerate(self.exchanges) if each.is_request]
+        others = [place for place, each in enumerate(self.exchanges[:-1]) if not each.is_request]
+        return others + requests[:-1]
 
     @property
     def opening(self) -> str:
@@ -40,4 +60,4 @@ class History:
         return f"{self.first.text}\n(Steps left out after this: {self.dropped}.)"
 
     def as_text(self) -> str:
-        return "\n".join([self.opening, *(f"{past.reply}\n{past.then}" for past in self.steps)])
+        return "\n".join([self.opening, *(each.text for each in self.exchanges)])

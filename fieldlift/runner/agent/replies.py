@@ -65,6 +65,7 @@ class Reading:
     action: str | None
     thought: str = ""  # what came before the action, or the whole reply if it has none
     cut_off: bool = False  # the reply ended before its answer
+    later: tuple[str, ...] = ()  # the reply's other tool calls
 
 
 class Strength(IntEnum):

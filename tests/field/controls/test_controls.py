@@ -56,7 +56,9 @@ def deposit_text(id):
 def in_prompt(context, task, slot):
     """Count the slot's tokens independently, by tokenizing the whole prompt with and without it."""
     tokenizer, first = encoder(SMOL)._tokenizer, context.env.start(task).observe()
-    prompts = [context.agent.request(context.env.task_at(task), r, first, 0).prompt for r in (slot, Recall())]
+    prompts = [
+        context.agent.first_request(context.env.task_at(task), first, r).prompt for r in (slot, Recall())
+    ]
     full, bare = (len(tokenizer.encode(tokenizer.chat(p) + p.reply_start)) for p in prompts)
     return full - bare
 

@@ -3,7 +3,7 @@ import pytest
 from fieldlift.config.loading import build_config
 from fieldlift.records import Observation
 from fieldlift.runner.agent.actions import parse_action
-from fieldlift.runner.agent.prompts import Prompter
+from fieldlift.runner.agent.formats import format_for
 from fieldlift.runner.agent.replies import read_labelled
 
 GAME = Observation("Action", "", ("go to desk 1", "go to desk 12", "look", "take cd 1 from desk 1"))
@@ -153,5 +153,4 @@ def test_the_thought_is_what_comes_before_the_action():
 @pytest.mark.parametrize("agent", ["step", "react"])
 @pytest.mark.parametrize("stage", ["Action", "Answer"])
 def test_free_text_is_asked_for_under_the_label_that_its_notes_use(agent, stage):
-    prompter = Prompter(build_config({"agent": agent}), "Play.", "usual")
-    assert prompter.label(Observation(stage, "A cave.")) == stage
+    assert format_for(build_config({"agent": agent}), Observation(stage, "A cave.")).label == stage

@@ -6,7 +6,7 @@ import pytest
 
 from fieldlift.config.config import Config
 from fieldlift.records import Call, Observation
-from fieldlift.runner.agent import Agent
+from fieldlift.runner.agent.formats import format_for
 from tests.helpers import cli, lines
 
 TEMPLATE = (
@@ -46,6 +46,6 @@ def test_thinking_is_off_unless_asked_for(tiny, tmp_path, flags, ending, verdict
     ],
 )
 def test_only_what_follows_a_finished_thought_is_an_answer(reply, action):
-    agent = Agent(Config(thinking=True, decode="generate"), "", 1, None)
+    config, seen = Config(thinking=True, decode="generate"), Observation("Entrance", "", ("gate", "dock"))
     call = Call(0, "actor", 1, "", "", 0, text=reply)
-    assert agent.read(call, Observation("Entrance", "", ("gate", "dock"))).action == action
+    assert format_for(config, seen).read(call, None).action == action

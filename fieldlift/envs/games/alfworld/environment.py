@@ -105,7 +105,7 @@ class Alfworld(Game):
     def report_notes(cls, settings: AlfworldSettings, run: Any) -> list[str]:
         notes = [f"A seed is an order of the same {len(_in_split(settings)):,} games."]
         prompt = run.prompt
-        templates = prompt.system + prompt.user + (prompt.next_user if run.agent == "react" else "")
+        templates = prompt.system + prompt.user + (prompt.next_user if run.chats else "")
         if run.decode == "choose" or "{actions}" in templates:
             notes.append(
                 "The game lists its admissible commands at each step. Scores are not comparable with those "
