@@ -18,6 +18,7 @@ KEY_VARIABLE = "FIELDLIFT_API_KEY"
 EXACT_MARGINS = {"float32": 0.001, "float16": 0.125, "bfloat16": 1.0}
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Strictness = Literal["equivalent", "identical"]
+TemplateFormat = Literal["qwen-xml", "hermes", "glm", "mistral", "mistral-json", "llama", "tokenizer"]
 
 
 class InferenceSettings(Settings):
@@ -51,6 +52,9 @@ class InferenceSettings(Settings):
     max_new_tokens: int = setting(16, "Maximum tokens in a reply; 1024 with --thinking or chat.", ge=1)
     thinking: bool = setting(False, "Let the model think before it answers.")
     template_date: str | None = setting(None, "The date that a chat template prints, as YYYY-MM-DD.", RUN)
+    tool_format: Literal["auto", "prompt", TemplateFormat, "server", "server-single"] = setting(
+        "auto", "How calls are written; prompt describes the tools in the prompt.", RUN
+    )
     parity: Strictness = setting("equivalent", "The weakest parity verdict to accept.", binding=False)
     exact: bool = setting(False, "Let the reference decide close draws, for identical parity in 16 bits.")
     exact_margin: float | None = setting(
@@ -151,7 +155,10 @@ class ModelSettings(ServerSettings, InferenceSettings, SecretSettings):
 
     @classmethod
     def unused(cls, values: Mapping[str, Any]) -> set[str]:
-        return super().unused(values) | set(() if values.get("base_url") else SERVER_SETTINGS)
+        unused = super().unused(values) | set(() if values.get("base_url") else SERVER_SETTINGS)
+        if values.get("tool_format", "auto") == "auto":  # It stays so unless the model is offered tools.
+            unused.add("tool_format")
+        return unused
 
     def _check_exact(self) -> None:
         if self.exact_margin and not self.exact:

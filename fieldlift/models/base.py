@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from fieldlift.models.chat_template import ChatTemplate
+from fieldlift.models.tools.reading import ToolFormat
 from fieldlift.records import Constraint, Prompt, Tokens
 
 # The keys under which an engine's `facts` record the effect of an adapter.
@@ -67,6 +68,10 @@ class Tokenizer(Protocol):
     @property
     def template(self) -> ChatTemplate | None:
         """The model's chat template, or None if the tokenizer is a stand-in."""
+
+    @property
+    def tool_format(self) -> ToolFormat:
+        """How its prompts show tools, and how its replies hold calls."""
 
     def chat(self, prompt: Prompt) -> str:
         """Apply the chat template, and return the text up to the start of the model's reply."""

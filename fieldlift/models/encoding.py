@@ -5,13 +5,17 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from os.path import commonprefix
+from typing import Any
 
 from fieldlift.models.base import Generated, GenerationRequest, Query, Tokenizer, Unanswered
+from fieldlift.models.thoughts import after_thought
+from fieldlift.models.tools.reading import uses_tools
 from fieldlift.models.trie import ActionTrie, SameTokens
-from fieldlift.records import Call, Prompt, Request, Tokens
+from fieldlift.records import Call, Message, Prompt, Request, Tokens, Tool, ToolCall
 
 # Text is split at this marker, and the pieces are encoded separately. No valid text has a lone surrogate.
 CUT = "\ud800"
+SPELLED_CUT = r"\ud800"  # what a template makes of it, if it writes a value as ASCII or in Python's syntax
 NO_CHOICES = ActionTrie({})
 
 
@@ -86,6 +90,14 @@ class Encoder:
         ended = tokens and tokens[-1] in self._tokenizer.stop_ids
         return self._tokenizer.decode(tokens[:-1] if ended else tokens)
 
+    def parsed_reply(self, prompt: Prompt, text: str) -> Message | None:
+        """Return a reply's calls, and its text without the thought, if the prompt offers tools."""
+        if not prompt.tools:
+            return None
+        template = self._tokenizer.template
+        answer = after_thought(prompt.reply_start + text, thinking=bool(template and template.thinks))
+        return self._tokenizer.tool_format.read(answer, prompt.tools)
+
     def is_unfinished(self, tokens: Tokens) -> bool:
         """Whether a reply was stopped by its token limit."""
         return bool(tokens) and tokens[-1] not in self._tokenizer.stop_ids
@@ -96,9 +108,29 @@ class Encoder:
         return min(next(stops, limit), limit)
 
     def _render(self, prompt: Prompt) -> str:
-        messages = tuple(replace(each, content=self._escape(each.content)) for each in prompt.messages)
-        chat = self._tokenizer.chat(Prompt(messages, prompt.tools))
+        if uses_tools(prompt):
+            prompt = self._tokenizer.tool_format.shown(prompt)
+        chat = self._tokenizer.chat(self._escape_chat(prompt))
+        if SPELLED_CUT in chat and SPELLED_CUT not in self._tokenizer.chat(prompt):
+            chat = chat.replace(SPELLED_CUT, CUT)
         return chat + self._escape(prompt.reply_start)
+
+    def _escape_chat(self, prompt: Prompt) -> Prompt:
+        tools = (Tool(**self._escape_all(vars(tool))) for tool in prompt.tools)
+        return Prompt(tuple(map(self._escape_message, prompt.messages)), tuple(tools))
+
+    def _escape_message(self, message: Message) -> Message:
+        calls = tuple(ToolCall(**self._escape_all(vars(call))) for call in message.tool_calls)
+        name = message.name and self._escape(message.name)
+        return Message(message.role, self._escape(message.content), calls, name)
+
+    def _escape_all(self, value: Any) -> Any:
+        """Escape every key and text in a JSON value."""
+        if isinstance(value, dict):
+            return {self._escape_all(key): self._escape_all(each) for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._escape_all(each) for each in value]
+        return self._escape(value) if isinstance(value, str) else value
 
     def _escape(self, text: str) -> str:
         """Split each chat-control token, so that one in a note or a user's data is encoded as plain text."""

@@ -3,6 +3,7 @@
 import math
 import pickle
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from fieldlift.errors import FieldliftError
@@ -60,7 +61,8 @@ class TokenModel:
     def _written_call(self, encoded: Encoded, reply: Generated | Unanswered) -> Call:
         if isinstance(reply, Unanswered):
             return encoded.failed_call(reply)
-        return encoded.call(text=self._encoder.reply_text(reply.tokens), reply=reply)
+        call = encoded.call(text=self._encoder.reply_text(reply.tokens), reply=reply)
+        return replace(call, reply=self._encoder.parsed_reply(encoded.request.prompt, call.text))
 
     def _score(self, queries: Sequence[Query]) -> Sequence[Sequence[float] | Unanswered]:
         self.speed.count_call([len(query.ids) for query in queries])

@@ -12,6 +12,8 @@ from fieldlift.models.backend import Backend
 from fieldlift.models.base import Engine, Generated, GenerationRequest, Query, Tokenizer, TokenScore
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.reasoner import possible_ways
+from fieldlift.models.scripted_calls import follow_notes, reply_with
+from fieldlift.models.tools.described import END_OF_RESULT, HOW_TO_CALL, Described
 from fieldlift.records import Prompt, Tokens
 from fieldlift.seeding import Draws
 from fieldlift.settings import flag_name
@@ -23,7 +25,7 @@ RULED_OUT = -100.0
 NOTE = re.compile(r"^\[.*", re.MULTILINE)
 CLAIM = re.compile(r"\b(?!says:)\w+: ((?:(?!\)\.)[^:\n])*?[^)])\.(?= |$|<)", re.MULTILINE)
 ENTRY = re.compile(r"^Entry (\d+) - task (\d+) \((.*)\) won\.", re.MULTILINE)
-ADVICE = re.compile(rf'\nAdvice: (".*"){re.escape(END)}\n<\|reply\|>\n.*\Z')
+ADVICE = re.compile(rf'\nAdvice: (".*")(?:{END_OF_RESULT})?{re.escape(END)}\n<\|reply\|>\n.*\Z')
 NOTED_ANSWER = re.compile(r".*Answer: (.*?)\.(?= |$|<)")
 
 
@@ -36,6 +38,7 @@ class WordTokenizer:
 
     control_tokens: Sequence[str] = ("<|system|>", "<|user|>", "<|reply|>", END)
     template = None
+    tool_format = Described()
 
     def __init__(self) -> None:
         self._token = re.compile("|".join([WORD, *map(re.escape, self.control_tokens), "."]), re.DOTALL)
@@ -149,15 +152,27 @@ class ScriptedEngine(Engine):
         return replies
 
     def _reply(self, prompt: str, seed: int) -> str:
-        if self._takes_advice and (advice := _advice(prompt)) is not None:
+        advice = _advice(prompt) if self._takes_advice else None
+        if f"{HOW_TO_CALL}{END}" in prompt:
+            return self._reply_among_tools(prompt, advice)
+        if advice is not None:
             label = "Answer:" if prompt.endswith("\n") else ""
             return f"{label}\n{advice}" if "\n" in advice else f"{label} {advice}"
         listed = re.findall(r"^(?:Ways|Calls|Intents|Actions): (.+)\.(?=$|<)", prompt, re.MULTILINE)
         if not listed and '"Answer: "' in prompt:
-            notes = NOTE.findall(prompt) if self._agent in (follower_agent, reasoner_agent) else []
+            notes = self._notes(prompt)
             return next((f"Answer: {found[1]}" for note in notes if (found := NOTED_ANSWER.match(note))), "")
         choices = listed[-1].split(", ") if listed else ["pass"]
         return f" {Draws(seed).pick(self._agent(prompt, choices))}."
+
+    def _reply_among_tools(self, prompt: str, advice: str | None) -> str:
+        if advice is not None:
+            return reply_with(advice)
+        opening, *replies = prompt.split(f"{END}\n{OPENINGS['assistant']}\n")
+        return follow_notes(self._notes(opening), step=len(replies) - 1)
+
+    def _notes(self, prompt: str) -> list[str]:
+        return NOTE.findall(prompt) if self._agent in (follower_agent, reasoner_agent) else []
 
     def score_one(self, query: Query) -> Sequence[float]:
         return self.score([query])[0]
@@ -178,7 +193,8 @@ class ScriptedBackend(Backend):
             raise unknown("model", config.model, [SCRIPTED + kind for kind in AGENTS])
         usual = ("auto", "scripted", "cpu", "float32")
         given = [name for name in ("engine", "device", "dtype") if getattr(config, name) not in usual]
-        if given := [*given, *config.changed("vllm", "adapter", "thinking", "template_date")]:
+        given += config.changed("vllm", "adapter", "thinking", "template_date", "tool_format")
+        if given:
             raise InputError(
                 f"{config.model} is not a language model. Drop {', '.join(map(flag_name, given))}."
             )

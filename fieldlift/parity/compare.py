@@ -71,7 +71,7 @@ class Comparer:
             check.writer_calls += not acting
         if self._only_text_is_known(request):
             what = "the prompt" if acting else "the writer's prompt"
-            expect(what, recorded.prompt, as_sent(request.prompt), step)
+            expect(what, recorded.prompt, self._as_sent(request), step)
             return None
         encoded = (scorer.encoder if scorer else self._encoder).encode(request)
         self._check_form(encoded, recorded)
@@ -90,10 +90,13 @@ class Comparer:
         by_own_writer = self._config.writer is not None and request.role == "writer"
         return by_own_writer or self._config.server_api == "chat"
 
+    def _as_sent(self, request: Request) -> str:
+        return as_sent(request.prompt, self._config.tool_format)
+
     def _check_fault(self, request: Request, recorded: Call) -> None:
         """Of the faults that a call can have, only a prompt that is too long can be confirmed."""
         if self._only_text_is_known(request):
-            expect("the prompt", recorded.prompt, as_sent(request.prompt), request.step)
+            expect("the prompt", recorded.prompt, self._as_sent(request), request.step)
             return
         expected = self._encoder.encode(request).call()
         expect("the prompt", recorded.prompt, expected.prompt, request.step)
@@ -116,6 +119,8 @@ class Comparer:
             expect("the sum of the actions' probabilities", round(total, 6), 1, step)
             return
         expect("the reply's text", recorded.text, self._encoder.reply_text(tokens), step)
+        parsed = self._encoder.parsed_reply(request.prompt, recorded.text)
+        expect("the reply's calls", repr(recorded.reply), repr(parsed), step)  # As text, 1 differs from true.
         expect("the count of log-probabilities", len(recorded.logprobs), len(tokens), step)
         whole = self._encoder.whole_reply_length(tokens, request.max_new_tokens)
         expect("the reply's length in tokens", len(tokens), whole, step)

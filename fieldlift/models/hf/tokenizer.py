@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from transformers import AutoConfig, AutoTokenizer, GenerationConfig
@@ -12,6 +12,8 @@ from fieldlift.config.config import Config
 from fieldlift.errors import InputError
 from fieldlift.models.chat_template import ChatTemplate
 from fieldlift.models.checkpoints.weights import on_hub
+from fieldlift.models.hf.round_trip import find_format
+from fieldlift.models.tools.reading import ToolFormat
 from fieldlift.records import THOUGHT, Prompt, Tokens
 
 # What a model writes after an action when it has finished naming it. Changing these changes scores.
@@ -54,6 +56,12 @@ class HFTokenizer:
         stops = [id for ids in listed for id in (ids if isinstance(ids, list) else [ids]) if id is not None]
         self.stop_ids: Tokens = tuple(dict.fromkeys(stops))
         self.action_ends = self._find_action_ends()
+        self._wanted_format = config.tool_format
+
+    @cached_property
+    def tool_format(self) -> ToolFormat:
+        stops = [self.decode((stop,)) for stop in self.stop_ids]
+        return find_format(self._wanted_format, self.template, stops, self._tokenizer.response_template)
 
     def _find_action_ends(self) -> Tokens:
         """Each ending is encoded after a word, because a tokenizer may add a space at the start of a text."""

@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from fieldlift.records import FILTERED, REFUSED, Withheld
+from fieldlift.models.server.tool_calls import read_calls
+from fieldlift.records import FILTERED, REFUSED, ToolCall, Withheld
 
 # Values of `finish_reason`, in lower case. Gateways pass on those of Anthropic, Bedrock, Gemini and others.
 CUT_OFF = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
@@ -36,6 +37,7 @@ class Reply:
     generated_tokens: int = 0
     uncapped_tokens: int = 0  # the part of `generated_tokens` that the server reported only in its total
     raw_text: str = ""  # what the server sent, if its thought had to be rewritten
+    calls: tuple[ToolCall, ...] = ()  # those that the server parsed
 
     def exceeds(self, limit: int) -> bool:
         """A server that leaves reasoning out of its count of the reply may leave it out of the limit too."""
@@ -50,7 +52,8 @@ def read_reply(choice: Any, usage: Any) -> Reply:
         text = "".join(part[part["type"]] for part in text if part["type"] in ("text", "refusal"))
     cut_off = not withheld and _finish(choice) in CUT_OFF
     prompt, completion, only_in_total = read_usage(usage)
-    return Reply(text, cut_off, withheld, prompt, completion + only_in_total, only_in_total)
+    generated = completion + only_in_total
+    return Reply(text, cut_off, withheld, prompt, generated, only_in_total, calls=read_calls(message))
 
 
 def read_usage(usage: Any) -> tuple[int, int, int]:

@@ -32,9 +32,9 @@ class ServerBackend(Backend):
     def load_tokenizer(self, plain: bool = False) -> Tokenizer:
         if not self.config.tokenizer:
             return WordTokenizer()
-        # A chat endpoint applies its own template, so ours needs no thinking mode.
-        thinking = self.config.thinking and self.config.server_api != "chat"
-        return Backend(self.config.model_copy(update={"thinking": thinking})).load_tokenizer(plain)
+        # A chat endpoint applies its own template, so ours only counts tokens.
+        counting = {"thinking": False, "tool_format": "prompt"} if self.config.server_api == "chat" else {}
+        return Backend(self.config.model_copy(update=counting)).load_tokenizer(plain)
 
     def load_engine(self, tokenizer: Tokenizer) -> Engine:
         return ServerEngine(self.config, tokenizer.stop_ids)

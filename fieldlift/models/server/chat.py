@@ -1,5 +1,6 @@
 """A model behind a chat endpoint. The server applies its own template, and returns text but no scores."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,12 +11,20 @@ from fieldlift.models.encoding import Encoded, Encoder
 from fieldlift.models.server.answers import Reply
 from fieldlift.models.server.client import Server
 from fieldlift.models.server.cuts import Counted, CutCheck
+from fieldlift.models.server.tool_calls import as_shown
+from fieldlift.models.server.tool_replies import parsed_reply
 from fieldlift.models.speed import Speed
-from fieldlift.records import Call, Prompt, Request
+from fieldlift.records import Call, Prompt, Request, as_action
 
 
-def as_sent(prompt: Prompt) -> str:
-    return "\n".join(f"{message.role}: {message.content}" for message in prompt.messages)
+def as_sent(prompt: Prompt, tool_format: str = "auto") -> str:
+    """Return a chat's tools, messages and calls as text, for the log."""
+    shown = as_shown(prompt, tool_format)
+    lines = [f"tools: {json.dumps(vars(tool), ensure_ascii=False)}" for tool in shown.tools]
+    for message in shown.messages:
+        lines.append(f"{message.role}: {message.content}")
+        lines += [f"call: {as_action(call)}" for call in message.tool_calls]
+    return "\n".join(lines)
 
 
 class ChatModel:
@@ -23,6 +32,7 @@ class ChatModel:
         self._server = Server(config)
         self._encoder = encoder
         self._reply_pattern = config.prompt.reply_pattern
+        self._config = config
         self._cuts = CutCheck(self._server, config.context)
         # Arms that send the same request get the same reply, even from a server that ignores the seed.
         self._replies = BatchCache(self._send, config.prompt_cache, lambda each: repr(each.request).encode())
@@ -38,7 +48,7 @@ class ChatModel:
         return [self._call(each, Unanswered(each.fault) if each.fault else next(replies)) for each in encoded]
 
     def _call(self, encoded: Encoded, reply: Reply | Unanswered) -> Call:
-        prompt = as_sent(encoded.request.prompt)
+        prompt = as_sent(encoded.request.prompt, self._config.tool_format)
         if isinstance(reply, Unanswered):
             return replace(encoded.failed_call(reply), prompt=prompt)
         return replace(
@@ -47,6 +57,7 @@ class ChatModel:
             cut_off=reply.cut_off,
             withheld=reply.withheld,
             raw_text=reply.raw_text,
+            reply=parsed_reply(reply, encoded.request.prompt.tools, self._config),
             over_limit=reply.exceeds(encoded.request.max_new_tokens),
             prompt_tokens=reply.prompt_tokens or len(encoded.ids),
             unseen_tokens=reply.generated_tokens or self._estimate_tokens(reply),
@@ -54,7 +65,8 @@ class ChatModel:
 
     def _estimate_tokens(self, reply: Reply) -> int:
         """The text of a withheld reply may be the provider's message, which the model did not generate."""
-        return 0 if reply.withheld else self._encoder.count_text(reply.text)
+        written = reply.text + "".join(map(as_action, reply.calls))
+        return 0 if reply.withheld else self._encoder.count_text(written)
 
     def _send(self, batch: Sequence[Encoded]) -> list[Reply | Unanswered]:
         replies = self._server.map(self._ask, [each.request for each in batch])

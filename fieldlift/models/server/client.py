@@ -16,7 +16,8 @@ from fieldlift.models.server.connection import Connection
 from fieldlift.models.server.failures import PromptFailed, ServerError
 from fieldlift.models.server.identity import FIELDS, Identity
 from fieldlift.models.server.retries import Retrier
-from fieldlift.models.server.thoughts import with_standard_tags
+from fieldlift.models.server.tool_calls import chat_fields
+from fieldlift.models.thoughts import with_standard_tags
 from fieldlift.records import Constraint, Prompt, Request
 
 Q = TypeVar("Q")
@@ -89,7 +90,7 @@ class Server:
     def _chat_once(self, request: Request) -> Reply:
         dropped = self._settings.dropped_fields or ()
         fields = {
-            "messages": [message for message in request.prompt.as_openai() if message["content"]],
+            **chat_fields(request.prompt, self._settings.tool_format),
             "temperature": request.temperature,
             OLDER_LIMIT if LIMIT in dropped else LIMIT: request.max_new_tokens,
             "seed": request.seed % 2**31,  # Some services accept only 31-bit seeds.

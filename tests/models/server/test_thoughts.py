@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from fieldlift.models.server.thoughts import with_standard_tags
+from fieldlift.models.thoughts import with_standard_tags
 from tests.helpers import cli, lines
 from tests.mock_server import chat, prompt_of
 from tests.models.server.test_chat_probe import LIMIT, SMALL, run

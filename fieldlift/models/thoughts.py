@@ -1,4 +1,4 @@
-"""Models have their own tags for a thought. Rewrite them to the pair that the agent and the writers read."""
+"""Models have their own tags for a thought. This is the one place that knows them."""
 
 import re
 
@@ -18,12 +18,36 @@ CLOSING = re.compile(r"/|(?<![a-z])end|final|<channel", re.IGNORECASE)
 STEM = re.compile(r"channel|think|thought|reason|scratchpad")
 
 
+def after_thought(text: str, thinking: bool) -> str:
+    """Return what follows the thought that a reply begins with, or "" if that thought never ends.
+
+    `thinking` says that every reply starts in a thought. A later tag is text, as it may be in an argument.
+    """
+    first = TAG.match(text.lstrip())
+    if not (thinking or first):
+        return text
+    ends = (tag for tag in TAG.finditer(text) if CLOSING.search(tag[0]))
+    end = next((tag for tag in ends if first is None or _stem(tag) == _stem(first)), None)
+    return text[end.end() :] if end else ""
+
+
+def left_open(reply_header: str) -> str:
+    """Return the tag or the words with which the start of a reply leaves a thought open, if it does."""
+    if tags := TAG.findall(reply_header):
+        return "" if CLOSING.search(tags[-1]) else tags[-1]
+    last_line = reply_header.strip().rpartition("\n")[2]
+    ending = re.split(r"(?=[<\[])", last_line)[-1]
+    is_negated = re.search(r"(?<![a-z])no", ending.casefold()) or CLOSING.search(ending)
+    names_a_thought = set(STEM.findall(ending.casefold())) - {"channel"}
+    return ending if names_a_thought and not is_negated else ""
+
+
 def with_standard_tags(text: str, thinking: bool, reply_pattern: str | None = None) -> str:
-    """Return the reply as one thought and then its answer. An unfinished thought gets no closing tag.
+    """Return the reply as one thought in the usual tags, and then its answer.
 
     The thought runs from the first tag to the last. It runs from the start of the reply if the first tag is
-    a closing one, or if `thinking` says that every reply starts in a thought. A tag that the user's pattern
-    names is ordinary text.
+    a closing one, or if `thinking` says that every reply starts in a thought. An unfinished thought gets no
+    closing tag. A tag that the user's pattern names is ordinary text.
     """
     tags = [tag for tag in TAG.finditer(text) if _stem(tag) not in (reply_pattern or "").lower()]
     if not tags:

@@ -1,0 +1,32 @@
+"""Turn a chat endpoint's reply into a message with calls."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fieldlift.config.model_settings import ModelSettings
+from fieldlift.models.server.answers import Reply
+from fieldlift.models.server.tool_calls import IN_FIELDS, aliases_of
+from fieldlift.models.thoughts import after_thought
+from fieldlift.models.tools.described import Described
+from fieldlift.models.tools.native import read_any
+from fieldlift.records import Message, Tool
+
+# A reply with none of these holds no call in a template's format, so transformers need not be loaded.
+MAY_HOLD_A_CALL = re.compile(r'<tool_call>|<function=|\[TOOL_CALLS\]|"name"')
+
+
+def parsed_reply(reply: Reply, tools: Sequence[Tool], settings: ModelSettings) -> Message | None:
+    """A server that has no parser for its model leaves the calls in the text."""
+    if not tools or reply.withheld:
+        return None
+    text = after_thought(reply.raw_text or reply.text, settings.thinking)
+    if settings.tool_format not in IN_FIELDS:
+        return Described().read(text, tools)
+    aliases = aliases_of(tools)
+    message = Message("assistant", text.strip(), reply.calls)
+    if not reply.calls and MAY_HOLD_A_CALL.search(text):
+        message = read_any(text, [replace(tool, name=aliases[tool.name]) for tool in tools])
+    names = {alias: name for name, alias in aliases.items()}
+    restored = (replace(call, name=names.get(call.name, call.name)) for call in message.tool_calls)
+    return replace(message, tool_calls=tuple(restored))
