@@ -14,17 +14,23 @@ from itertools import product
 
 from fieldlift.config.config import Config
 from fieldlift.deposits.synthesis import suited, trajectory, transcript
+from fieldlift.envs.base import close_attempt, solution_of
 from fieldlift.envs.guarded import first_observation, start_attempt, task_of
+from fieldlift.envs.tools.guesses import guess
+from fieldlift.envs.walkthrough import Walkthrough
 from fieldlift.envs.world import World
 from fieldlift.errors import InputError, TaskFault
 from fieldlift.field.arms.arm import Arm
 from fieldlift.field.arms.kinds import FULL_HISTORY
 from fieldlift.models.encoding import Encoder
-from fieldlift.records import Experience, Observation, Recall, Request, Step, Task
+from fieldlift.records import Experience, Observation, Recall, Request, Task
 from fieldlift.resolve.libraries import fixed_prompt_tokens
 from fieldlift.resolve.resolved import Resolved
 from fieldlift.runner.agent import Agent
+from fieldlift.runner.agent.formats import format_for
+from fieldlift.runner.agent.replies import Reading
 from fieldlift.runs.faults import are_common
+from fieldlift.seeding import Draws
 
 SECONDS = 10  # for each of the two searches, since a run may be huge or its simulator slow
 TRIALS = 8  # the longest tasks, which are played to their ends
@@ -134,7 +140,7 @@ def _openings(config: Config, encoder: Encoder) -> Iterator[_Opening | None]:
         for index in range(config.tasks):
             task = task_of(env, index)
             try:
-                request = agent.request(task, Recall(), first_observation(env, task), 0)
+                request = agent.first_request(task, first_observation(env, task))
             except TaskFault:
                 yield None
             else:
@@ -142,7 +148,7 @@ def _openings(config: Config, encoder: Encoder) -> Iterator[_Opening | None]:
 
 
 def _trial_sizes(config: Config, encoder: Encoder, openings: list[_Opening]) -> _Sizes:
-    """Play each task twice with no model, taking always the first action and then always the last."""
+    """Play each task twice with no model, with the first action or any solution, and then with the last."""
     deadline = time.monotonic() + SECONDS
     sizes = _Sizes(0, [])
     for opening, position in product(openings, (0, -1)):
@@ -160,23 +166,30 @@ def _trial_sizes(config: Config, encoder: Encoder, openings: list[_Opening]) -> 
 
 def _trial(config: Config, encoder: Encoder, opening: _Opening, position: int, sizes: _Sizes) -> Experience:
     """Play one attempt, and raise `sizes.prompt` to its longest prompt."""
-    agent = opening.agent
+    conversation = opening.agent.conversation(opening.task)
     attempt = start_attempt(opening.env, opening.task)
-    seen: list[Observation] = []
-    steps: list[Step] = []
-    history = None
-    # A model that reasons may fill its whole reply.
-    reasons = (config.agent, config.decode) == ("react", "generate")
-    thought = " ".join(["so"] * config.max_new_tokens) if reasons else ""
-    while observation := attempt.observe():
-        if steps:
-            history = agent.remember(history, seen[-1], steps[-1], thought, observation)
-        request = agent.request(opening.task, Recall(padding=""), observation, len(steps), history)
+    played = Walkthrough(attempt)
+    draws = Draws(opening.seed, "trial", opening.task.index)
+
+    def choose(now: Observation) -> str:
+        if played.steps:
+            conversation.add(played.seen[-1], played.steps[-1], now)
+        request = conversation.request(now, Recall(padding=""))
         sizes.prompt = max(sizes.prompt, encoder.encode(request).needed)
-        action = (observation.actions or ["none"])[position]
-        seen.append(observation)
-        steps.append(Step(observation.stage, action, attempt.act(action)))
-    return Experience.of(opening.task, seen, steps, attempt.outcome())
+        if now.tools:
+            action = (position == 0 and solution_of(attempt)) or guess(now.tools, draws)
+        else:
+            action = (now.actions or ["none"])[position]
+        # A model that reasons may fill its whole reply.
+        reasons = config.chats and format_for(config, now).reasons
+        conversation.take(Reading(action, " ".join(["so"] * config.max_new_tokens) if reasons else ""))
+        return action
+
+    try:
+        played.play(choose)
+        return Experience.of(opening.task, played.seen, played.steps, attempt.outcome())
+    finally:
+        close_attempt(attempt)
 
 
 def _slot(config: Config, arm: Arm, sizes: _Sizes) -> int:

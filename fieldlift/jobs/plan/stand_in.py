@@ -10,6 +10,7 @@ from fieldlift.config.config import Config
 from fieldlift.config.model_settings import ModelSettings
 from fieldlift.envs.base import Attempt, close_attempt, solution_of
 from fieldlift.envs.guarded import start_attempt, task_of
+from fieldlift.envs.tools.guesses import guess
 from fieldlift.envs.walkthrough import Stop, Walkthrough
 from fieldlift.envs.world import World
 from fieldlift.errors import TaskFault
@@ -19,7 +20,7 @@ from fieldlift.models.base import Generated, Tokenizer
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.scripted import with_advice
 from fieldlift.models.speed import Speed
-from fieldlift.records import END_OF_THOUGHT, Call, Observation, Request
+from fieldlift.records import END_OF_THOUGHT, Call, Message, Observation, Request, from_action
 from fieldlift.runner.agent.advice import Adviser
 from fieldlift.seeding import Draws
 
@@ -77,8 +78,11 @@ class Director(Adviser):
         known = solution(self.config, self.seed, index) if solves or self.behaviour.hopeless else []
         if solves and step < len(known):
             return known[step]
+        draws = Draws(self.seed, "stand-in", index, step)
+        if seen.tools:
+            return guess(seen.tools, draws)
         allowed = [action for action in seen.actions if action not in known[-1:]]
-        return Draws(self.seed, "stand-in", index, step).pick(allowed or seen.actions or ["none"])
+        return draws.pick(allowed or seen.actions or ["none"])
 
 
 class StandIn:
@@ -102,11 +106,21 @@ class StandIn:
             scores = {choice: LOGPROB * (1 if choice == chosen else 10**6) for choice in choices}
             # Encoding the choices would be slow, and would change the count by at most a token.
             return self._encoder.encode(replace(request, choices=())).call(scores)
+        if request.prompt.tools:
+            return self._use_tools(request, action, draws)
         label = "" if request.prompt.reply_start else "Answer:\n" if "\n" in action else "Answer: "
         tokens = min(self._behaviour.reply_tokens, request.max_new_tokens)
         thought = prose(tokens - self._encoder.count_text(f"\n{label}{action}") - 1, draws)
         end = END_OF_THOUGHT if self._settings.thinking else ""
         return self._reply(request, f"{thought}{end}\n{label}{action}".lstrip())
+
+    def _use_tools(self, request: Request, action: str, draws: Draws) -> Call:
+        move = from_action(action)
+        tokens = min(self._behaviour.reply_tokens, request.max_new_tokens)
+        text = prose(tokens - self._encoder.count_text(action) - 1, draws)
+        reply = Message("assistant", move) if isinstance(move, str) else Message("assistant", text, (move,))
+        end = END_OF_THOUGHT if self._settings.thinking else ""
+        return replace(self._reply(request, f"{text}{end}\n{action}"), reply=reply)
 
     def _write(self, request: Request) -> Call:
         draws, form = Draws(request.seed), request.constraint

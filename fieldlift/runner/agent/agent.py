@@ -37,9 +37,6 @@ class Agent:
     def request(self, task: Task, recall: Recall, seen: Observation, *_: object) -> Request:
         return self.first_request(task, seen, recall)
 
-    def remember(self, *_: object) -> History | None:
-        return None
-
     def measure(self, task: Task, first: Observation) -> Measure:
         """Return a function that counts the tokens that a slot adds to the task's first prompt."""
         prompter = self.conversation(task).prompter
