@@ -13,7 +13,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from fieldlift.data.books.book import read_book
+from fieldlift.envs.trading.books.book import read_book
 
 SIZES, REPEATS = (10_000, 100_000), 3
 HEADER = "Time,Position,Symbol,Type,Volume,Price,S / L,T / P,Time.1,Price.1,Commission,Swap,Profit"

@@ -29,6 +29,6 @@ def book(
     encoding: Encoding = None,
 ) -> None:
     """Show how a trade book is read: its columns, its counts, and what is skipped."""
-    from fieldlift.jobs.book import book
+    from fieldlift.envs.trading.books.summary import summary
 
-    emit(book(file, parse_columns(column or []), date_order, timezone, encoding, as_json))
+    emit(summary(file, parse_columns(column or []), date_order, timezone, encoding, as_json))

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fieldlift.config.loading import build_config, merge_settings, read_settings
-from fieldlift.data.books.book import read_book
-from fieldlift.data.tickets import read_tickets
+from fieldlift.envs.trading.books.book import read_book
+from fieldlift.envs.triage.reader import read_tickets
 from fieldlift.errors import InputError
 from fieldlift.field.arms.arm import StreamId, parse_arm
 from fieldlift.field.portable import FieldFile, Note, Origin, SeedField, read_field_file, render

@@ -4,10 +4,10 @@ import pytest
 
 from fieldlift.data.datasets import Source
 from fieldlift.data.questions import read_questions
-from fieldlift.data.tickets import read_tickets
+from fieldlift.envs.triage.reader import read_tickets
 from fieldlift.errors import InputError
 from fieldlift.textfile import read_text
-from tests.data.books.samples import CLEAN, HEADER, ROWS, TRADES, read, saved, workbook
+from tests.envs.trading.books.samples import CLEAN, HEADER, ROWS, TRADES, read, saved, workbook
 from tests.helpers import cli
 
 QUERIES = {

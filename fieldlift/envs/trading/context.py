@@ -4,7 +4,8 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from datetime import datetime
 
-from fieldlift.records import Key, Trade
+from fieldlift.envs.trading.trade import Trade
+from fieldlift.records import Key
 
 STAGE = "Call"
 PROFITABLE, UNPROFITABLE = "profitable", "unprofitable"

@@ -17,8 +17,9 @@ from fieldlift.envs.trading import context
 from fieldlift.envs.trading.context import PROFITABLE, STAGE, UNPROFITABLE, Runs, closing_order, key_of
 from fieldlift.envs.trading.settings import TradingSettings
 from fieldlift.envs.trading.simulator import BookSpec, drifted, gross_chances, net_chance, simulate
+from fieldlift.envs.trading.trade import Trade
 from fieldlift.errors import InputError
-from fieldlift.records import Key, Observation, Trade
+from fieldlift.records import Key, Observation
 from fieldlift.seeding import Draws
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -100,7 +101,7 @@ class Trading(DescribedTasks, DelayedFeedback, GroundTruth, OwnDeposits):
     def read_data(cls, settings: TradingSettings) -> tuple[Sequence[Trade], list[str]]:
         if not settings.book:
             return (), []
-        from fieldlift.data.books.book import read_book
+        from fieldlift.envs.trading.books.book import read_book
 
         path = Path(settings.book).expanduser()
         book = read_book(path, settings.columns, settings.date_order, settings.timezone, settings.encoding)

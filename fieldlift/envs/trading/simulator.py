@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from fieldlift.envs.trading.context import DIRECTIONS, SESSIONS, STREAKS, closing_order, extend_run, key_of
 from fieldlift.envs.trading.settings import SYMBOLS
-from fieldlift.records import Trade
+from fieldlift.envs.trading.trade import Trade
 from fieldlift.seeding import Draws
 
 START = datetime(2022, 1, 3, tzinfo=UTC)  # a Monday

@@ -7,7 +7,8 @@ from fieldlift.envs.one_call import OneCall
 from fieldlift.envs.profile import Profile
 from fieldlift.envs.protocols import DescribedTasks, GroundTruth
 from fieldlift.envs.settings import DatasetSettings
-from fieldlift.records import Key, Observation, Ticket
+from fieldlift.envs.triage.ticket import Ticket
+from fieldlift.records import Key, Observation
 from fieldlift.seeding import Draws, stable_seed
 from fieldlift.settings import setting
 
@@ -76,7 +77,7 @@ class Triage(DescribedTasks, GroundTruth):
 
     @classmethod
     def read_data(cls, settings: TriageSettings) -> tuple[Sequence[Ticket], list[str]]:
-        from fieldlift.data.tickets import read_tickets
+        from fieldlift.envs.triage.reader import read_tickets
 
         return read_tickets(
             settings.dataset,

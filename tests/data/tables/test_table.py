@@ -6,10 +6,10 @@ from decimal import Decimal
 
 import pytest
 
-from fieldlift.data.books.book import read_book
 from fieldlift.data.tables.cells import MAX_BYTES, MAX_ROWS
+from fieldlift.envs.trading.books.book import read_book
 from fieldlift.errors import InputError
-from tests.data.books.samples import CLEAN, HEADER, ROWS, TRADES, read, refusal, saved, text, workbook
+from tests.envs.trading.books.samples import CLEAN, HEADER, ROWS, TRADES, read, refusal, saved, text, workbook
 
 SAVED_AS = {
     "tabs": text([HEADER, *ROWS], "\t"),

@@ -7,13 +7,13 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator
 
-from fieldlift.envs.games.alfworld.files import contents, key_of, read_games
+from fieldlift.envs.games.alfworld.files import GameFile, contents, key_of, read_games
 from fieldlift.envs.games.alfworld.pruning import needed_actions
 from fieldlift.envs.games.alfworld.simulator import Simulator
 from fieldlift.envs.games.game import Game, GameAttempt, GameSettings, versions, without_waste
 from fieldlift.envs.profile import Profile
 from fieldlift.envs.settings import SplitSettings, in_split
-from fieldlift.records import GameFile, Key, Observation
+from fieldlift.records import Key, Observation
 from fieldlift.seeding import Draws, stable_seed
 from fieldlift.settings import setting
 

@@ -4,12 +4,13 @@ import glob
 import hashlib
 import json
 import re
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from fieldlift.data.tables.cells import Assumption
 from fieldlift.errors import InputError
-from fieldlift.records import GameFile, Key
+from fieldlift.records import Key
 from fieldlift.textfile import read_bytes
 
 FILE = "game.tw-pddl"
@@ -25,6 +26,15 @@ TASK_TYPES = {
 }
 NAME = re.compile(r"(\w+)-(\w+)-\w+-(\w+)-(\d+)/[^/]+")
 GOAL = re.compile(r'Your task is to: [^"\\]+')
+
+
+@dataclass(frozen=True)
+class GameFile:
+    """One of a user's ALFWorld games. Its name is that of the two folders above the file."""
+
+    name: str
+    digest: str
+    goal: str
 
 
 def key_of(game: GameFile) -> Key:

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fieldlift.data.books.columns import Columns
-from fieldlift.data.books.directions import CODE, Direction, direction_word, read_directions
-from fieldlift.data.books.headings import header_score, heading_key, heading_role
-from fieldlift.data.books.layouts import TESTER_ADVICE, TESTER_EVENTS
-from fieldlift.data.books.money import amount_or_zero
-from fieldlift.data.books.timestamps import parse_timestamp
 from fieldlift.data.tables.cells import MAX_CELLS, Row, TableError, check_width, pluralize, quoted
 from fieldlift.data.tables.table import Table
+from fieldlift.envs.trading.books.columns import Columns
+from fieldlift.envs.trading.books.directions import CODE, Direction, direction_word, read_directions
+from fieldlift.envs.trading.books.headings import header_score, heading_key, heading_role
+from fieldlift.envs.trading.books.layouts import TESTER_ADVICE, TESTER_EVENTS
+from fieldlift.envs.trading.books.money import amount_or_zero
+from fieldlift.envs.trading.books.timestamps import parse_timestamp
 
 # These are the reasons for skipping a row, in the singular and the plural.
 OPEN = ("open trade", "open trades")

@@ -3,11 +3,11 @@
 import re
 from decimal import Decimal
 
-from fieldlift.data.books.columns import Columns
-from fieldlift.data.books.headings import heading_key
-from fieldlift.data.books.money import amount_or_zero
 from fieldlift.data.tables.cells import Row, TableError, quoted
 from fieldlift.data.tables.table import Table
+from fieldlift.envs.trading.books.columns import Columns
+from fieldlift.envs.trading.books.headings import heading_key
+from fieldlift.envs.trading.books.money import amount_or_zero
 
 NET = re.compile(r"^net|net$|after")
 COST = re.compile(r".cost|spread|slippage|overnight|borrow|levy|duty|^(sec|taf|finra|stt|gst|vat|loss(es)?)$")

@@ -4,8 +4,8 @@ from decimal import Decimal
 
 import pytest
 
-from fieldlift.records import Trade
-from tests.data.books.samples import HEADER, ROWS, TRADES, read, refusal, skips, text, utc
+from fieldlift.envs.trading.trade import Trade
+from tests.envs.trading.books.samples import HEADER, ROWS, TRADES, read, refusal, skips, text, utc
 
 ALL_LONG = tuple(replace(trade, direction="long") for trade in TRADES)
 

@@ -2,10 +2,10 @@ from decimal import Decimal
 
 import pytest
 
-from fieldlift.data.books.book import read_book
+from fieldlift.envs.trading.books.book import read_book
+from fieldlift.envs.trading.trade import Trade
 from fieldlift.errors import InputError
-from fieldlift.records import Trade
-from tests.data.books.samples import CLEAN, HEADER, ROWS, TRADES, read, refusal, skips, text, utc
+from tests.envs.trading.books.samples import CLEAN, HEADER, ROWS, TRADES, read, refusal, skips, text, utc
 
 MT5 = """Trade History Report
 Name:,,,A. Trader

@@ -2,8 +2,8 @@ from decimal import Decimal
 
 import pytest
 
-from fieldlift.data.books.book import read_book
-from tests.data.books.samples import read, refusal, workbook
+from fieldlift.envs.trading.books.book import read_book
+from tests.envs.trading.books.samples import read, refusal, workbook
 
 
 def book_of(headings, *rows):

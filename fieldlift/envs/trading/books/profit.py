@@ -9,13 +9,13 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple
 
-from fieldlift.data.books.columns import COST_FIELDS, Columns
-from fieldlift.data.books.headings import CURRENCY_CODES, heading_key
-from fieldlift.data.books.layouts import Basis
-from fieldlift.data.books.money import CURRENCY, Readings, amount_or_zero, parse_amount
-from fieldlift.data.books.unused_columns import check_unused_columns
 from fieldlift.data.tables.cells import Row, TableError, pluralize, quoted
 from fieldlift.data.tables.table import Table
+from fieldlift.envs.trading.books.columns import COST_FIELDS, Columns
+from fieldlift.envs.trading.books.headings import CURRENCY_CODES, heading_key
+from fieldlift.envs.trading.books.layouts import Basis
+from fieldlift.envs.trading.books.money import CURRENCY, Readings, amount_or_zero, parse_amount
+from fieldlift.envs.trading.books.unused_columns import check_unused_columns
 
 CODE = re.compile(CURRENCY_CODES, re.IGNORECASE)
 Amount = tuple[Decimal, ...]  # These are a cell's possible values. There is nearly always just one.

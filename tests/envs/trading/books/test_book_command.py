@@ -1,6 +1,6 @@
 import pytest
 
-from tests.data.books.samples import CLEAN, ROWS, saved, text
+from tests.envs.trading.books.samples import CLEAN, ROWS, saved, text
 from tests.helpers import cli
 
 

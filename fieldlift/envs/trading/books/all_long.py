@@ -4,12 +4,19 @@ import re
 from decimal import Decimal
 from itertools import pairwise
 
-from fieldlift.data.books.columns import PROFITS, Columns
-from fieldlift.data.books.directions import SIZE, direction_word
-from fieldlift.data.books.headings import CLOSING, CURRENCY_CODES, OPENING, PROFIT, heading_key, heading_role
-from fieldlift.data.books.money import amount_or_zero, parse_amount
 from fieldlift.data.tables.cells import Row, TableError, quoted
 from fieldlift.data.tables.table import Table
+from fieldlift.envs.trading.books.columns import PROFITS, Columns
+from fieldlift.envs.trading.books.directions import SIZE, direction_word
+from fieldlift.envs.trading.books.headings import (
+    CLOSING,
+    CURRENCY_CODES,
+    OPENING,
+    PROFIT,
+    heading_key,
+    heading_role,
+)
+from fieldlift.envs.trading.books.money import amount_or_zero, parse_amount
 
 IF_ALL_LONG = "If every trade is long, pass --column direction=long."
 TIME = re.compile(r"\d+( days?,? \d+)?[-:/.]\d\d?[-:/.\d TZ+]*")

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from fieldlift.data.books.directions import Direction, find_signed_size
-from fieldlift.data.books.headings import heading_key, heading_role
-from fieldlift.data.books.layouts import TESTER_ADVICE, TESTER_EVENTS, Basis, Layout, recognise_layout
 from fieldlift.data.tables.cells import Assumption, TableError
 from fieldlift.data.tables.table import Table, normalize
+from fieldlift.envs.trading.books.directions import Direction, find_signed_size
+from fieldlift.envs.trading.books.headings import heading_key, heading_role
+from fieldlift.envs.trading.books.layouts import TESTER_ADVICE, TESTER_EVENTS, Basis, Layout, recognise_layout
 from fieldlift.errors import InputError, unknown
 
 PROFITS = ("net_profit", "gross_profit", "profit")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from fieldlift.data.books.headings import heading_key
+from fieldlift.envs.trading.books.headings import heading_key
 
 Basis = Literal["net", "gross", "unknown"]
 

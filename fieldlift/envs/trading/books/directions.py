@@ -5,10 +5,10 @@ import unicodedata
 from functools import lru_cache
 from typing import Literal
 
-from fieldlift.data.books.headings import heading_key
-from fieldlift.data.books.money import amount_or_zero
 from fieldlift.data.tables.cells import TableError, quoted
 from fieldlift.data.tables.table import Table
+from fieldlift.envs.trading.books.headings import heading_key
+from fieldlift.envs.trading.books.money import amount_or_zero
 
 Direction = Literal["long", "short"]
 

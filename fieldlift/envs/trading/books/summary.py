@@ -3,14 +3,14 @@
 import json
 from pathlib import Path
 
-from fieldlift.data.books.book import Book, read_book
-from fieldlift.data.books.closed_trades import describe_skipped
-from fieldlift.data.books.time_columns import DateOrder
+from fieldlift.envs.trading.books.book import Book, read_book
+from fieldlift.envs.trading.books.closed_trades import describe_skipped
+from fieldlift.envs.trading.books.time_columns import DateOrder
 
 MAX_SYMBOLS = 12
 
 
-def book(
+def summary(
     path: Path,
     columns: dict[str, str],
     date_order: DateOrder | None,

@@ -2,9 +2,9 @@ from datetime import date, datetime, time
 
 import pytest
 
-from fieldlift.data.books.book import read_book
+from fieldlift.envs.trading.books.book import read_book
 from fieldlift.errors import InputError
-from tests.data.books.samples import HEADER, read, refusal, text, utc, workbook
+from tests.envs.trading.books.samples import HEADER, read, refusal, text, utc, workbook
 
 
 def book_of(*spans, header=HEADER):

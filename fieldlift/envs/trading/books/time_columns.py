@@ -4,12 +4,12 @@ from datetime import UTC, datetime, tzinfo
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
-from fieldlift.data.books.closed_trades import TradeRows
-from fieldlift.data.books.columns import Columns
-from fieldlift.data.books.headings import ZONE
-from fieldlift.data.books.timestamps import Day, TimeOfDay, parse_timestamp, parse_zone
 from fieldlift.data.tables.cells import Row, TableError, TypedCell, pluralize, quoted
 from fieldlift.data.tables.table import Table
+from fieldlift.envs.trading.books.closed_trades import TradeRows
+from fieldlift.envs.trading.books.columns import Columns
+from fieldlift.envs.trading.books.headings import ZONE
+from fieldlift.envs.trading.books.timestamps import Day, TimeOfDay, parse_timestamp, parse_zone
 
 DateOrder = Literal["day-first", "month-first"]
 MAX_DATE_ONLY_SHARE = 0.1  # A book can be replayed if at most this share of its dates lack a time of day.

@@ -4,12 +4,12 @@ import re
 import unicodedata
 from collections import Counter
 
-from fieldlift.data.books.closed_trades import TradeRows
-from fieldlift.data.books.columns import Columns
-from fieldlift.data.books.headings import heading_key
-from fieldlift.data.books.layouts import TESTER
 from fieldlift.data.tables.cells import NESTED, TableError, one_line, quoted
 from fieldlift.data.tables.table import Table
+from fieldlift.envs.trading.books.closed_trades import TradeRows
+from fieldlift.envs.trading.books.columns import Columns
+from fieldlift.envs.trading.books.headings import heading_key
+from fieldlift.envs.trading.books.layouts import TESTER
 
 DEFAULT_SYMBOL = "INSTRUMENT"
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from fieldlift.config.loading import build_config
 from fieldlift.data.user_data import UserData
 from fieldlift.envs.trading.simulator import simulate
-from fieldlift.records import Trade
+from fieldlift.envs.trading.trade import Trade
 from fieldlift.runner.worker import Start, work
 from tests.helpers import environment, played
 

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from fieldlift.data.books.book import read_book
+from fieldlift.envs.trading.books.book import read_book
+from fieldlift.envs.trading.trade import Trade
 from fieldlift.errors import InputError
-from fieldlift.records import Trade
 
 HEADER = ["Open time", "Close time", "Symbol", "Side", "Net profit"]
 ROWS = [

@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from fieldlift.data.tickets import read_tickets
+from fieldlift.envs.triage.reader import read_tickets
+from fieldlift.envs.triage.ticket import Ticket
 from fieldlift.errors import InputError
-from fieldlift.records import Ticket
-from tests.data.books.samples import saved, text, workbook
+from tests.envs.trading.books.samples import saved, text, workbook
 
 ROWS = [["Where is my card, please?", "card_arrival"], ["I can't log in", "login_problem"]]
 TICKETS = tuple(Ticket(label, query) for query, label in ROWS)

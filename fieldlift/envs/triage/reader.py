@@ -16,7 +16,7 @@ from fieldlift.data.datasets import (
 )
 from fieldlift.data.tables.cells import NESTED, TableError, check_width, errors_from, pluralize, quoted
 from fieldlift.data.tables.table import Table, normalize
-from fieldlift.records import Ticket
+from fieldlift.envs.triage.ticket import Ticket
 
 HEADINGS = {
     "text": re.compile(

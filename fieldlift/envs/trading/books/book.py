@@ -8,20 +8,20 @@ from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 
-from fieldlift.data.books.all_long import check_all_long
-from fieldlift.data.books.closed_trades import Skipped, describe_skipped, select_closed_trades
-from fieldlift.data.books.columns import ALL_LONG, COST_FIELDS, canonical_fields, choose_columns
-from fieldlift.data.books.headings import header_score
-from fieldlift.data.books.layouts import TESTER
-from fieldlift.data.books.profit import net_profits
-from fieldlift.data.books.symbols import read_symbols
-from fieldlift.data.books.tester import select_tested_trades
-from fieldlift.data.books.time_columns import DateOrder, TimeColumns, read_time_columns
-from fieldlift.data.books.timestamps import parse_zone
 from fieldlift.data.tables.cells import Assumption, TableError, errors_from, pluralize
 from fieldlift.data.tables.table import normalize, read_table
+from fieldlift.envs.trading.books.all_long import check_all_long
+from fieldlift.envs.trading.books.closed_trades import Skipped, describe_skipped, select_closed_trades
+from fieldlift.envs.trading.books.columns import ALL_LONG, COST_FIELDS, canonical_fields, choose_columns
+from fieldlift.envs.trading.books.headings import header_score
+from fieldlift.envs.trading.books.layouts import TESTER
+from fieldlift.envs.trading.books.profit import net_profits
+from fieldlift.envs.trading.books.symbols import read_symbols
+from fieldlift.envs.trading.books.tester import select_tested_trades
+from fieldlift.envs.trading.books.time_columns import DateOrder, TimeColumns, read_time_columns
+from fieldlift.envs.trading.books.timestamps import parse_zone
+from fieldlift.envs.trading.trade import Trade
 from fieldlift.errors import InputError
-from fieldlift.records import Trade
 
 
 @dataclass(frozen=True)

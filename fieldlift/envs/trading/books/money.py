@@ -5,8 +5,8 @@ import unicodedata
 from decimal import Decimal
 from functools import lru_cache
 
-from fieldlift.data.books.headings import CURRENCY_CODES
 from fieldlift.data.tables.cells import TypedCell
+from fieldlift.envs.trading.books.headings import CURRENCY_CODES
 
 # This maps each possible decimal mark to the value that it gives. For example, `1,234` has two readings.
 Readings = dict[str, Decimal]

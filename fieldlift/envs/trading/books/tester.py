@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from fieldlift.data.books.closed_trades import DATE, OPEN, PENDING, REMARK, Skipped, TradeRows
-from fieldlift.data.books.directions import direction_word
-from fieldlift.data.books.headings import heading_key
 from fieldlift.data.tables.cells import Row, TableError, check_width, quoted
 from fieldlift.data.tables.table import Table
+from fieldlift.envs.trading.books.closed_trades import DATE, OPEN, PENDING, REMARK, Skipped, TradeRows
+from fieldlift.envs.trading.books.directions import direction_word
+from fieldlift.envs.trading.books.headings import heading_key
 
 CHANGE = ("change to an order", "changes to orders")
 CLOSES = ("close", "t/p", "s/l", "close at stop", "close by")
