@@ -56,3 +56,17 @@ def test_a_comparison_with_a_control_is_stamped_although_no_lift_is_affected_mat
 def test_a_run_with_one_arm_is_stamped_for_its_success_rate():
     (stamp,) = reply_stamps(results(empty=(400, 100, 0)))
     assert stamp.endswith("the success of empty could be 50.0%, not 40.0%.")
+
+
+def test_seeds_count_equally_in_the_bound_when_one_has_left_tasks_out():
+    def arm(success, unanswered):
+        values = {field.name: np.zeros((2, 4), dtype=int) for field in fields(ArmResults)}
+        values |= {"success": success, "unanswered": unanswered}
+        left_out = [[0, 0, 0, 0], [0, 0, 1, 1]]
+        return ArmResults(**{name: np.ma.array(cells, mask=left_out) for name, cells in values.items()})
+
+    none = [[0, 0, 0, 0], [0, 0, 0, 0]]
+    empty, growing = Config().expand_arms(["empty", "growing"])
+    arms = {empty: arm(none, [[0, 0, 0, 0], [1, 0, 0, 0]]), growing: arm([[1, 0, 0, 0], [1, 1, 0, 0]], none)}
+    (lift,) = bounds(Results([1, 2], 4, arms))
+    assert (lift.mean_pp, lift.range_pp) == (62.5, (37.5, 62.5))

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import combinations
-from types import EllipsisType
+from statistics import mean
 
 from fieldlift.analysis.stats.estimate import Mask
-from fieldlift.analysis.stats.results import ArmResults, Results
+from fieldlift.analysis.stats.results import ArmResults, Results, seed_means
+from fieldlift.analysis.stats.time_blocks import Counts
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm
 
 # A shift is material if it is at least this many points, and at least this share of the difference.
-MATERIAL_POINTS, MATERIAL_SHARE = 1.0, 0.1
+MATERIAL_POINTS = 1
+MATERIAL_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -28,26 +31,39 @@ class Bounds:
     material: bool
 
 
-def lost_tasks(arm: ArmResults, among: Mask | EllipsisType = ...) -> int:
+def lost_tasks(arm: ArmResults) -> int:
     """Count the tasks that failed after a reply that gave no action, or the right one in another form."""
-    lost = (arm.unanswered > 0) | (arm.near_miss > 0)
-    return int((lost & (arm.success == 0))[among].sum())
+    return int(_lost(arm).sum())
+
+
+def _lost(arm: ArmResults) -> Counts:
+    has_lost_reply = (arm.unanswered > 0) | (arm.near_miss > 0)
+    lost: Counts = (has_lost_reply & (arm.success == 0)).astype(int)
+    return lost
 
 
 def bounds(results: Results) -> list[Bounds]:
     """Return the comparisons that a lost task takes part in."""
     found = []
     for arm, other in list(_compared(results)) or [(arm, None) for arm in results.arms]:
-        pair = [arm, other] if other else [arm]
-        both = results.played(*pair)
-        size, lost = int(both.sum()), {name: lost_tasks(results[name], both) for name in pair}
-        won = {name: int(results[name].success[both].sum()) for name in pair}
-        gap, down = (won[arm] - won[other], lost[other]) if other else (won[arm], 0)
-        if shift := max(down, lost[arm]):
-            material = 100 * shift >= MATERIAL_POINTS * size and shift >= MATERIAL_SHARE * abs(gap)
-            low, mean, high = (100 * tasks / size for tasks in (gap - down, gap, gap + lost[arm]))
-            found.append(Bounds(arm, other, mean, (low, high), material))
+        both = results.played(arm, other) if other else results.played(arm)
+        if not both.any():
+            continue
+        gap = _points(results[arm].success, both)
+        up = _points(_lost(results[arm]), both)
+        down = Fraction(0)
+        if other:
+            gap -= _points(results[other].success, both)
+            down = _points(_lost(results[other]), both)
+        if shift := max(down, up):
+            material = shift >= MATERIAL_POINTS and shift >= MATERIAL_SHARE * abs(gap)
+            found.append(Bounds(arm, other, float(gap), (float(gap - down), float(gap + up)), material))
     return found
+
+
+def _points(counts: Counts, among: Mask) -> Fraction:
+    """Seeds count equally, as they do in a lift."""
+    return 100 * mean(seed_means(counts, among))
 
 
 def _compared(results: Results) -> Iterator[tuple[Arm, Arm | None]]:
