@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterable, Mapping, Sequence
 
 from fieldlift.analysis.render.markdown import markdown_table
+from fieldlift.config.roles import ROLES
 from fieldlift.field.arms.arm import StreamId
 from fieldlift.field.drift.history import history
 from fieldlift.field.drift.wording import describe_periods, describe_present
@@ -52,8 +53,8 @@ def episode_text(id: StreamId, episode: Episode, calls: Sequence[Call], left_out
     if episode.label:
         settled = ", ".join(map(str, episode.label.settled)) or "none"
         lines.append(f"Answer: {episode.label.answer}. Outcomes revealed before the next task: {settled}")
-    for call in (call for call in calls if call.role == "writer"):
-        lines += ["", "## Call to the memory-writing model", *_call(call)]
+    for call in (call for call in calls if call.role in ROLES):
+        lines += ["", f"## Call to the {ROLES[call.role].title}", *_call(call)]
         if call.flaw:
             lines.append(f"Unusable: {call.flaw}.")
     lines += [f"Memory: {e.op} {e.id} {e.text}{_data(e.data)}" for e in episode.memory_events]

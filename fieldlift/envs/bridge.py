@@ -3,17 +3,17 @@
 import inspect
 import sys
 import types
-from collections.abc import Callable, Coroutine, Generator, Sequence
+from collections.abc import Callable, Container, Coroutine, Generator, Sequence
 from functools import partial, wraps
 from typing import Any, TypeVar
 
 from fieldlift.bridge.chat import Messages, read_chat
+from fieldlift.bridge.parameter import asks_for
 from fieldlift.bridge.thread import TurnThread
 from fieldlift.bridge.turns import RoleTurn
 from fieldlift.envs.base import Attempt, close_attempt, solution_of
-from fieldlift.envs.simulators.watchdog import OutOfTime
 from fieldlift.errors import InputError
-from fieldlift.records import Observation, Outcome
+from fieldlift.records import JUDGE, USER, Observation, Outcome
 
 T = TypeVar("T")
 
@@ -26,6 +26,11 @@ OTHER_THREAD = (
     "The bridge was used from another thread, so its questions could come in another order in a replay. Ask "
     "one at a time. They are batched with those of the other tasks."
 )
+
+
+def roles_of(kind: Callable[..., object], arguments: Container[str] = ()) -> tuple[str, ...]:
+    """Return the roles that an environment's class may ask. Its first parameter is the seed."""
+    return (USER, JUDGE) if asks_for("bridge", kind, arguments, after=1) else ()
 
 
 class Abandoned(BaseException):
@@ -87,12 +92,12 @@ class BridgedThread:
         self._questions_left = MOST_QUESTIONS if may_ask else None
         try:
             result = await self._thread.run(function)
-        except (OutOfTime, KeyboardInterrupt):
+        except (Exception, Abandoned):
+            self._raise_mistake()
+            raise
+        except BaseException:  # The time limit or Ctrl-C ended the wait, so the function may still run.
             self._thread.abandon()
             self._thread = TurnThread()
-            raise
-        except Exception:
-            self._raise_mistake()
             raise
         self._raise_mistake()
         return result

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from fieldlift.bridge.turns import ABOUT_PLACEHOLDERS
 from fieldlift.envs.base import Attempt
 from fieldlift.envs.simulators.guard import GuardedAttempt, Move, guard
 from fieldlift.envs.simulators.managed import is_remote
 from fieldlift.envs.world import World
-from fieldlift.errors import TaskFault
+from fieldlift.errors import FieldliftError, TaskFault
 from fieldlift.records import Observation, Task
 
 FIRST_TASKS = 5  # If none of this many can begin, the fault is in the set-up.
@@ -54,7 +55,14 @@ def first_openings(env: World) -> Iterator[tuple[Task, Observation]]:
         except TaskFault as fault:
             faults.append(fault)
     if len(faults) == count:
-        raise faults[0].error
+        raise with_placeholders_named(env, faults[0].error)
+
+
+def with_placeholders_named(env: World, error: FieldliftError) -> FieldliftError:
+    """In a trial with no model, an environment may fail only because of what it was told."""
+    if not env.roles_asked:
+        return error
+    return type(error)(f"{error} {ABOUT_PLACEHOLDERS}")
 
 
 def _limit(env: World) -> float:

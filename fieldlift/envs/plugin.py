@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from fieldlift.envs.base import Attempt, Environment
+from fieldlift.envs.bridge import roles_of
 from fieldlift.envs.checked import CheckedAttempt, non_blank, optional_method
 from fieldlift.envs.plugin_class import AND, has_part, instance_of, loaded, masked_settings, own_settings
 from fieldlift.envs.profile import PluginRecord, Profile
@@ -21,13 +22,10 @@ class PluginEnv(World):
     """Reports and exports read the run's record of the plug-in, so that they never load its code."""
 
     actions: Any = property(lambda self: getattr(self.inner, "actions", None) or {})
-    independent_attempts: Any = property(lambda self: self._declares("independent_attempts"))  # type: ignore[misc]
-    slow_steps: Any = property(lambda self: self._declares("slow_steps"))  # type: ignore[misc]
 
-    @cached_property
-    def inner(self) -> Environment:
+    def _instance(self, **bridge: object) -> Environment:
         kind, _ = loaded(self.settings)
-        plugin: Environment = instance_of(kind, self.seed, self.settings)
+        plugin: Environment = instance_of(kind, self.seed, self.settings, bridge)
         if not isinstance(getattr(plugin, "instructions", None), str):
             raise InputError(f"{kind.__name__} needs `instructions`, a string.")
         stages = getattr(plugin, "actions", None)
@@ -39,6 +37,9 @@ class PluginEnv(World):
                 "Leave it out if they aren't known in advance."
             )
         return plugin
+
+    def _bridge_roles(self) -> tuple[str, ...]:
+        return self.roles(self.settings)
 
     def _declares(self, name: str) -> bool:
         value = getattr(self.inner, name, False)
@@ -55,9 +56,9 @@ class PluginEnv(World):
             f'({{"colour": "red"}}, "A red parcel."), not {given!r:.200}.'
         )
 
-    def start(self, index: int) -> Attempt:
+    def _attempt(self, index: int) -> Attempt:
         self.task(index)  # A plug-in's `start` may rely on what its `task` has set up on this instance.
-        return CheckedAttempt(super().start(index), self.inner, self.actions, index)
+        return CheckedAttempt(super()._attempt(index), self.inner, self.actions, index)
 
     def settled_after(self, index: int) -> tuple[int, ...]:
         settled = super().settled_after(index)
@@ -68,8 +69,8 @@ class PluginEnv(World):
             )
         return settled
 
-    def close(self) -> None:
-        if close := optional_method(vars(self).get("inner"), "close"):
+    def _close_inner(self) -> None:
+        if close := optional_method(self._called, "close"):
             close()
 
     @cached_property
@@ -100,7 +101,7 @@ class PluginEnv(World):
                 described = world._part(DescribedTasks)
                 if profile.fixed_axes and not axes:
                     axes = {axis: list(values or ()) or None for axis, values in described.axes.items()}
-                if described is world.inner:
+                if isinstance(world.inner, DescribedTasks):
                     provenance[str(seed)] = described.provenance
         return PluginRecord(profile=profile, axes=axes, provenance=provenance)
 
@@ -119,6 +120,11 @@ class PluginEnv(World):
         settings.revealed("env_args")
         own = has_part(kind, Configured) and kind.revision(own_settings(kind, settings))
         return f"{digest}{AND}{own}" if own else digest
+
+    @classmethod
+    def roles(cls, settings: Any) -> tuple[str, ...]:
+        kind, _ = loaded(settings)
+        return roles_of(kind, settings.env_args)
 
     @classmethod
     def report_notes(cls, settings: Any, run: Any) -> list[str]:

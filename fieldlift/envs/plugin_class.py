@@ -28,11 +28,12 @@ def has_part(kind: Any, part: type[Environment]) -> bool:
     return isinstance(kind, type) and issubclass(kind, part)
 
 
-def instance_of(kind: Any, seed: int, settings: Any) -> Any:
+def instance_of(kind: Any, seed: int, settings: Any, bridge: Mapping[str, object]) -> Any:
+    """`bridge` holds the argument of that name, if the class takes one."""
     if has_part(kind, Configured):
-        return kind(seed, own_settings(kind, settings))
-    _check_arguments(kind, settings.env_args)
-    return kind(seed, **settings.revealed("env_args"))
+        return kind(seed, own_settings(kind, settings), **bridge)
+    _check_arguments(kind, {**settings.env_args, **bridge})
+    return kind(seed, **settings.revealed("env_args"), **bridge)
 
 
 def own_settings(kind: type[Configured], settings: Any) -> TaskSettings:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from fieldlift.deposits.synthesis import Synthesizer, synthesize
 from fieldlift.envs.base import Environment
+from fieldlift.envs.bridge import roles_of
 from fieldlift.envs.profile import Profile
 from fieldlift.envs.settings import TaskSettings
 from fieldlift.records import Key, Observation
@@ -44,6 +45,11 @@ class Configured(Environment):
     def revision(cls, settings: Any) -> str | None:
         """Return the version of the outside code that makes or marks its tasks. A run keeps it throughout."""
         return None
+
+    @classmethod
+    def roles(cls, settings: Any) -> tuple[str, ...]:
+        """Return the roles that its attempts may ask. This may load a user's code, so no report calls it."""
+        return roles_of(cls)
 
     @classmethod
     def report_notes(cls, settings: Any, run: Any) -> list[str]:

@@ -1,6 +1,6 @@
 """Play a logged episode again. Its actions, and the replies of a user or a judge, determine what was seen."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from fieldlift.bridge.turns import LoggedReplies, NotInLog
@@ -8,34 +8,46 @@ from fieldlift.envs.base import close_attempt
 from fieldlift.envs.walkthrough import Walkthrough, following
 from fieldlift.envs.world import World
 from fieldlift.errors import FieldliftError
-from fieldlift.records import Episode, Experience, Observation
+from fieldlift.records import Episode, Experience, Observation, RoleReply
 
 
 def replay_episode(env: World, episode: Episode) -> Experience:
     task = env.task_at(episode.task)
     replies = LoggedReplies(episode.replies)
-    with _replaying(env, episode, replies) as walk:
+    with _replaying(env, episode.task, replies) as walk:
         walk.play(following(episode.steps))
         replies.check_all_used()
     return Experience.of(task, walk.seen, episode.steps, episode.outcome, episode.retrieved, episode.thoughts)
 
 
-def replay_opening(env: World, episode: Episode) -> Observation | None:
-    """Return the episode's first observation if a model had a part in it, and None otherwise."""
-    if not (episode.replies and episode.replies[0].steps == 0):
-        return None
-    with _replaying(env, episode, LoggedReplies(episode.replies)) as walk:
-        return walk.observe()
+class Openings:
+    """Gives a task's first observation as one stream saw it, even if a simulated user wrote it."""
+
+    def __init__(self, env: World) -> None:
+        self._env = env
+        self._replies: dict[int, list[RoleReply]] = {}
+
+    def remember(self, task: int, replies: Iterable[RoleReply]) -> None:
+        if before_acting := [reply for reply in replies if reply.steps == 0]:
+            self._replies[task] = before_acting
+
+    def first_observation(self, task: int) -> Observation:
+        if task not in self._replies:
+            return self._env.first_observation(task)
+        with _replaying(self._env, task, LoggedReplies(self._replies[task])) as walk:
+            first = walk.observe()
+        assert first
+        return first
 
 
 @contextmanager
-def _replaying(env: World, episode: Episode, replies: LoggedReplies) -> Iterator[Walkthrough]:
-    attempt = env.start(episode.task)
+def _replaying(env: World, task: int, replies: LoggedReplies) -> Iterator[Walkthrough]:
+    attempt = env.start(task)
     try:
         yield Walkthrough(attempt, replies)
     except NotInLog as difference:
         raise FieldliftError(
-            f"The environment is not deterministic: when task {episode.task} of seed {env.seed} was "
+            f"The environment is not deterministic: when task {task} of seed {env.seed} was "
             f"replayed, {difference}. Its questions must follow from the task, the actions and the earlier "
             "replies. Look for the date, random ids, a global generator or a changed data file."
         ) from None

@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar, cast
 
 from fieldlift.deposits.synthesis import Synthesizer
 from fieldlift.envs.base import Attempt, Environment, close_attempt
+from fieldlift.envs.bridge import BridgedAttempt, BridgedThread, OnThread, roles_of
 from fieldlift.envs.profile import Profile
 from fieldlift.envs.protocols import Configured, DelayedFeedback, DescribedTasks, GroundTruth, OwnDeposits
 from fieldlift.envs.settings import TaskSettings, title_phrases, world_values
+from fieldlift.envs.walkthrough import Walkthrough
 from fieldlift.records import Key, Label, Observation, Task
 
 Part = TypeVar("Part", bound=Environment)
@@ -22,8 +24,7 @@ class World(DescribedTasks, DelayedFeedback, GroundTruth, OwnDeposits):
 
     instructions: Any = property(lambda self: self.inner.instructions)
     actions: Any = property(lambda self: self.inner.actions)
-    independent_attempts: Any = property(lambda self: self.inner.independent_attempts)  # type: ignore[misc]
-    slow_steps: Any = property(lambda self: self.inner.slow_steps)  # type: ignore[misc]
+    slow_steps: Any = property(lambda self: self._declares("slow_steps"))  # type: ignore[misc]
 
     def __init__(self, kind: type[Configured], seed: int, settings: TaskSettings) -> None:
         super().__init__(seed, settings)
@@ -35,7 +36,38 @@ class World(DescribedTasks, DelayedFeedback, GroundTruth, OwnDeposits):
 
     @cached_property
     def inner(self) -> Environment:
-        return self._kind(self.seed, self.settings)
+        if self._thread is None:
+            return self._instance()
+        return self._thread.call(partial(self._instance, bridge=self._thread.bridge))
+
+    def _instance(self, **bridge: object) -> Environment:
+        return self._kind(self.seed, self.settings, **bridge)
+
+    @property
+    def roles_asked(self) -> tuple[str, ...]:
+        return self._kind.roles(self.settings)
+
+    def _bridge_roles(self) -> tuple[str, ...]:
+        return roles_of(self._kind)
+
+    @cached_property
+    def _thread(self) -> BridgedThread | None:
+        """An environment that takes a bridge runs on a thread of its own, where it can wait for a model."""
+        roles = self._bridge_roles()
+        return BridgedThread(roles) if roles else None
+
+    @cached_property
+    def _called(self) -> Environment:
+        """The environment, for calling its methods."""
+        return cast(Environment, OnThread(self._thread, self.inner)) if self._thread else self.inner
+
+    @property
+    def independent_attempts(self) -> bool:  # type: ignore[override]
+        """One thread can wait in only one attempt at a time."""
+        return self._declares("independent_attempts") and not self._thread
+
+    def _declares(self, name: str) -> bool:
+        return bool(getattr(self.inner, name))
 
     @cached_property
     def about(self) -> Profile:
@@ -47,21 +79,34 @@ class World(DescribedTasks, DelayedFeedback, GroundTruth, OwnDeposits):
         return None if size is None else max(0, int(size) - self._first)
 
     def task(self, index: int) -> tuple[Key, str]:
-        return self.inner.task(self._first + index)
+        return self._called.task(self._first + index)
 
     def task_at(self, index: int) -> Task:
         return Task(index, f"{self.seed}/{index}/{self.task_name(index)}", *self.task(index))
 
     def start(self, index: int) -> Attempt:
+        if self._thread:
+            return BridgedAttempt(self._thread, partial(self._attempt, index))
+        return self._attempt(index)
+
+    def _attempt(self, index: int) -> Attempt:
         return self.inner.start(self._first + index)
 
     def close(self) -> None:
-        if "inner" in vars(self):
-            self.inner.close()
+        thread = vars(self).get("_thread")
+        try:
+            if "inner" in vars(self):
+                self._close_inner()
+        finally:
+            if thread:
+                thread.close()
+
+    def _close_inner(self) -> None:
+        self._called.close()
 
     def _part(self, part: type[Part]) -> Part:
         """Return the environment if it has this part, and otherwise the part's defaults."""
-        return cast(Part, self.inner if isinstance(self.inner, part) else super())
+        return cast(Part, self._called if isinstance(self.inner, part) else super())
 
     def task_name(self, index: int) -> str:
         return str(self._part(DescribedTasks).task_name(self._first + index))
@@ -123,8 +168,9 @@ def new_world(kind: type[Configured], seed: int, settings: TaskSettings) -> Worl
 
 
 def opening_of(env: Environment, index: int) -> Observation:
+    """If a simulated user speaks first, a placeholder stands for its words."""
     attempt = env.start(index)
-    first = attempt.observe()
+    first = Walkthrough(attempt).observe()
     close_attempt(attempt, env)
     assert first is not None
     return first

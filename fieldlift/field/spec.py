@@ -8,7 +8,7 @@ from fieldlift.deposits.gate import Gate
 from fieldlift.deposits.synthesis import Synthesizer
 from fieldlift.envs.world import World
 from fieldlift.field.retriever import StrictRetriever
-from fieldlift.records import Deposit, Episode, Key, Measure, Task
+from fieldlift.records import Deposit, Episode, Key, Measure, Observation, Task
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class MemorySpec:
     arguments: Mapping[str, Any]  # the arm's parameters that are specific to its kind
     initial_deposits: tuple[Deposit, ...]
     measure_for: Callable[[Task], Measure]
+    first_observation: Callable[[int], Observation]
     k: int  # the most notes to retrieve
     gate: Gate
     synthesize: Synthesizer

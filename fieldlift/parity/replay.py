@@ -5,20 +5,34 @@ This deliberately repeats the loop in runner/stream.py, so that a fault in that 
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from itertools import takewhile
 
+from fieldlift.bridge.turns import LoggedReplies, NotInLog, RoleTurn
+from fieldlift.config.roles import ENVIRONMENT_ROLES
 from fieldlift.envs.base import close_attempt
 from fieldlift.envs.guarded import start_attempt, task_of
 from fieldlift.envs.simulators.guard import HUNG
 from fieldlift.envs.simulators.managed import simulated_ahead
+from fieldlift.envs.walkthrough import Walkthrough, following
 from fieldlift.errors import FieldliftError, TaskFault
 from fieldlift.field.store import Field, adding
 from fieldlift.parity.compare import Comparer, Diverged, expect
 from fieldlift.parity.direction import BiasCounter, Scored
 from fieldlift.parity.verdict import StreamCheck
-from fieldlift.records import WORKED, Ask, Call, Episode, Experience, Outcome, Request, Step, TaskCalls
+from fieldlift.records import (
+    WORKED,
+    Ask,
+    Call,
+    Episode,
+    Experience,
+    Outcome,
+    Request,
+    RoleReply,
+    Step,
+    TaskCalls,
+)
 from fieldlift.runner.context import StreamContext
 from fieldlift.runner.decision import decide
 from fieldlift.runner.draft import Draft
@@ -88,7 +102,7 @@ class Replay:
             return call
 
         try:
-            draft.outcome = await self._act(draft, recorded, ask)
+            draft.outcome = await self._act(draft, recorded, ask, unused)
         except TaskFault as fault:
             expect("the fault", recorded.fault, draft.place + fault.cause)
             draft.fault = fault
@@ -110,14 +124,33 @@ class Replay:
         expect("the slot's notes", list(logged.notes), list(rebuilt.calls.notes))
         if experience:
             for number, decision in decisions:
-                self._bias.add(decision, partial(self._works, experience, number))
+                # If another action would lead to a new question for a user or a judge, its effect is unknown.
+                with suppress(NotInLog):
+                    self._bias.add(decision, partial(self._works, experience, recorded.replies, number))
 
-    async def _act(self, draft: Draft, recorded: Episode, ask: Ask) -> Outcome:
+    async def _act(self, draft: Draft, recorded: Episode, ask: Ask, unused: Sequence[Call]) -> Outcome:
         task = draft.task
-        self._end_at_logged_fault(draft, recorded, partial(self._open, task.index))
+
+        def before(move: Callable[[], object]) -> None:
+            # A logged fault came after the last logged question, so the moves until then are played.
+            if not any(call.role in ENVIRONMENT_ROLES for call in unused):
+                self._end_at_logged_fault(draft, recorded, move)
+
+        def take(move: str | None) -> str:
+            before(partial(attempt.act, move))
+            return attempt.act(move)
+
+        async def answer_questions(result: str = "") -> str:
+            while isinstance(turn := attempt.observe(), RoleTurn):
+                result = take(await self._context.roles.reply(turn, draft, ask))
+            return result
+
+        before(partial(self._open, task.index))
         attempt = start_attempt(self._env, task)
         try:
+            await answer_questions()
             draft.first = attempt.observe()
+            self._context.openings.remember(task.index, draft.replies)
             slot = Slot(self._memory, task, await self._context.recall(task, ask), ask)
             draft.slot = slot
             if slot.working_memory is None:
@@ -126,8 +159,8 @@ class Replay:
             while observation := attempt.observe():
                 number = len(draft.steps)
                 action = await decide(self._context, draft, attempt, observation, ask)
-                self._end_at_logged_fault(draft, recorded, partial(attempt.act, action))
-                draft.steps.append(Step(observation.stage, action, attempt.act(action)))
+                result = await answer_questions(take(action))
+                draft.steps.append(Step(observation.stage, action, result))
                 draft.seen.append(observation)
                 expect("the step", next(iter(recorded.steps[number:]), "none"), draft.steps[-1], number)
             draft.check_calls()
@@ -157,7 +190,7 @@ class Replay:
         attempt.observe()
         close_attempt(attempt)
 
-    def _works(self, played: Experience, number: int, action: str) -> bool:
+    def _works(self, played: Experience, replies: Sequence[RoleReply], number: int, action: str) -> bool:
         """Whether an action would have worked at a step. If the truth is unknown, a new attempt tries it."""
         index, seen = played.task.index, played.observations[number]
         if truth := self._env.truth(index):
@@ -167,11 +200,10 @@ class Replay:
         if self._env.about.offered_actions_work:
             return True
         attempt = start_attempt(self._env, played.task)
+        steps = [*played.steps[:number], replace(played.steps[number], action=action)]
         try:
-            attempt.observe()
-            for step in played.steps[:number]:
-                attempt.act(step.action)
-            return attempt.act(action) == WORKED
+            walk = Walkthrough(attempt, LoggedReplies(replies)).play(following(steps))
+            return walk.steps[-1].result == WORKED
         except TaskFault:
             return False
         finally:

@@ -8,6 +8,7 @@ from fieldlift.config.prompt_template import PromptTemplate
 from fieldlift.envs.base import close_attempt
 from fieldlift.envs.guarded import first_openings, start_attempt
 from fieldlift.envs.profile import USUAL_PROMPT
+from fieldlift.envs.walkthrough import Walkthrough
 from fieldlift.envs.world import World
 from fieldlift.errors import InputError, TaskFault
 from fieldlift.field.arms.arm import Arm
@@ -77,7 +78,7 @@ def _notes_apart_from_requests(template: PromptTemplate) -> dict[str, str]:
 def _check_advice(config: Config, env: World, task: Task) -> None:
     attempt = start_attempt(env, task)
     with suppress(TaskFault):
-        if seen := attempt.observe():
+        if seen := Walkthrough(attempt).observe():
             Adviser(config, env, config.seeds[0]).advice(task.index, attempt, seen, 0)
     close_attempt(attempt)
 

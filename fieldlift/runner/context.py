@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from fieldlift.config.config import Config
 from fieldlift.deposits.synthesis import suited
-from fieldlift.envs.replay import replay_episode
+from fieldlift.envs.replay import Openings, replay_episode
 from fieldlift.envs.simulators.guard import stops_the_run
 from fieldlift.envs.world import World
 from fieldlift.field.arms.arm import Arm, StreamId
@@ -34,6 +34,7 @@ from fieldlift.records import (
 )
 from fieldlift.runner.agent import Agent
 from fieldlift.runner.agent.advice import Adviser
+from fieldlift.runner.roles import Roles
 from fieldlift.runs.starting_fields import Fields, starting_field
 
 T = TypeVar("T")
@@ -47,6 +48,8 @@ class StreamContext:
     env: World
     agent: Agent
     adviser: Adviser
+    roles: Roles
+    openings: Openings
     memory: Memory
     start: tuple[Deposit, ...]  # the field before the first task
     is_control: bool  # A control learns nothing, so it gets no feedback, and it may skip tasks.
@@ -90,7 +93,9 @@ class StreamContext:
             if not episode.fault:
                 waiting.add(episode.task)
             waiting.difference_update(self.env.settled_after(episode.task))
-        self._unsettled.update((index, replay_episode(self.env, episodes[index])) for index in waiting)
+        for index in waiting:
+            self._unsettled[index] = replay_episode(self.env, episodes[index])
+            self.openings.remember(index, episodes[index].replies)
 
 
 class _Writer:
@@ -126,9 +131,10 @@ def build_context(
     env = config.environment(id.seed)
     place = (id.source or id).arm.parameters.get("place", config.slot_place)
     agent = Agent(config, env.instructions, id.seed, encoder, place)
+    openings = Openings(env)
 
     def measure_for(task: Task) -> Measure:
-        return agent.measure(task, env.first_observation(task.index))
+        return agent.measure(task, openings.first_observation(task.index))
 
     embed_text = partial(embed, config.embedder, config.embedder_revision)
 
@@ -139,6 +145,7 @@ def build_context(
             seed=id.seed,
             env=env,
             measure_for=measure_for,
+            first_observation=openings.first_observation,
             k=arm.parameters.get("k", config.k),
             gate=config.gate_of(arm),
             synthesize=suited(env.write_deposit, env.actions),
@@ -163,7 +170,10 @@ def build_context(
         spec = replace(spec, teacher_episodes=histories[StreamId(arm.teacher, id.seed)])
     memory = _memory(config, arm, spec)
     adviser = Adviser(config, env, id.seed)
-    return StreamContext(env, agent, adviser, memory, spec.initial_deposits, bool(source), arm.own_state)
+    roles = Roles(config, id.seed)
+    return StreamContext(
+        env, agent, adviser, roles, openings, memory, spec.initial_deposits, bool(source), arm.own_state
+    )
 
 
 def _memory(config: Config, arm: Arm, spec: MemorySpec) -> Memory:

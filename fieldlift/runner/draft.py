@@ -3,7 +3,18 @@
 from dataclasses import dataclass, field
 
 from fieldlift.errors import InputError, TaskFault
-from fieldlift.records import Call, Experience, MemoryEvent, Observation, Outcome, Step, Task
+from fieldlift.records import (
+    ACTOR,
+    WRITER,
+    Call,
+    Experience,
+    MemoryEvent,
+    Observation,
+    Outcome,
+    RoleReply,
+    Step,
+    Task,
+)
 from fieldlift.runner.agent.agent import Conversation
 from fieldlift.runner.slot import Slot
 
@@ -22,6 +33,7 @@ class Draft:
     slot: Slot | None = None
     seen: list[Observation] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
+    replies: list[RoleReply] = field(default_factory=list)
     outcome: Outcome | None = None
     learned: list[MemoryEvent] = field(default_factory=list)
     fault: TaskFault | None = None
@@ -54,9 +66,12 @@ class Draft:
             return None
         cause = call.fault
         limits = "--k or --max-new-tokens"
-        if call.role == "writer":
+        if call.role == WRITER:
             cause = cause if "writer" in cause else f"for the memory's writer, {cause}"
             limits = "--writer-tokens or --slot-budget"
+        elif call.role != ACTOR:
+            cause = cause if call.role in cause else f"for the {call.role}, {cause}"
+            limits = f"--{call.role}-tokens"
         message = f"On task {self.task.index} of seed {self.seed}, {cause}."
         if "context" in cause:
             message += f" Raise --context, or lower {limits} in a new run."

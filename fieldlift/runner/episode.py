@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from fieldlift.config.roles import ENVIRONMENT_ROLES
 from fieldlift.deposits.synthesis import claims
 from fieldlift.errors import FieldliftError
 from fieldlift.records import (
@@ -24,6 +25,7 @@ from fieldlift.records import (
 )
 from fieldlift.runner.context import StreamContext
 from fieldlift.runner.draft import Draft
+from fieldlift.runner.roles import role_audits
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def finish(context: StreamContext, draft: Draft) -> EpisodeResult:
 def _episode_of(context: StreamContext, draft: Draft, fault: str) -> Episode:
     task = draft.task
     slot = draft.slot
-    calls = draft.calls
+    calls = [call for call in draft.calls if call.role not in ENVIRONMENT_ROLES]
     recall = slot.first if slot else Recall()
     working_memory = slot.working_memory if slot else None
     outcome = draft.outcome or Outcome(success=False, cost=len(draft.steps))
@@ -89,6 +91,8 @@ def _episode_of(context: StreamContext, draft: Draft, fault: str) -> Episode:
         embedded=context.memory.take_embedded(),
         near_miss=outcome.near_miss,
         fault=fault,
+        roles=role_audits(draft.calls),
+        replies=tuple(draft.replies),
     )
 
 

@@ -49,7 +49,8 @@ def rebuild(
 
 
 async def _task(context: StreamContext, logged: Episode, calls: Sequence[Call]) -> None:
-    memory, unused = context.memory, list(calls)
+    memory = context.memory
+    unused = list(calls)
 
     async def ask(request: Request, flaw: Callable[[Call], str] | None = None) -> Call:
         call = next((call for call in unused if call.seed == request.seed), None)
@@ -59,6 +60,7 @@ async def _task(context: StreamContext, logged: Episode, calls: Sequence[Call]) 
         return replace(call, flaw=flaw(call)) if flaw else call
 
     task = logged_task(context, logged)
+    context.openings.remember(task.index, logged.replies)
     if not logged.fault.startswith(AT_START):
         recall = await context.recall(task, ask)
         composed = dict(logged.composed)

@@ -6,7 +6,8 @@ from collections.abc import Callable, Coroutine, Generator, Hashable, Sequence, 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from fieldlift.envs.base import close_attempt
+from fieldlift.bridge.turns import RoleTurn
+from fieldlift.envs.base import Attempt, close_attempt
 from fieldlift.envs.guarded import start_attempt, task_of
 from fieldlift.envs.simulators.managed import holds_simulators, simulation_for
 from fieldlift.envs.simulators.remote import Simulation
@@ -59,23 +60,39 @@ async def play(task: Task, context: StreamContext) -> EpisodeResult:
 async def _act(draft: Draft, context: StreamContext, ask: Ask) -> Outcome:
     task = draft.task
     attempt = start_attempt(context.env, task)
+
+    async def take(move: str | None) -> str:
+        await _simulate(attempt, move)
+        return attempt.act(move)
+
+    async def answer_questions(result: str = "") -> str:
+        """An action's result comes after any replies that it leads to, from a simulated user or a judge."""
+        while isinstance(turn := attempt.observe(), RoleTurn):
+            result = await take(await context.roles.reply(turn, draft, ask))
+        return result
+
     try:
-        # A slow simulator works in another process, beside those of the other tasks.
-        if simulation := simulation_for(attempt):
-            await _wait_for(simulation)
+        await _simulate(attempt)
+        await answer_questions()
         draft.first = attempt.observe()
+        context.openings.remember(task.index, draft.replies)
         draft.slot = Slot(context.memory, task, await context.recall(task, ask), ask)
 
         while observation := attempt.observe():
             action = await decide(context, draft, attempt, observation, ask)
-            if simulation := simulation_for(attempt, action):
-                await _wait_for(simulation)
-            draft.steps.append(Step(observation.stage, action, attempt.act(action)))
+            result = await answer_questions(await take(action))
+            draft.steps.append(Step(observation.stage, action, result))
             draft.seen.append(observation)
         draft.check_calls()
         return attempt.outcome()
     finally:
         close_attempt(attempt)
+
+
+async def _simulate(attempt: Attempt, *moves: str | None) -> None:
+    """A slow simulator works in another process, beside those of the other tasks."""
+    if simulation := simulation_for(attempt, *moves):
+        await _wait_for(simulation)
 
 
 @dataclass

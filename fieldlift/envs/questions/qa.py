@@ -8,6 +8,8 @@ from typing import Any, ClassVar
 
 from fieldlift.data.datasets import AnswerFormat
 from fieldlift.data.user_data import UserData
+from fieldlift.envs.base import Attempt
+from fieldlift.envs.bridge import BridgedAttempt, BridgedThread
 from fieldlift.envs.profile import Profile
 from fieldlift.envs.questions.auto import AnyChoice, Auto, is_near_miss
 from fieldlift.envs.questions.base import Mark, Marker, OneAnswer, Questions, QuestionSettings
@@ -16,7 +18,7 @@ from fieldlift.envs.questions.user_scorer import UserScorer
 from fieldlift.envs.settings import DatasetSettings, SplitSettings, in_split, title_phrases, world_values
 from fieldlift.errors import InputError, unknown
 from fieldlift.plugins import NAME, PREFIX, installed
-from fieldlift.records import INVALID, WORKED, Question
+from fieldlift.records import INVALID, JUDGE, WORKED, Question
 from fieldlift.seeding import Draws, stable_seed
 from fieldlift.settings import setting
 
@@ -52,8 +54,16 @@ class QA(Questions):
     def question(self, index: int) -> str:
         return self._questions[index].text
 
-    def start(self, index: int) -> OneAnswer:
-        return OneAnswer(marker_of(self._questions[index], _scorer(self.settings)), self.settings.reveal)
+    def start(self, index: int) -> Attempt:
+        scorer = _scorer(self.settings)
+        if not (isinstance(scorer, UserScorer) and scorer.asks_for("bridge")):
+            return self._attempt(index, scorer)
+        thread = BridgedThread(self.roles(self.settings))
+        judged = replace(scorer, bridge=thread.bridge)
+        return BridgedAttempt(thread, partial(self._attempt, index, judged), owns_thread=True)
+
+    def _attempt(self, index: int, scorer: Scorer) -> OneAnswer:
+        return OneAnswer(marker_of(self._questions[index], scorer), self.settings.reveal)
 
     @cached_property
     def provenance(self) -> str:
@@ -103,6 +113,11 @@ class QA(Questions):
     @classmethod
     def revision(cls, settings: QASettings) -> str | None:
         return _scorer(settings).revision()
+
+    @classmethod
+    def roles(cls, settings: QASettings) -> tuple[str, ...]:
+        scorer = _scorer(settings)
+        return (JUDGE,) if isinstance(scorer, UserScorer) and scorer.asks_for("bridge") else ()
 
     @classmethod
     def report_notes(cls, settings: Any, run: Any) -> list[str]:

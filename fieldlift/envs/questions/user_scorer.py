@@ -1,13 +1,17 @@
 """A scorer that the user wrote, and the partial scores that outside code gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
+from typing import Any
 
 from fieldlift import plugins
+from fieldlift.bridge.parameter import asks_for
+from fieldlift.envs.bridge import RoleBridge
 from fieldlift.envs.questions.base import Mark
 from fieldlift.envs.questions.scorers import Scorer
 from fieldlift.errors import InputError
+from fieldlift.records import Question
 
 MAX_DENOMINATOR = 10**9
 TRIALS = 5
@@ -21,14 +25,28 @@ class UserScorer(Scorer):
     plugin: str
     source: str | None
     pinned: str | None
+    question: str = ""
+    bridge: RoleBridge | None = None
+
+    @property
+    def _function(self) -> Any:
+        return plugins.load("scorers", self.plugin, self.source, self.pinned)[0]
+
+    def asks_for(self, name: str) -> bool:
+        """Its first two parameters are the answer and the right answer, whatever their names."""
+        return asks_for(name, self._function, after=2)
+
+    def suited_to(self, question: Question, gold: str) -> Scorer:
+        return replace(self, question=question.text)
 
     def mark(self, answer: str, gold: str) -> Mark:
-        function, _ = plugins.load("scorers", self.plugin, self.source, self.pinned)
+        offered = {"question": self.question, "bridge": self.bridge}
+        extras = {name: value for name, value in offered.items() if self.asks_for(name)}
         call = (
             f"The scorer {self.plugin}, given the answer {answer!r:.200} and the right answer {gold!r:.200},"
         )
         try:
-            given = function(answer, gold)
+            given = self._function(answer, gold, **extras)
         except (Exception, SystemExit) as error:  # the user's code may raise anything
             raise InputError(
                 f"{call} raised {type(error).__name__}: {error}. It must take these two texts, and return "
@@ -42,6 +60,8 @@ class UserScorer(Scorer):
 
     def faults(self, golds: list[str]) -> list[str]:
         """Refuse a scorer that fails on every answer that is tried. One failure costs only its own task."""
+        if self.asks_for("bridge") or self.asks_for("question"):  # It can mark only within an attempt.
+            return super().faults(golds)
         errors = []
         for gold in golds[:TRIALS]:
             try:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fieldlift import plugins
+from fieldlift.bridge.parameter import asks_for
 from fieldlift.errors import InputError
 from fieldlift.field.arms.arm import Arm
 from fieldlift.field.arms.kinds import PLUGIN
-from fieldlift.field.bridge.memory import takes_bridge
 from fieldlift.plugins.source import attributes_used
 
 # These do nothing unless a method's code uses one of the given attributes of its field.
@@ -44,7 +44,7 @@ def declared_by(method: Any) -> set[str]:
 
 
 def check_arguments(arm: Arm, method: Any, arguments: Mapping[str, Any]) -> None:
-    bridge = {"bridge": None} if takes_bridge(method, arguments) else {}
+    bridge = {"bridge": None} if asks_for("bridge", method, arguments) else {}
     try:
         inspect.signature(method).bind(**arguments, **bridge)
     except TypeError as error:

@@ -3,13 +3,14 @@
 import asyncio
 import atexit
 import inspect
-from collections.abc import Awaitable, Callable, Container, Hashable
+from collections.abc import Awaitable, Callable, Hashable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from fieldlift import plugins
+from fieldlift.bridge.parameter import asks_for
 from fieldlift.bridge.thread import TurnThread
 from fieldlift.field.bridge.bridge import Bridge, Meter, Turn, release
 from fieldlift.field.memory import SINGLE_LANE, Memory
@@ -22,15 +23,9 @@ from fieldlift.records import Ask, Call, Experience, Measure, MemoryEvent, Recal
 _OPEN: list["_Host"] = []
 
 
-def takes_bridge(method_class: Callable[..., Method], arguments: Container[str]) -> bool:
-    """A parameter that has a default, or that the arm's name sets, is an ordinary one."""
-    parameter = inspect.signature(method_class).parameters.get("bridge")
-    return parameter is not None and parameter.default is parameter.empty and "bridge" not in arguments
-
-
 def library_memory(spec: MemorySpec, method_class: Callable[..., Method]) -> Memory:
     guard = StoreGuard(method_class.__name__, plugins.code_files(method_class))
-    if takes_bridge(method_class, spec.arguments):
+    if asks_for("bridge", method_class, spec.arguments):
         return BridgedMemory(spec, _Host(spec, method_class, guard), guard)
     return GuardedMemory(spec, guard.run(partial(method_class, **spec.arguments)), guard)
 

@@ -8,7 +8,7 @@ from fieldlift.field.controls.source_history import SourceHistory
 from fieldlift.field.matching import Item, fill
 from fieldlift.field.memory import Memory
 from fieldlift.field.spec import MemorySpec
-from fieldlift.records import Ask, Deposit, Measure, Recall, Task
+from fieldlift.records import Ask, Deposit, Measure, Observation, Recall, Task
 from fieldlift.seeding import Draws
 
 
@@ -19,6 +19,7 @@ class ControlContext:
     env: World
     draws: Draws
     measure: Measure
+    first_observation: Callable[[int], Observation]
 
     def fill(self, items: Iterable[Item | Deposit], repeats: bool = False) -> Recall:
         """Fill the slot to as many tokens as the source arm used for this task."""
@@ -37,5 +38,9 @@ class Control(Memory):
         self._source.move_to(task.index)
         if not self._source.slot_tokens:
             return Recall()
-        draws, measure = Draws(self.spec.seed, "control", task.index), self.spec.measure_for(task)
-        return self._make_slot(ControlContext(task, self._source, self.spec.env, draws, measure))
+        spec = self.spec
+        draws = Draws(spec.seed, "control", task.index)
+        measure = spec.measure_for(task)
+        return self._make_slot(
+            ControlContext(task, self._source, spec.env, draws, measure, spec.first_observation)
+        )

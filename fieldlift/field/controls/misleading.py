@@ -28,7 +28,7 @@ def corrupt(context: ControlContext) -> Recall:
     if context.env.actions:
         return _with_swaps(context, _declared_swaps(context))
     # Long actions differ in length, so several draws are tried for one that fits the source's slot.
-    first = context.env.first_observation(context.task.index)
+    first = context.first_observation(context.task.index)
     text = "\n".join(note.text for note in context.source.slot).casefold()
     rivals = {}
     for known in _swappable(first, context.source.known_actions(first.stage)):

@@ -6,9 +6,10 @@ agent chooses, the advice is also its only choice. No memory sees it.
 
 from dataclasses import dataclass
 
+from fieldlift.bridge.turns import RoleTurn
 from fieldlift.config.config import Config
 from fieldlift.config.model_settings import EXPERT, RANDOM
-from fieldlift.envs.base import Attempt
+from fieldlift.envs.base import Attempt, close_attempt
 from fieldlift.envs.tools.guesses import guess
 from fieldlift.envs.world import World
 from fieldlift.errors import InputError
@@ -46,8 +47,13 @@ class Adviser:
         if other >= self.config.tasks:
             return ""
         attempt = self.env.start(other)
-        seen = attempt.observe()
-        return (seen and self._solution(other, attempt, seen)) or ""
+        try:
+            seen = attempt.observe()
+            if seen is None or isinstance(seen, RoleTurn):  # No model is asked for the sake of a guess.
+                return ""
+            return self._solution(other, attempt, seen) or ""
+        finally:
+            close_attempt(attempt)
 
     def _solution(self, index: int, attempt: Attempt, seen: Observation) -> str | None:
         if (action := self.env.truth(index).get(seen.stage)) is not None:

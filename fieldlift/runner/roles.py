@@ -1,0 +1,69 @@
+"""Ask the run's simulated user or judge on behalf of an attempt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fieldlift.bridge.calls import Limits, request_for, text_of, without_thought
+from fieldlift.bridge.chat import Chat
+from fieldlift.bridge.turns import RoleTurn
+from fieldlift.config.config import Config
+from fieldlift.config.roles import ENVIRONMENT_ROLES
+from fieldlift.errors import InputError, TaskFault
+from fieldlift.records import Ask, Call, RoleAudit, RoleReply
+from fieldlift.runner.draft import Draft
+from fieldlift.seeding import stable_seed
+
+CUT_OFF = "was cut off at its token limit"
+
+
+@dataclass(frozen=True)
+class Roles:
+    """It knows the run's seed but not the arm, so arms that ask the same thing send the same request."""
+
+    config: Config
+    seed: int
+
+    async def reply(self, turn: RoleTurn, draft: Draft, ask: Ask) -> str:
+        """A reply that is missing or incomplete could change the outcome unnoticed, so it ends the task."""
+        limits = self.config.role_spec(turn.role)
+        index = draft.task.index
+        repeats = sum((each.role, each.question) == (turn.role, turn.digest) for each in draft.replies)
+        seed = stable_seed(self.seed, index, turn.role)
+        request = request_for(turn.chat, turn.role, limits, index, seed, repeats)
+        call = await ask(request, lambda call: _flaw(call, turn.chat, limits, request.max_new_tokens))
+        draft.check_calls()
+        if call.flaw:
+            raise _unusable(call, draft, request.max_new_tokens < limits.max_tokens)
+        text = text_of(call, turn.chat, limits)
+        # Once the task has a slot, a question follows an action whose step is not yet in the draft.
+        actions = len(draft.steps) + 1 if draft.slot else 0
+        draft.replies.append(RoleReply(turn.role, actions, turn.digest, text))
+        return text
+
+
+def _flaw(call: Call, chat: Chat, limits: Limits, most_tokens: int) -> str:
+    if call.withheld:
+        return f"was withheld by the provider ({call.withheld})"
+    stopped = any(stop and stop in without_thought(call.text, limits) for stop in chat.stop)
+    if (call.cut_off or len(call.tokens) >= most_tokens) and not stopped:
+        return CUT_OFF
+    return "" if text_of(call, chat, limits) else "was empty"
+
+
+def _unusable(call: Call, draft: Draft, has_own_limit: bool) -> TaskFault:
+    cause = f"the {call.role}'s reply {call.flaw}"
+    message = f"On task {draft.task.index} of seed {draft.seed}, {cause}."
+    if call.flaw == CUT_OFF:
+        limit = "max_tokens in bridge.chat" if has_own_limit else f"--{call.role}-tokens"
+        message += f" Raise {limit} in a new run, or ask for a shorter reply."
+    return TaskFault(cause, InputError(message))
+
+
+def role_audits(calls: Sequence[Call]) -> dict[str, RoleAudit]:
+    audits = {}
+    for role in ENVIRONMENT_ROLES:
+        if own := [call for call in calls if call.role == role]:
+            prompt_tokens = sum(call.prompt_tokens for call in own)
+            generated_tokens = sum(call.generated_tokens for call in own)
+            audits[role] = RoleAudit(len(own), prompt_tokens, generated_tokens)
+    return audits
