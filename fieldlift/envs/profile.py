@@ -9,6 +9,8 @@ from pydantic.dataclasses import dataclass
 # What an environment's seeds have in common. With "world", each has its own tasks under the same rules.
 Sharing = Literal["nothing", "world", "tasks", "unknown"]
 
+IDLE = "scripted:idle"  # the agent that calls no tool, which is the floor where there are tools
+
 # These settings have no default of their own, so a config takes them from here as soon as it is built.
 USUAL_DEFAULTS: dict[str, Any] = {"tasks": 300, "k": 2, "gate": "clean", "retriever": "strict"}
 USUAL_PROMPT = {
@@ -34,6 +36,9 @@ class Profile:
     fixed_axes: tuple[str, ...] = ()  # the axes that an ablation can drop from the key
     task_type_axis: str | None = None  # If it is set, the report gives success for each of its values.
     seeds_share: Sharing = "unknown"  # With "tasks", `task_name` must identify a task.
+    # With "tasks", whether each name is PROBLEM/VARIANT. A problem's variants then count as one task, in
+    # intervals and in telling new tasks from repeated ones. The report gives success for each variant.
+    has_variants: bool = False
     size_varies_by_seed: bool = False
     has_splits: bool = False  # whether it reads `settings.split`; if not, held-out tasks have later indexes
     dated: bool = False  # whether its tasks are real events in time order, and not drawn from a seed's world
@@ -58,6 +63,10 @@ class Profile:
 
     def default(self, name: str) -> Any:
         return self.defaults.get(name, USUAL_DEFAULTS[name])
+
+    def problem_of(self, task_name: str) -> str:
+        """Return the part of a task's name that all of its variants have."""
+        return task_name.rpartition("/")[0] if self.has_variants else task_name
 
     @property
     def picks(self) -> dict[str, Any]:

@@ -15,6 +15,7 @@ _CLASSES = {
     "triage": "fieldlift.envs.triage.environment:Triage",
     "twc": "fieldlift.envs.games.twc.environment:Twc",
     "alfworld": "fieldlift.envs.games.alfworld.environment:Alfworld",
+    "bfcl": "fieldlift.envs.bfcl.environment:Bfcl",
     "qa": "fieldlift.envs.questions.qa:QA",
     "reasoning-gym": "fieldlift.envs.questions.generated:ReasoningGym",
 }

@@ -117,6 +117,7 @@ AGENTS = {
     "expert": random_agent,
     "random": random_agent,
     "blind": blind_agent,
+    "idle": blind_agent,  # It runs only among tools, where an agent with no notes or advice makes no call.
     "follower": follower_agent,
     "reasoner": reasoner_agent,
 }

@@ -7,7 +7,7 @@ from fieldlift.config.config import Config
 from fieldlift.config.prompt_template import PromptTemplate
 from fieldlift.envs.base import close_attempt
 from fieldlift.envs.guarded import first_openings, start_attempt
-from fieldlift.envs.profile import USUAL_PROMPT
+from fieldlift.envs.profile import IDLE, USUAL_PROMPT
 from fieldlift.envs.walkthrough import Walkthrough
 from fieldlift.envs.world import World
 from fieldlift.errors import InputError, TaskFault
@@ -58,6 +58,8 @@ def _choose_agent(resolved: Resolved, first: Observation) -> None:
             raise InputError("prompt.reply_pattern has no effect on tool calls. Drop it.")
     elif config.agent == "tools":
         raise InputError(f"{config.env} offers no tools. Drop --agent tools, or use --agent react.")
+    elif config.model == IDLE:
+        raise InputError(f"{IDLE} shows what calling no tool achieves, and {config.env} offers no tools.")
     if first.actions:
         return
     asked = "tool calls" if first.tools else "free text"

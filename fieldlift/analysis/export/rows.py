@@ -22,7 +22,9 @@ def episode_rows(
 ) -> Iterator[dict[str, Any]]:
     """`results` is None if the run has nothing to report yet. A task with a fault has no row in any arm."""
     faulty = left_out(results.faults if results else logged_faults(folder, streams))
-    is_named = results is not None and ids_name_tasks(folder.manifest().config, results)
+    config = folder.manifest().config
+    profile = config.profile
+    is_named = results is not None and ids_name_tasks(config, results)
     first_ids: dict[int, str] = {}
     for id in streams:
         counted = _counted_tasks(results, id)
@@ -30,7 +32,8 @@ def episode_rows(
             if episode.fault or (id.seed, episode.task) in faulty:
                 continue
             row = _flat_row(id, episode)
-            row[TASK_NAME] = episode.task_id.split("/", 2)[-1] if is_named else episode.task_id
+            name = episode.task_id.split("/", 2)[-1]
+            row[TASK_NAME] = profile.problem_of(name) if is_named else episode.task_id
             row[TIME_BLOCK] = row[LOOKS] = None
             row[REPORTED] = episode.task in counted
             if results and row[REPORTED]:

@@ -30,6 +30,7 @@ class RunLogs:
     def __init__(self, folder: RunFolder) -> None:
         self._folder, self.manifest = folder, folder.manifest()
         self.config = config = self.manifest.config
+        self._profile = config.profile
         self.looks = looks_for(len(config.seeds)) if config.stop_early else ()
         self.done: Done = {}
         self._rows: dict[StreamId, Counts] = {}
@@ -74,10 +75,13 @@ class RunLogs:
                 results, [list(islice(self._folder.episodes(id), tasks)) for id in streams]
             )
         names = coded((self._name(seed, task) for task in range(tasks)) for seed in seeds)
+        if self._profile.has_variants:  # A key then names a kind of task, and a new task may repeat it.
+            results = replace(results, keys=names)
         return replace(results, shared=shared_tasks(self._folder, self.config, results, names))
 
     def _name(self, seed: int, task: int) -> str:
-        return self._task_ids[seed].get(task, str(task)).split("/", 2)[-1]
+        task_id = self._task_ids[seed].get(task)
+        return self._profile.problem_of(task_id.split("/", 2)[-1]) if task_id else str(task)
 
     def _arm(self, arm: Arm, seeds: Sequence[int], own: Collection[int], kept: Mask) -> ArmResults:
         tasks = kept.shape[1]

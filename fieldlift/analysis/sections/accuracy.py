@@ -15,6 +15,7 @@ from fieldlift.analysis.stats.model_free import MAJORITY
 from fieldlift.analysis.stats.results import Results
 from fieldlift.analysis.wording import with_interval
 from fieldlift.field.arms.arm import StreamId
+from fieldlift.records import Episode
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,17 @@ class TaskTypes(Section[list[TaskTypeRow]]):
     caption = "Each heading gives the number of tasks over all seeds, and each rate pools those tasks."
 
     def compute(self) -> list[TaskTypeRow]:
-        results, axis = self.results, self.config.profile.task_type_axis
-        if axis is None:
+        results = self.results
+        profile = self.config.profile
+        axis = profile.task_type_axis
+        if axis is None and not profile.has_variants:
             return []
+
+        def type_of(episode: Episode) -> str:
+            return episode.key.get(axis, "") if axis else episode.task_id.rpartition("/")[2]
+
         streams = (self.run.folder.episodes(StreamId(results.widest, s)) for s in results.seeds)
-        types = np.array([[each.key.get(axis, "") for each in islice(s, results.tasks)] for s in streams])
+        types = np.array([list(map(type_of, islice(stream, results.tasks))) for stream in streams])
         return [
             TaskTypeRow(arm, name, int(chosen.sum()), float(measured.success[chosen].mean()))
             for arm, measured in results.arms.items()

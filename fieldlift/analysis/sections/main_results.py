@@ -13,6 +13,7 @@ from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.sections.lifts import Intervals
 from fieldlift.analysis.wording import interval_of, points, unverified_prefix
 from fieldlift.config.model_settings import RANDOM
+from fieldlift.envs.profile import IDLE
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm
 
@@ -106,7 +107,7 @@ class MainResults(Section[list[Row]]):
                 dict.fromkeys(cells[0], "") | {"arm": floor["agent"], "success": f"{floor['success']:.1%}"}
             )
             size = describe_size(len(floor["seeds"]), self.results.tasks)
-            manner = ": it acts at random" if floor["agent"] == RANDOM else ""
+            manner = {RANDOM: ": it acts at random", IDLE: ": it calls no tool"}.get(floor["agent"], "")
             caption.append(f"{floor['agent']} is the floor{manner}, on {size}.")
         return ReportTable.of(self.name, unverified_prefix(self.run.status.unmet) + " ".join(caption), cells)
 

@@ -70,7 +70,8 @@ def _identities(config: Config) -> list[Hashable]:
     """Return a name for each episode's task, or nothing if each seed draws its own tasks."""
     envs, sharing = map(config.environment, config.seeds), config.profile.seeds_share
     if sharing == "tasks":
-        return [env.task_name(index) for env in envs for index in range(config.tasks)]
+        names = (env.task_name(index) for env in envs for index in range(config.tasks))
+        return list(map(config.profile.problem_of, names))
     if sharing != "unknown":
         return []
     # A plug-in doesn't name its tasks. One whose tasks recur within a seed is taken for a generator.
