@@ -1,11 +1,13 @@
 """The parts of a report that say how a run was made and how it was checked."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from fieldlift.analysis.caveats import describe_model
 from fieldlift.analysis.document import Block, Bullets, Heading, ReportTable, Verbatim
 from fieldlift.analysis.loading import Run
 from fieldlift.config.config import Config
+from fieldlift.config.model_settings import ModelSettings
+from fieldlift.config.roles import ENVIRONMENT_ROLES, ROLES
 from fieldlift.parity.text import arm_summaries, differences, exactness, headline
 from fieldlift.privacy.secrets import masked, scrubbed
 from fieldlift.runs.manifest import Manifest
@@ -52,17 +54,17 @@ def setup_of_each(manifests: Mapping[str, Manifest]) -> list[Block]:
 
 
 def setup_of(manifest: Manifest) -> list[Block]:
-    config, writer = manifest.config, manifest.config.writer
+    config = manifest.config
     facts = {
         "model": describe_model(config),
         "revision": config.revision,
         "adapter revision": config.adapter_revision,
-        "memory-writing model": writer and f"{describe_model(writer)}, revision {writer.revision}",
+        **dict(_role_facts(config)),
         "environment": f"{config.env}, version {manifest.simulator_version}",
         "SHA-256 of the data": config.records and config.records.digest,
         **config.plugin_revisions,
         "seeds": ", ".join(map(str, config.seeds)),
-        "decoding": f"{config.decode}, at {_temperature(config)}",
+        "decoding": f"{config.decode}, at {_temperature(config, config.temperature)}",
     }
     rows = [[name, str(fact)] for name, fact in facts.items() if fact]
     blocks: list[Block] = [ReportTable("", "", [], rows)]
@@ -73,6 +75,17 @@ def setup_of(manifest: Manifest) -> list[Block]:
     return blocks
 
 
-def _temperature(config: Config) -> str:
-    sent = "temperature" not in [*config.request, *(config.dropped_fields or ())]
-    return f"temperature {config.temperature:g}" if sent else "the server's own temperature"
+def _role_facts(config: Config) -> Iterator[tuple[str, str]]:
+    for role in config.roles:
+        model = config.model_for(role)
+        temperature = _temperature(model, config.role_spec(role).temperature)
+        if model is not config:
+            revision = f", revision {model.revision}" if model.revision else ""
+            yield ROLES[role].title, f"{describe_model(model)}{revision}, at {temperature}"
+        elif role in ENVIRONMENT_ROLES:
+            yield f"{ROLES[role].title}, if one is asked", f"the agent's own model, at {temperature}"
+
+
+def _temperature(model: ModelSettings, value: float) -> str:
+    sent = "temperature" not in [*model.request, *(model.dropped_fields or ())]
+    return f"temperature {value:g}" if sent else "the server's own temperature"

@@ -200,6 +200,11 @@ class ModelSettings(ServerSettings, InferenceSettings, SecretSettings):
         return self.engine == "server" or (self.engine == "auto" and self.base_url is not None)
 
     @property
+    def local(self) -> bool:
+        """Whether it loads weights on this machine."""
+        return not (self.scripted or self.served)
+
+    @property
     def checkable(self) -> bool:
         """Whether parity's reference has weights to run."""
         return not self.scripted and (not self.served or self.weights is not None)

@@ -1,6 +1,6 @@
 """A role is a name for a model. The run's own model plays every role that has no table of its own."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -37,6 +37,15 @@ def key_variable(role: str) -> str:
     return f"FIELDLIFT_{role.upper()}_API_KEY"
 
 
+def needs_real_model(scripted: str, roles: Sequence[str]) -> InputError:
+    titles = " or a ".join(ROLES[role].title for role in roles)
+    flags = " or ".join(f"--{role}-model" for role in roles)
+    return InputError(
+        f"{scripted} is not a language model, so it can't be a {titles} for this environment. Give a real "
+        f"model as {flags}, and its --{roles[0]}-base-url if it is on a server."
+    )
+
+
 @dataclass(frozen=True)
 class RoleSpec:
     """What a request to a role needs to know about its model."""
@@ -58,6 +67,10 @@ def _declarations(name: str, role: Role) -> dict[str, Any]:
         f"{name}_tokens": (int | None, setting(None, tokens, ge=1)),
         f"{name}_share": (float | None, setting(None, share, ALL_COMMANDS, binding=False, gt=0, lt=1)),
     }
+
+
+def settings_of(role: str) -> list[str]:
+    return list(_declarations(role, ROLES[role]))
 
 
 class _Heading(Settings):
@@ -117,9 +130,11 @@ class RoleSettings(_Declared, MethodSettings, MemorySettings, ModelSettings):
         """Return the settings of the model that plays a role, even if that is the run's own."""
         model = self.model_for(role)
         spec = self.role_spec(role)
-        about_parity = {"parity", "early_parity", "exact", "exact_margin", "weights"}
-        names = ModelSettings.model_fields.keys() - (about_parity if model is self else set())
+        of_the_agent = {"parity", "early_parity", "exact", "exact_margin", "weights", "tool_format"}
+        names = ModelSettings.model_fields.keys() - (of_the_agent if model is self else set())
         table = model.model_dump(include=names, exclude_unset=True)
+        if model is self:
+            table["context"] = self.context  # even if that is the default
         return table | {
             "decode": "generate",
             "temperature": spec.temperature,

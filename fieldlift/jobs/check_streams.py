@@ -21,7 +21,7 @@ from fieldlift.models.model import by_role
 from fieldlift.models.registry import load_model
 from fieldlift.models.scripted import WordTokenizer
 from fieldlift.models.server.chat import as_sent
-from fieldlift.records import Call, EpisodeResult, Observation, Prompt, Request
+from fieldlift.records import ACTOR, WRITER, Call, EpisodeResult, Observation, Prompt, Request
 from fieldlift.runner.episode import FaultyResult
 from fieldlift.runner.scheduler import rounds
 from fieldlift.runner.worker import Start, build_streams
@@ -44,9 +44,10 @@ class _MockWriter:
         self.facts: Mapping[str, str] = {}
 
     def answer(self, requests: Sequence[Request]) -> list[Call]:
-        asked = (r for r in requests if r.role == "writer")
-        calls = [Call(r.step, r.role, r.seed, as_sent(r.prompt), "", 0, text=self._reply(r)) for r in asked]
-        return by_role(requests, self._actor, lambda: calls)
+        return by_role(requests, {ACTOR: self._actor.answer, WRITER: self._write})
+
+    def _write(self, requests: Sequence[Request]) -> list[Call]:
+        return [Call(r.step, r.role, r.seed, as_sent(r.prompt), "", 0, text=self._reply(r)) for r in requests]
 
     def _reply(self, request: Request) -> str:
         reply, form = self._writer(request.prompt.last), request.constraint

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from heapq import nlargest
 
+from fieldlift.analysis.files import clear_report
 from fieldlift.analysis.loading.waves import next_wave
 from fieldlift.config.asking import about_environment
 from fieldlift.config.config import LOOKUP_AGENT, Config
@@ -17,6 +18,7 @@ from fieldlift.jobs.driver import RunDriver
 from fieldlift.jobs.parity import ParityCheck
 from fieldlift.jobs.progress import ProgressReporter
 from fieldlift.jobs.redo import ending_redo, set_aside
+from fieldlift.models.cast import own_key_for_roles
 from fieldlift.resolve.pipeline import resolve, with_data
 from fieldlift.resolve.resolved import Resolved
 from fieldlift.runs.folder import RunFolder
@@ -51,6 +53,8 @@ def plan(
     resolved = Resolved(asked, dry_run, given_notes=nlargest(100, given, len), finished=finished)
     if existing:
         resolved.earlier_seeds, resolved.earlier_arms = existing.config.seeds, existing.config.arms
+    if existing and asked.separate_models and not redo:
+        resolved.all_played = folder.has_played(existing.config) and folder.has_played(asked)
     if executor.remote:
         if asked.served:
             raise InputError(
@@ -84,30 +88,80 @@ def complete(
     """With `play_only`, the final checks are left for a later call, so that an engine can stay loaded."""
     resolved, _ = plan(asked, fields, folder, reporter, executor, redo=redo, finished=finished)
     with locked(folder.path):
-        folder.migrate()
-        refuse_changed_inputs(folder, resolved.config, reporter, executor, skipped=[*redo, *finished])
-        set_aside(folder, redo, resolved.config, reporter)
-        manifest = _manifest(resolved, fields, folder, redo)  # again, now that no one else can change it
-        config = manifest.config
-        axes = about_environment(config, Config.axes) if fields else {}
-        ordered = {name: file.in_order(axes) for name, file in fields.items()}
-        folder.save_inputs(config.records, ordered)
-        folder.save(manifest)
-        reporter.say(f"Run folder: {folder.path}")
-        driver = RunDriver(folder, manifest, resolved.machine, reporter, executor)
-        check = ParityCheck(folder, manifest, reporter, executor, config.device)
+        manifest = _prepare(resolved, fields, folder, reporter, executor, redo)
         with ending_redo(folder, manifest):
-            for _ in _waves(folder, manifest, driver, reporter):
-                if not allow_unverified:
-                    check.early(driver)
-                driver.run_until(config.tasks)
+            check = _play(folder, manifest, resolved.machine, reporter, executor, not allow_unverified)
             if play_only:
                 return
             check.complete()
             if not resolved.open_ended:
-                _look_up(folder, manifest, reporter)
-            elif not config.scripted:
-                _floor(folder, config, reporter)
+                _look_up(folder, manifest, reporter, executor)
+            elif not manifest.config.scripted:
+                _floor(folder, manifest.config, reporter, executor)
+
+
+def complete_scripted(
+    asked: Config,
+    beside: Config,
+    fields: Fields,
+    folder: RunFolder,
+    reporter: ProgressReporter,
+    executor: Executor,
+) -> None:
+    """Complete a scripted agent's run, in which the user and the judge are those of the run `beside` it."""
+    if not asked.separate_models:
+        executor = LOCAL  # It needs no device, so any model that is loaded can stay.
+    with own_key_for_roles(beside):
+        resolved, _ = plan(asked, fields, folder, reporter, executor)
+        with locked(folder.path):
+            manifest = _prepare(resolved, fields, folder, reporter, executor)
+            _play(folder, manifest, resolved.machine, reporter, executor, early_check=False).complete()
+
+
+def _prepare(
+    resolved: Resolved,
+    fields: Fields,
+    folder: RunFolder,
+    reporter: ProgressReporter,
+    executor: Executor,
+    redo: Collection[Arm] = (),
+) -> Manifest:
+    """Write the run's settings and inputs. The folder must be locked."""
+    folder.migrate()
+    refuse_changed_inputs(folder, resolved.config, reporter, executor, skipped=[*redo, *resolved.finished])
+    set_aside(folder, redo, resolved.config, reporter)
+    manifest = _manifest(resolved, fields, folder, redo)  # again, now that no one else can change it
+    config = manifest.config
+    axes = about_environment(config, Config.axes) if fields else {}
+    ordered = {name: file.in_order(axes) for name, file in fields.items()}
+    folder.save_inputs(config.records, ordered)
+    folder.save(manifest)
+    reporter.say(f"Run folder: {folder.path}")
+    return manifest
+
+
+def _play(
+    folder: RunFolder,
+    manifest: Manifest,
+    machine: dict[str, str],
+    reporter: ProgressReporter,
+    executor: Executor,
+    early_check: bool,
+) -> ParityCheck:
+    """Play every stream, and return the check that is still to be completed."""
+    config = manifest.config
+    driver = RunDriver(folder, manifest, machine, reporter, executor)
+    check = ParityCheck(folder, manifest, reporter, executor, config.device)
+    for _ in _waves(folder, manifest, driver, reporter):
+        if driver.tasks_left:
+            clear_report(folder)
+        first = check.early_tasks(driver.tasks_left) if early_check else 0
+        if first:
+            reporter.say(f"First, a short parity check on {first} tasks (--no-early-parity skips it).")
+            driver.run_until(first)
+            check.early(first)
+        driver.run_until(config.tasks)
+    return check
 
 
 def refuse_changed_inputs(
@@ -161,7 +215,7 @@ def _manifest(resolved: Resolved, fields: Fields, folder: RunFolder, redo: Colle
     return manifest
 
 
-def _look_up(folder: RunFolder, manifest: Manifest, reporter: ProgressReporter) -> None:
+def _look_up(folder: RunFolder, manifest: Manifest, reporter: ProgressReporter, executor: Executor) -> None:
     """Run the scripted look-up agent on each arm that has controls, for comparison with the model."""
     config = manifest.config
     # A scripted agent can't write memories, so those arms are left out.
@@ -172,20 +226,27 @@ def _look_up(folder: RunFolder, manifest: Manifest, reporter: ProgressReporter) 
             s for s in config.seeds if any(folder.episode_log(StreamId(a, s)).count() for a in config.arms)
         ]
         asked = config.for_lookup(arms=(BASELINE, *sources), seeds=seeds)
-        _for_comparison(asked, folder.fields(manifest), RunFolder(folder.lookup), reporter)
+        _for_comparison(asked, config, folder.fields(manifest), RunFolder(folder.lookup), reporter, executor)
 
 
-def _floor(folder: RunFolder, config: Config, reporter: ProgressReporter) -> None:
+def _floor(folder: RunFolder, config: Config, reporter: ProgressReporter, executor: Executor) -> None:
     agent = config.profile.floor_agent
     reporter.say(f"Running {agent} on the same tasks, as the floor.")
     seeds = config.seeds[: max(1, FLOOR_TASKS // config.tasks)]
     asked = config.for_lookup(model=agent, arms=(BASELINE,), seeds=seeds, field=None)
-    _for_comparison(asked, {}, RunFolder(folder.floor), reporter)
+    _for_comparison(asked, config, {}, RunFolder(folder.floor), reporter, executor)
 
 
-def _for_comparison(asked: Config, fields: Fields, folder: RunFolder, reporter: ProgressReporter) -> None:
+def _for_comparison(
+    asked: Config,
+    beside: Config,
+    fields: Fields,
+    folder: RunFolder,
+    reporter: ProgressReporter,
+    executor: Executor,
+) -> None:
     """No lift depends on a scripted agent's run, so its failure never blocks the result."""
     try:
-        complete(asked, fields, folder, reporter)
+        complete_scripted(asked, beside, fields, folder, reporter, executor)
     except FieldliftError as error:
         reporter.say(f"Warning: the run of {asked.model} failed, so the report goes without it. {error}")

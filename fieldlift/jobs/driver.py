@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
 
-from fieldlift.analysis.files import clear_report
 from fieldlift.config.config import Config
 from fieldlift.envs.simulators.guard import Move, Stuck
 from fieldlift.errors import CommonFaults
@@ -118,7 +117,6 @@ class RunDriver:
         folder, manifest, executor = self._folder, self._manifest, self._executor
         seeds = list(dict.fromkeys(id.seed for id in self._behind(streams, tasks)))
         self._announce()
-        clear_report(folder)
         shares = [seeds[number :: executor.workers] for number in range(min(executor.workers, len(seeds)))]
         launches: dict[int, Launch] = {}
 

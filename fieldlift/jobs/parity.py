@@ -14,7 +14,6 @@ from fieldlift.errors import InputError, ParityNotMet
 from fieldlift.executors.local import LOCAL, Executor
 from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.field.arms.kinds import PLUGIN
-from fieldlift.jobs.driver import RunDriver
 from fieldlift.jobs.progress import ProgressReporter
 from fieldlift.models.registry import backend_for
 from fieldlift.parity.check import Recorded, pack, pack_calls, replay_streams
@@ -146,23 +145,28 @@ class ParityCheck:
                 if scoring:
                     self._save(checks, {arm: self._of_arm(arm, streams)})
 
-    def early(self, driver: RunDriver) -> None:
-        """Check the first tasks, so that hours of work don't end in a failure. The run keeps those tasks."""
-        config, manifest = self._config, self._manifest
-        long = config.checkable and driver.tasks_left >= LONG_RUN
+    def early_tasks(self, tasks_left: int) -> int:
+        """Return how many tasks to play before an early check, or 0 if none is due."""
+        config = self._config
+        long = config.checkable and tasks_left >= LONG_RUN
         wanted = long if config.early_parity is None else config.early_parity
-        if not (wanted and driver.tasks_left and config.tasks > EARLY_TASKS):
-            return
+        due = wanted and tasks_left and config.tasks > EARLY_TASKS and self._not_passed_yet()
+        return EARLY_TASKS if due else 0
+
+    def _not_passed_yet(self) -> list[Arm]:
+        status = parity_status(self._folder, self._manifest, seeds=self._config.seeds[:1])
+        checked = status.parity.arms.keys() if status.parity else set()
+        passed = {*(checked - status.unmet.keys()), *self._manifest.passed_early}
+        return [arm for arm in self._config.arms if arm not in passed]
+
+    def early(self, tasks: int) -> None:
+        """Check the first tasks, so that hours of work don't end in a failure. The run keeps those tasks."""
+        config = self._config
+        manifest = self._manifest
         status = parity_status(self._folder, manifest, seeds=config.seeds[:1])
         before = dict(status.parity.arms) if status.parity else {}
-        passed = {*(before.keys() - status.unmet.keys()), *manifest.passed_early}
-        if not (arms := [arm for arm in config.arms if arm not in passed]):
-            return
-        self._reporter.say(
-            f"First, a short parity check on {EARLY_TASKS} tasks (--no-early-parity skips it)."
-        )
-        driver.run_until(EARLY_TASKS)
-        sizes = {arm: len(config.tasks_of(StreamId(arm, config.seeds[0]), EARLY_TASKS)) for arm in arms}
+        arms = self._not_passed_yet()
+        sizes = {arm: len(config.tasks_of(StreamId(arm, config.seeds[0]), tasks)) for arm in arms}
         if not (arms := [arm for arm in arms if sizes[arm]]):  # A control's sample may begin later.
             return
         results = self._replay(

@@ -13,13 +13,13 @@ from fieldlift.config.catalogue import settings_that_name
 from fieldlift.config.config import Config
 from fieldlift.config.loading import build_config, merged, split_typed
 from fieldlift.config.memory_settings import parse_names
-from fieldlift.config.model_settings import EXPERT, SCRIPTED, SERVER_SETTINGS
+from fieldlift.config.model_settings import EXPERT, SCRIPTED, SERVER_SETTINGS, ModelSettings
 from fieldlift.errors import InputError
 from fieldlift.executors.local import LOCAL, Executor
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import CURATED, GIVEN, parse_arm
 from fieldlift.field.arms.kinds import STARTING
-from fieldlift.jobs.complete import complete, plan
+from fieldlift.jobs.complete import complete, complete_scripted, plan
 from fieldlift.jobs.export import fields_of
 from fieldlift.jobs.progress import ProgressReporter
 from fieldlift.jobs.report.transfer import write_transfer_report
@@ -126,11 +126,13 @@ def transfer(
         written = {name: fields_of(writer_run(folder, name), str(writer_arm)) for name in models}
 
         config = writer_run(folder, layout.writers[0]).manifest().config
-        from_command = {"plugins", "secrets", *settings_that_name("a folder of code")}
-        config = config.model_copy(update=reader.model_dump(include=from_command))
+        from_command = {"plugins", "secrets", "trust_remote_code", *settings_that_name("a folder of code")}
+        config = config.model_copy(
+            update=reader.model_dump(include=from_command) | _role_secrets(config, reader)
+        )
         reporter.say("Writer: the scripted agent")
         scripted = writer_run(folder, SCRIPTED_WRITER)
-        complete(_scripted_writer(config), {}, scripted, reporter)
+        complete_scripted(_scripted_writer(config), config, {}, scripted, reporter, executor)
 
         fields = lay_out(layout, config, written, fields_of(scripted), sweep, request.draws)
         for note in layout.notes:
@@ -145,6 +147,14 @@ def transfer(
         # This is saved last, so that a command that fails part-way leaves the earlier report valid.
         layout.save(folder)
     return write_transfer_report(folder, allow_unverified)
+
+
+def _role_secrets(saved: Config, asked: Config) -> dict[str, ModelSettings]:
+    """Return a saved run's tables with the secrets that only the command has."""
+    return {
+        role: model.model_copy(update={"secrets": asked.model_for(role).secrets})
+        for role, model in saved.separate_models.items()
+    }
 
 
 def _scripted_writer(config: Config) -> Config:

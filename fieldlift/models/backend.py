@@ -83,8 +83,8 @@ class Backend:
         return TokenModel(encoder, self._engine(tokenizer), self.config.prompt_cache)
 
     def _engine(self, tokenizer: Tokenizer) -> Engine:
-        # Beside a separate writer, an engine has only part of the memory.
-        if self.config.scripted or self.config.served or self.config.writer:
+        # Beside another role's model, an engine has only part of the memory.
+        if not self.config.local or self.config.separate_models:
             return self.load_engine(tokenizer)
         find_hardware(self.config.device)  # Later jobs need to know how much memory was free without it.
         key = self.engine_key(), tokenizer.stop_ids

@@ -11,7 +11,7 @@ from fieldlift.models.base import Generated, GenerationRequest, Query, Tokenizer
 from fieldlift.models.thoughts import after_thought
 from fieldlift.models.tools.reading import uses_tools
 from fieldlift.models.trie import ActionTrie, SameTokens
-from fieldlift.records import Call, Message, Prompt, Request, Tokens, Tool, ToolCall
+from fieldlift.records import ACTOR, WRITER, Call, Message, Prompt, Request, Tokens, Tool, ToolCall
 
 # Text is split at this marker, and the pieces are encoded separately. No valid text has a lone surrogate.
 CUT = "\ud800"
@@ -82,7 +82,7 @@ class Encoder:
             encoded = Encoded(request, encoded.text, ids, trie)
         if encoded.needed <= self._context:
             return encoded
-        whose = "the memory writer's" if request.role == "writer" else "the"
+        whose = {ACTOR: "the", WRITER: "the memory writer's"}.get(request.role, f"the {request.role}'s")
         need = f"{whose} prompt and its reply need {encoded.needed} tokens"
         return replace(encoded, fault=f"{need}, but the context holds {self._context}")
 

@@ -11,7 +11,7 @@ from fieldlift.models.base import Engine, Generated, GenerationRequest, Query, U
 from fieldlift.models.batch_cache import BatchCache
 from fieldlift.models.encoding import Encoded, Encoder
 from fieldlift.models.speed import Speed
-from fieldlift.records import Call, Request
+from fieldlift.records import ACTOR, Call, Request
 
 
 class Model(Protocol):
@@ -22,11 +22,17 @@ class Model(Protocol):
         """A prompt that can never be answered gets a call with a `fault`. Any other failure is raised."""
 
 
-def by_role(requests: Sequence[Request], actor: Model, written: Callable[[], Iterable[Call]]) -> list[Call]:
-    """Merge the actor's answers with those of a separate memory writer, in the order of the requests."""
-    acted = iter(actor.answer([request for request in requests if request.role == "actor"]))
-    others = iter(written())
-    return [next(acted if request.role == "actor" else others) for request in requests]
+# A player answers a batch too. If it works in another process, it may yield its calls later.
+Player = Callable[[Sequence[Request]], Iterable[Call]]
+
+
+def by_role(requests: Sequence[Request], players: Mapping[str, Player]) -> list[Call]:
+    """Give each player in turn one batch, for all of its roles. The calls keep the requests' order."""
+    batches: dict[Player, list[Request]] = {player: [] for player in players.values()}
+    for request in requests:
+        batches[players[request.role]].append(request)
+    answers = {player: iter(player(batch)) for player, batch in batches.items() if batch}
+    return [next(answers[players[request.role]]) for request in requests]
 
 
 class TokenModel:
@@ -42,7 +48,7 @@ class TokenModel:
         askable = [each for each in encoded if not each.fault]
         scored = iter(self._choose([each for each in askable if each.request.choices]))
         written = iter(self._write([each for each in askable if not each.request.choices]))
-        self.speed.decisions += sum(request.role == "actor" for request in requests)
+        self.speed.decisions += sum(request.role == ACTOR for request in requests)
         self.speed.tokens_reused = self._engine.tokens_reused
         answered = (next(scored if each.request.choices else written) for each in askable)
         return [each.call() if each.fault else next(answered) for each in encoded]

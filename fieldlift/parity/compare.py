@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from fieldlift.config.config import Config
+from fieldlift.config.roles import ENVIRONMENT_ROLES
 from fieldlift.errors import FieldliftError
 from fieldlift.models.base import Query, Reference
 from fieldlift.models.encoding import Encoded, Encoder
@@ -13,7 +14,7 @@ from fieldlift.models.server.chat import as_sent
 from fieldlift.parity.direction import Scored
 from fieldlift.parity.tolerance import Tolerance
 from fieldlift.parity.verdict import Difference, StreamCheck
-from fieldlift.records import Call, Request
+from fieldlift.records import ACTOR, WRITER, Call, Request
 from fieldlift.runner.draw import draw, lead
 
 REPEATED = 1e-4  # Two scores from the reference count as the same within this, which allows for float32.
@@ -54,13 +55,14 @@ class Comparer:
 
     def compare(self, request: Request, recorded: Call, scoring: bool) -> Scored | None:
         """Check the call against its request, and with `scoring` against the reference too."""
-        acting, step, check = request.role == "actor", request.step, self.check
+        acting, step, check = request.role == ACTOR, request.step, self.check
         scorer = self._scorer if scoring else None
-        if not acting and recorded.role == "writer" and recorded.seed != request.seed:
+        whose = "the prompt" if acting else f"the {request.role}'s prompt"
+        if not acting and recorded.role == request.role and recorded.seed != request.seed:
             # A bridge draws its seeds from the messages, so a changed prompt is the likely cause.
             texts = [message.content for message in request.prompt.messages]
             if not all(text in recorded.prompt for text in texts):
-                raise Diverged("the writer's prompt", recorded.prompt, as_sent(request.prompt), step)
+                raise Diverged(whose, recorded.prompt, as_sent(request.prompt), step)
         for name in ("seed", "step", "role"):
             expect(f"the request's {name}", getattr(recorded, name), getattr(request, name), step)
         if recorded.fault:
@@ -68,10 +70,10 @@ class Comparer:
             return None
         if scorer:
             check.decisions += acting
-            check.writer_calls += not acting
+            check.writer_calls += request.role == WRITER
+            check.role_calls += request.role in ENVIRONMENT_ROLES
         if self._only_text_is_known(request):
-            what = "the prompt" if acting else "the writer's prompt"
-            expect(what, recorded.prompt, self._as_sent(request), step)
+            expect(whose, recorded.prompt, self._as_sent(request), step)
             return None
         encoded = (scorer.encoder if scorer else self._encoder).encode(request)
         self._check_form(encoded, recorded)
@@ -87,8 +89,7 @@ class Comparer:
 
     def _only_text_is_known(self, request: Request) -> bool:
         """Whether another tokenizer read this prompt."""
-        by_own_writer = self._config.writer is not None and request.role == "writer"
-        return by_own_writer or self._config.server_api == "chat"
+        return request.role in self._config.separate_models or self._config.server_api == "chat"
 
     def _as_sent(self, request: Request) -> str:
         return as_sent(request.prompt, self._config.tool_format)
@@ -188,8 +189,9 @@ class Comparer:
                     raise Diverged(f"the greedy choice of {what}", *sides, request.step)
                 self._tie(request, *sides)
         self.check.draws += len(tokens)
-        self.check.generated_tokens += len(tokens) * (request.role == "actor")
-        self.check.writer_tokens_scored += len(tokens) * (request.role == "writer")
+        self.check.generated_tokens += len(tokens) * (request.role == ACTOR)
+        self.check.writer_tokens_scored += len(tokens) * (request.role == WRITER)
+        self.check.role_tokens_scored += len(tokens) * (request.role in ENVIRONMENT_ROLES)
 
     def _tie(self, request: Request, run: str, reference: str) -> None:
         tie = Difference(

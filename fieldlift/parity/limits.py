@@ -32,7 +32,7 @@ def judge(
         limits = (MEAN_GAP, NEAR_TIES, GAP_DIRECTION, TIE_DIRECTION)
         failures = [failure for failure in check.failures if failure.what not in limits]
         unconfirmed = doubted and check.tasks_scored < check.tasks_in_arm
-        same = not (check.near_ties or check.generated_tokens or check.writer_calls or unconfirmed)
+        same = not (check.near_ties or check.has_generated_text or unconfirmed)
         if not failures:
             if check.mean_logprob_gap > tolerance.mean_gap:
                 failures.append(_over(MEAN_GAP, f"{check.mean_logprob_gap:.4g}", tolerance.mean_gap))

@@ -73,12 +73,11 @@ def _summary(check: ArmCheck, parity: Parity) -> str:
     if check.generated_tokens:
         matched = f"{check.decisions:,} replies replayed, and their {check.generated_tokens:,} tokens scored"
     if check.writer_calls:
-        scored = (
-            f"their {check.writer_tokens_scored:,} tokens scored"
-            if check.writer_tokens_scored
-            else "not scored, because another model wrote them"
-        )
+        scored = _scored(check.writer_tokens_scored, "their {:,} tokens scored")
         matched += f"; {check.writer_calls:,} written replies replayed, and {scored}"
+    if check.role_calls:
+        scored = _scored(check.role_tokens_scored, "the {:,} tokens that the run's own model wrote scored")
+        matched += f"; {check.role_calls:,} replies of a user or a judge replayed, and {scored}"
     covered = f"on seed {check.seed}, {check.tasks_checked:,} of the arm's {check.tasks_in_arm:,} tasks"
     if check.logs:
         covered = (
@@ -89,6 +88,10 @@ def _summary(check: ArmCheck, parity: Parity) -> str:
         f"{check.verdict} {covered}; {matched}; score gap {check.max_logprob_gap:.2g} at most (limit "
         f"{parity.tolerance.max_gap:g}), {check.mean_logprob_gap:.2g} on average"
     )
+
+
+def _scored(tokens: int, wording: str) -> str:
+    return wording.format(tokens) if tokens else "not scored, because another model wrote them"
 
 
 def side_by_side(arm: str, seed: int | None, difference: Difference) -> str:

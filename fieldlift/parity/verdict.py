@@ -39,6 +39,8 @@ class Findings(BaseModel):
     generated_tokens: int = 0
     writer_calls: int = 0
     writer_tokens_scored: int = 0
+    role_calls: int = 0  # to a simulated user or a judge
+    role_tokens_scored: int = 0
     draws: int = 0  # of an action or a token
     gaps: int = 0
     max_logprob_gap: float = 0.0
@@ -57,6 +59,10 @@ class Findings(BaseModel):
     reference_decisions: int = 0  # those with a prompt that the reference had not already scored
     reference_seconds: float = 0.0
     reference_machine: dict[str, str] = {}
+
+    @property
+    def has_generated_text(self) -> bool:
+        return bool(self.generated_tokens or self.writer_calls or self.role_calls)
 
 
 class StreamCheck(Findings):

@@ -136,7 +136,7 @@ class ChatProbe:
             found = f"With {enough}, it {'still did not answer' if reply.cut_off else 'answered'}. "
             raise InputError(
                 f"The server spent all {limit} tokens on reasoning. {found if enough > limit else ''}Raise "
-                f"--max-new-tokens (for a writer, --writer-tokens), or {TURN_OFF}."
+                f"--max-new-tokens (for another role, such as the writer, --writer-tokens), or {TURN_OFF}."
             )
         resolved.pick(max_new_tokens=enough)
         resolved.pick_defaults(context=resolved.config.context + enough)

@@ -122,6 +122,6 @@ def _pick_dtype_and_context(resolved: Resolved, shape: Shape, hardware: Hardware
             "use a GPU that supports it; otherwise give a new --out."
         )
     if shape.context and config.context > shape.context:
-        if not resolved.unset("context"):
+        if not resolved.may_change("context"):
             raise InputError(f"{config.model} accepts at most {shape.context} tokens. Lower --context.")
         resolved.pick(context=shape.context)

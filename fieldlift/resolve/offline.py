@@ -99,7 +99,7 @@ def _pin_local_tokenizer(resolved: Resolved) -> bool:
             raise
         return False
     most = shape_of(resolved.config).context
-    if most and resolved.unset("context"):
+    if most and resolved.may_change("context"):
         resolved.pick(context=min(most, config.context))
     return True
 

@@ -16,7 +16,7 @@ from fieldlift.resolve.donors import check_donors
 from fieldlift.resolve.embedder import resolve_embedder
 from fieldlift.resolve.model import resolve_model
 from fieldlift.resolve.resolved import Resolved
-from fieldlift.resolve.roles import resolve_own_constraints, resolve_roles
+from fieldlift.resolve.roles import check_roles, resolve_own_roles, resolve_separate_models
 from fieldlift.resolve.simulators import fit_window
 from fieldlift.version import __version__
 
@@ -52,17 +52,18 @@ STEPS: tuple[Step, ...] = (
     _read_files,
     inputs.pin_plugins,
     _take_environment_choices,
+    check_roles,
     inputs.note_omitted_controls,
     inputs.fit_tasks,
     check_donors,
     fit_window,
     resolve_prompt,
-    resolve_roles,
+    resolve_separate_models,
     resolve_model,
     inputs.record_plugin,
     inputs.fit_slots,
     resolve_limits,
-    resolve_own_constraints,
+    resolve_own_roles,
     resolve_embedder,
     check_context,
     _render_first_prompt,
@@ -72,7 +73,6 @@ OFFLINE: Mapping[Step, Step] = {
     _describe_machine: offline.skip,
     fit_window: offline.skip,
     resolve_model: offline.assume_model,
-    resolve_own_constraints: offline.skip,
     resolve_embedder: offline.pin_embedder_of_libraries,
     check_context: offline.size_full_history,
 }

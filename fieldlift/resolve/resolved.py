@@ -12,7 +12,7 @@ from fieldlift.field.arms.arm import Arm
 from fieldlift.models.base import Tokenizer
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.scripted import WordTokenizer
-from fieldlift.records import Recall, Request
+from fieldlift.records import ACTOR, Recall, Request
 from fieldlift.runner.agent import Agent
 
 
@@ -29,20 +29,21 @@ class Resolved:
     given_notes: list[str] = field(default_factory=list)  # the longest in the fields that arms start from
     first_prompt: str = ""
     open_ended: bool = False  # whether the environment declares no actions, so that chance is unknown
-    share: float = 1.0  # this model's share of the free memory, if an actor and a writer divide it
+    share: float = 1.0  # this model's share of the free memory, if several divide it
     earlier_seeds: Sequence[int] = ()  # These two are what the run's folder already holds.
     earlier_arms: Sequence[Arm] = ()
     finished: Collection[Arm] = ()  # arms with nothing left to do, whose code need not be at hand
+    all_played: bool = False  # the folder already has every task that the command asks for
     # By role, for the models that are resolved so far. They don't leave the process that loaded them.
     tokenizers: dict[str, Tokenizer] = field(default_factory=dict)
 
     @property
     def tokenizer(self) -> Tokenizer:
-        return self.tokenizers["actor"]
+        return self.tokenizers[ACTOR]
 
     @tokenizer.setter
     def tokenizer(self, tokenizer: Tokenizer) -> None:
-        self.tokenizers["actor"] = tokenizer
+        self.tokenizers[ACTOR] = tokenizer
 
     @property
     def active_arms(self) -> list[Arm]:
@@ -61,6 +62,10 @@ class Resolved:
 
     def unset(self, name: str) -> bool:
         return name not in self.config.model_fields_set or getattr(self.config, name) == "auto"
+
+    def may_change(self, name: str) -> bool:
+        """Whether the value is a default or an earlier step's choice, and not the user's."""
+        return self.unset(name) or name in self.picked
 
     @contextmanager
     def tolerating(self) -> Iterator[None]:

@@ -12,10 +12,10 @@ from fieldlift.envs.simulators.managed import close_environments
 from fieldlift.field.arms.arm import StreamId
 from fieldlift.field.bridge.memory import close_bridges
 from fieldlift.models.base import Tokenizer
+from fieldlift.models.cast import open_model
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.model import Model
 from fieldlift.models.registry import load_tokenizer
-from fieldlift.models.separate_writer import open_model
 from fieldlift.models.speed import Speed
 from fieldlift.plugins import files_read
 from fieldlift.records import Episode, EpisodeResult

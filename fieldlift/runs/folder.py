@@ -208,6 +208,13 @@ class RunFolder:
         config = id.arm.source and (self._config or self.manifest().config)
         return config.tasks_of(id) if config and config.is_sampled(id.arm) else None
 
+    def has_played(self, config: Config) -> bool:
+        """Whether both logs of each of the config's streams have all their tasks."""
+        return all(
+            min(self.episode_log(id).count(), self.call_log(id).count()) >= len(config.tasks_of(id))
+            for id in config.streams
+        )
+
     def episodes(self, id: StreamId) -> Iterator[Episode]:
         """Yield a stream's episodes, and check that their memory events are consistent."""
         log, field = self.episode_log(id), Field()

@@ -115,8 +115,10 @@ class Manifest(BaseModel):
             earlier = self.config.separate_models.get(role)
             if earlier and earlier.model == model.model:
                 not_kept = {*model.model_fields_set, *FROM_THE_COMMAND, "device"}
-                # A user's or a judge's are kept as ROLE_temperature and ROLE_tokens, which flags may change.
-                not_kept.update(SAMPLING if role in ENVIRONMENT_ROLES else ())
+                if role in ENVIRONMENT_ROLES:
+                    not_kept.update(SAMPLING)  # They are kept as ROLE_temperature and ROLE_tokens.
+                    if "context" in given and asked.context > earlier.context:
+                        not_kept.add("context")  # Its context grows with the agent's.
                 choices[role] = earlier.model_dump(exclude=not_kept)
         return choices
 

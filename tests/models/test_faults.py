@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from fieldlift.config.config import Config
+from fieldlift.models.cast import open_model
 from fieldlift.models.registry import load_model, load_tokenizer
-from fieldlift.models.separate_writer import open_model
 from fieldlift.models.server.failures import PromptCut
 from fieldlift.records import Prompt, Request
 from tests.helpers import SMOL
@@ -33,7 +33,7 @@ def token_server(mock):
 
 
 def saying(request, text):
-    return replace(request, prompt=replace(request.prompt, user=text))
+    return replace(request, prompt=request.prompt.with_text(-1, text))
 
 
 def check_long_prompts(model, requests):

@@ -170,8 +170,9 @@ def _launch_notes(manifest: Manifest) -> list[str]:
         notes[-1] += (
             f" That includes rounding to {config.dtype}, whose error is {error} of the adapter's update."
         )
-    for what, model in (("Each request", config), ("Each request to the writer", config.writer)):
-        if model and model.request:
+    to_others = {f"Each request to the {role}": model for role, model in config.separate_models.items()}
+    for what, model in {"Each request": config, **to_others}.items():
+        if model.request:
             request = json.dumps(model.request)
             notes.append(f"{what} set these fields (null omits a field): {request}.")
     if config.server_api == "chat":

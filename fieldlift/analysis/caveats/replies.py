@@ -49,8 +49,9 @@ def list_causes(results: Results, arms: Iterable[Arm]) -> str:
 
 def reply_notes(manifest: Manifest, results: Results) -> Iterator[str]:
     config = manifest.config
-    for server, model in (("The server", config), ("The writer's server", config.writer)):
-        yield from describe_dropped(model, server) if model else []
+    yield from describe_dropped(config, "The server")
+    for role, model in config.separate_models.items():
+        yield from describe_dropped(model, f"The {role}'s server")
     if any((long := {name: int(arm.over_limit.sum()) for name, arm in results.arms.items()}).values()):
         yield f"The server did not keep to the token limit. Longer replies were used whole: {_by_arm(long)}."
 

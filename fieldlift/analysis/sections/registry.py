@@ -29,6 +29,7 @@ SECTIONS = [
     "fieldlift.analysis.sections.leaderboard:Metering",
     "fieldlift.analysis.sections.leaderboard:Versions",
     "fieldlift.analysis.sections.leaderboard:Condensers",
+    "fieldlift.analysis.sections.roles:Roles",
     "fieldlift.analysis.sections.drift:Change",
     "fieldlift.analysis.sections.drift:Drift",
     "fieldlift.analysis.sections.contexts:Contexts",

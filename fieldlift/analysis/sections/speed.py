@@ -17,7 +17,7 @@ class Throughput(Section[dict[str, float]]):
             speed["exact_seconds"] = total.exact_seconds
         checks = list(self.run.status.parity.arms.values()) if self.run.status.parity else []
         # The reference scores generated text in one pass instead of generating it, so its time is no guide.
-        if checks and not any(c.verdict == "failed" or c.generated_tokens or c.writer_calls for c in checks):
+        if checks and not any(c.verdict == "failed" or c.has_generated_text for c in checks):
             seconds = sum(check.reference_seconds for check in checks)
             # A prompt that the reference had already scored took no time, so it is left out.
             if decisions := sum(c.reference_decisions if c.logs else c.decisions for c in checks):

@@ -11,6 +11,7 @@ from fieldlift.analysis.loading import Run
 from fieldlift.analysis.report import warnings_on
 from fieldlift.analysis.sections.ablations import Ablations
 from fieldlift.analysis.sections.main_results import MainResults
+from fieldlift.analysis.sections.roles import Roles
 from fieldlift.analysis.stats.contrast import Contrast, contrasts
 from fieldlift.analysis.stats.lift import Lift
 from fieldlift.analysis.stats.verdict import LiftVerdict
@@ -55,6 +56,7 @@ class CellResults:
     comparisons: list[Comparison] = field(default_factory=list)
     stamps: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    roles: list[str] = field(default_factory=list)  # those that its environment asked
     notes: list[str] = field(default_factory=list)
     has_written_memories: bool = False
 
@@ -67,6 +69,7 @@ class CellResults:
         self.looks = results.looks if has_waves(run.manifest, results) else ()
         self.stamps = stamps_for(run.manifest, results, run.status)
         self.warnings = warnings_on(run)
+        self.roles = list(Roles.of(run).usage)
         self.notes = notes_on(run)
         self.has_written_memories = any(arm.writer_calls.any() for arm in results.arms.values())
         self.lifts = list(results.lifts.values())

@@ -7,11 +7,13 @@ from fieldlift.analysis.caveats import describe_tasks
 from fieldlift.analysis.stats.estimate import FEW_TASKS
 from fieldlift.analysis.study.cells import CellResults, listed, scopes
 from fieldlift.config.model_settings import ModelSettings
+from fieldlift.config.roles import ROLES
 from fieldlift.config.study import short_label
 from fieldlift.data.tables.cells import pluralize
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import StreamId
 from fieldlift.models.checkpoints.weights import on_hub
+from fieldlift.records import WRITER
 from fieldlift.runs.manifest import Manifest
 
 ENGINES = {"vllm": ("vLLM", "vllm"), "hf": ("Hugging Face Transformers", "transformers")}  # name, package
@@ -50,6 +52,7 @@ def methods_paragraph(cells: Sequence[CellResults], values: Sequence[Mapping[str
         *sentences(lambda _, manifest: _arms(manifest)),
         *sentences(lambda _, manifest: STARTING_FIELD if manifest.fields else ""),
         *sentences(lambda cell, manifest: _writer(manifest) if cell.has_written_memories else ""),
+        *sentences(_roles),
         *sentences(lambda _, manifest: _decoding(manifest)),
         *sentences(_size),
         *sentences(lambda cell, _: _tasks_left_out(cell)),
@@ -137,9 +140,18 @@ def _arms(manifest: Manifest) -> str:
 
 
 def _writer(manifest: Manifest) -> str:
-    config = manifest.config
-    writer = _model(config.writer, []) if config.writer else "the agent's own model"
-    return f"the memories were written by {writer}"
+    return f"the memories were written by {_model_in_role(manifest, WRITER)}"
+
+
+def _roles(cell: CellResults, manifest: Manifest) -> str:
+    return " and ".join(
+        f"the {ROLES[role].title} was {_model_in_role(manifest, role)}" for role in cell.roles
+    )
+
+
+def _model_in_role(manifest: Manifest, role: str) -> str:
+    separate = manifest.config.separate_models.get(role)
+    return _model(separate, []) if separate else "the agent's own model"
 
 
 def _decoding(manifest: Manifest) -> str:

@@ -6,6 +6,7 @@ from functools import partial
 
 from fieldlift.analysis.document import Block, Bullets, Document, Links, Report, ReportTable
 from fieldlift.analysis.provenance import parity_of_each, setup_of_each
+from fieldlift.analysis.roles import mixed_role_models
 from fieldlift.analysis.sections.base import Row
 from fieldlift.analysis.stats.contrast import holm
 from fieldlift.analysis.stats.gaps import ALPHA
@@ -106,7 +107,9 @@ class _Study:
     def warnings(self) -> list[str]:
         # A parity error ends with its reason, after the details of each difference.
         errors = [[cell.error.split("\n\n")[-1]] if cell.error else [] for cell in self.cells]
-        return _scoped(scopes(errors, self.values) | scopes([c.warnings for c in self.cells], self.values))
+        of_cells = scopes(errors, self.values) | scopes([cell.warnings for cell in self.cells], self.values)
+        asked = [(cell.manifest.config, cell.roles) for cell in self.cells if cell.manifest]
+        return [*_scoped(of_cells), *mixed_role_models(asked)]
 
     def cell_data(self, number: int) -> Row:
         cell = self.cells[number]

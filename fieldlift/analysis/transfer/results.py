@@ -10,6 +10,7 @@ from fieldlift.analysis.caveats.left_out import left_out_notes, left_out_stamps
 from fieldlift.analysis.caveats.replies import reply_notes, reply_stamps
 from fieldlift.analysis.loading import load_results
 from fieldlift.analysis.rates import success_rate
+from fieldlift.analysis.roles import mixed_role_models, role_usage
 from fieldlift.analysis.sections.base import Row
 from fieldlift.analysis.stats.lift import Lift, lift
 from fieldlift.analysis.stats.results import Results
@@ -56,6 +57,8 @@ def transfer_results(folder: RunFolder, plan: TransferPlan, statuses: Mapping[st
         ]
         notes += [f"For {role}: {note}" for note in own]
         warnings += [f"For {role}: {warning}" for warning in manifest.warnings]
+    configs = {run: run.manifest().config for run, _ in runs.values()}
+    warnings += mixed_role_models((own, role_usage(run, own)) for run, own in configs.items())
     cells = [cell for name, found in results.items() for cell in _cells(name, found, plan)]
     warnings += [f"For {n}, {text}" for n in results for text in caveats.baseline_advice(config, results[n])]
     for cell in (cell for cell in cells if cell["against_scripted"] and cell["reader"] == plan.readers[0]):

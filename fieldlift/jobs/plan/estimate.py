@@ -81,6 +81,7 @@ def estimate(resolved: Resolved, fields: Fields, shared: Shared) -> dict[str, An
         "like": earlier and str(earlier.path),
         "assumptions": [
             *_about_the_model(config, behaviour, known, shared.given, earlier),
+            *_about_the_roles(main),
             *_about_time_and_cost(config, known, shared.given, earlier),
             *_about_the_lift(config, design, shared.comparisons, lift),
             *_about_the_controls(config, gap),
@@ -158,6 +159,8 @@ def _figures(usage: r.Usage, known: Known, other_bytes: float) -> dict[str, floa
         "writer_calls": round(usage[r.WRITER_CALLS]),
         "tokens": round(usage[r.TOKENS]),
         "generated_tokens": round(usage[r.GENERATED]),
+        "role_calls": round(usage[r.ROLE_CALLS]),
+        "role_tokens": round(usage[r.ROLE_TOKENS]),
         "disk_bytes": round(usage[r.BYTES] + other_bytes),
         "seconds": seconds,
         "cost": sum(costs) if costs and not np.isnan(costs).any() else None,
@@ -208,6 +211,15 @@ def _about_the_model(
     )
 
 
+def _about_the_roles(main: r.Rehearsal) -> Iterator[str]:
+    if main.total("usual")[r.ROLE_CALLS]:
+        yield (
+            "A simulated user's or a judge's calls and tokens are counted apart. They are in the cost of "
+            "tokens, but not in the time. Their replies were placeholders, so a real conversation may have "
+            "more turns or fewer. A scripted agent's run for comparison asks them too."
+        )
+
+
 def _about_time_and_cost(
     config: Config, known: Known, given: Known, earlier: EarlierRun | None
 ) -> Iterator[str]:
@@ -218,7 +230,7 @@ def _about_time_and_cost(
             "model, checking parity and writing the report."
         )
     if known.input_price is not None:
-        models = " of both models" if config.writer else ""
+        models = " of every model" if config.separate_models else ""
         yield (
             f"A million tokens{models} cost {known.input_price:g} to read and {known.output_price:g} to "
             "generate. A request that several arms share is paid for once. Retries and a provider's "

@@ -18,7 +18,8 @@ from fieldlift.jobs.run import with_field
 from fieldlift.resolve.pipeline import resolve_offline
 from fieldlift.runs.starting_fields import Fields, check_fields
 
-ADDED_UP = ("calls", "writer_calls", "tokens", "generated_tokens", "disk_bytes", "seconds", "cost")
+COUNTS = ("calls", "writer_calls", "tokens", "generated_tokens", "role_calls", "role_tokens")
+ADDED_UP = (*COUNTS, "disk_bytes", "seconds", "cost")
 FULL_EFFORT_CELLS = 4
 
 Plan = dict[str, Any]  # what --json prints

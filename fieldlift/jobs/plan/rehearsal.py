@@ -10,16 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fieldlift.config.config import Config
-from fieldlift.config.model_settings import ModelSettings
+from fieldlift.config.roles import ROLES
 from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.field.bridge.memory import close_bridges
 from fieldlift.field.matching import TOLERANCE
 from fieldlift.jobs.plan.stand_in import Behaviour, Director, StandIn
-from fieldlift.models.base import Tokenizer
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.model import Model, TokenModel, by_role
 from fieldlift.models.scripted import ScriptedEngine
-from fieldlift.records import Call, EpisodeResult, Request
+from fieldlift.records import ACTOR, Call, EpisodeResult, Request
 from fieldlift.resolve.resolved import Resolved
 from fieldlift.runner.scheduler import rounds
 from fieldlift.runner.worker import Start, build_streams
@@ -28,6 +27,7 @@ from fieldlift.runs.starting_fields import Fields
 
 # The columns of a Usage. "Sent" leaves out a request that another arm has made, since the cache answers it.
 CALLS, WRITER_CALLS, TOKENS, GENERATED, SENT_PROMPT, SENT_GENERATED, BYTES = range(7)
+ROLE_CALLS, ROLE_TOKENS = 7, 8  # of a simulated user or a judge. CALLS and TOKENS leave them out.
 Usage = NDArray[np.float64]
 
 # A rehearsal's size is set in units of work, and not in seconds, so that its result is repeatable.
@@ -71,24 +71,27 @@ class _Task:
 
 
 class _Cast:
-    """The agent's model and the writer's. A scripted one plays itself."""
+    """A stand-in for the model of each role. A scripted one plays itself."""
 
     def __init__(self, resolved: Resolved, behaviour: Behaviour) -> None:
-        def model(settings: ModelSettings, tokenizer: Tokenizer) -> Model:
-            if not settings.scripted:
-                return StandIn(settings, tokenizer, behaviour)
-            engine = ScriptedEngine(settings.model.partition(":")[2], tokenizer)
-            return TokenModel(Encoder(tokenizer, 2**63), engine, resolved.config.prompt_cache)
+        own = self._model(resolved, ACTOR, behaviour)
+        self.speed = own.speed
+        self.facts = own.facts
+        self._players = dict.fromkeys([ACTOR, *ROLES], own.answer)
+        for role in resolved.config.separate_models:
+            self._players[role] = self._model(resolved, role, behaviour).answer
 
-        self._actor = model(resolved.config, resolved.tokenizer)
-        self._writer = model(
-            resolved.config.writer or resolved.config, resolved.tokenizers.get("writer", resolved.tokenizer)
-        )
-        self.speed, self.facts = self._actor.speed, self._actor.facts
+    @staticmethod
+    def _model(resolved: Resolved, role: str, behaviour: Behaviour) -> Model:
+        settings = resolved.config.model_for(role)
+        tokenizer = resolved.tokenizers[role]
+        if not settings.scripted:
+            return StandIn(settings, tokenizer, behaviour)
+        engine = ScriptedEngine(settings.model.partition(":")[2], tokenizer)
+        return TokenModel(Encoder(tokenizer, 2**63), engine, resolved.config.prompt_cache)
 
     def answer(self, requests: Sequence[Request]) -> list[Call]:
-        writes = [request for request in requests if request.role == "writer"]
-        return by_role(requests, self._actor, lambda: self._writer.answer(writes))
+        return by_role(requests, self._players)
 
 
 def rehearse(resolved: Resolved, fields: Fields, behaviour: Behaviour, units: float) -> Rehearsal:
@@ -112,10 +115,8 @@ def rehearse(resolved: Resolved, fields: Fields, behaviour: Behaviour, units: fl
 def _play(
     resolved: Resolved, fields: Fields, behaviour: Behaviour, units: float
 ) -> dict[StreamId, list[_Task]]:
-    config, slow = (
-        _rehearsed(resolved.config),
-        resolved.config.environment(resolved.config.seeds[0]).slow_steps,
-    )
+    config = _rehearsed(resolved.config)
+    slow = config.environment(config.seeds[0]).slow_steps
     until = min(config.tasks, SLOW_TASKS) if slow else config.tasks
     affordable = 0 if slow else int(units / (UNITS_PER_TASK * config.tasks * len(config.arms)))
     seeds = config.seeds[: max(affordable, 1 + any(map(config.donor_of, config.streams[-1:])))]
@@ -132,7 +133,8 @@ def _play(
     for finished in rounds(streams, _Cast(resolved, behaviour)):
         for id, result in finished:
             played[id].append(task := _measure(result, asked if config.prompt_cache else set()))
-            units -= task.usage[CALLS] + task.usage[TOKENS] / TOKENS_PER_UNIT
+            units -= task.usage[CALLS] + task.usage[ROLE_CALLS]
+            units -= (task.usage[TOKENS] + task.usage[ROLE_TOKENS]) / TOKENS_PER_UNIT
         fewest = min(len(played[id]) for id in ids) if finished else 0
         if (units < 0 and fewest >= FEWEST_TASKS) or (fewest > 1 and time.monotonic() > deadline):
             break
@@ -159,16 +161,19 @@ def _measure(result: EpisodeResult, asked: set[tuple[int, str]]) -> _Task:
     episode, calls = result.episode, result.calls.calls
     sent = [call for call in calls if (call.seed, call.prompt_digest) not in asked]
     asked.update((call.seed, call.prompt_digest) for call in sent)
+    role_calls = sum(audit.calls for audit in episode.roles.values())
     usage = [
-        len(calls),
+        len(calls) - role_calls,
         episode.writer.calls,
         episode.prompt_tokens + episode.generated_tokens,
         episode.generated_tokens,
         sum(call.prompt_tokens for call in sent),
         sum(call.generated_tokens for call in sent),
         len(as_line(episode)) + len(as_line(result.calls)),
+        role_calls,
+        sum(audit.prompt_tokens + audit.generated_tokens for audit in episode.roles.values()),
     ]
-    longest = max((c.prompt_tokens + c.generated_tokens for c in calls if c.role == "actor"), default=0)
+    longest = max((c.prompt_tokens + c.generated_tokens for c in calls if c.role == ACTOR), default=0)
     return _Task(usage, episode.memory_tokens, episode.success, longest, episode.writer.unusable)
 
 
@@ -189,7 +194,7 @@ def _project(config: Config, arm: Arm, streams: Sequence[Sequence[_Task]]) -> Pr
     usual += per_slot_token * (later - np.mean(slots))
     whole = (
         config.scripted
-        and not (config.writer or left or config.is_sampled(arm) or config.is_semantic(arm))
+        and not (config.separate_models or left or config.is_sampled(arm) or config.is_semantic(arm))
         and len(streams) == seeds
     )
     error = 0 if whole else STANDARD_ERRORS * usages.std(axis=0) / len(recent) ** 0.5 * seeds * config.tasks

@@ -30,11 +30,14 @@ FIGURES: dict[str, tuple[str, Callable[[float], str], str]] = {
     "calls": ("calls", _rounded, ""),
     "tokens": ("tokens", _rounded, ""),
     "generated_tokens": ("  generated", _rounded, ""),
+    "role_calls": ("user and judge calls", _rounded, ""),
+    "role_tokens": ("user and judge tokens", _rounded, ""),
     "disk_bytes": ("disk", _in_units(MB=1e6, GB=1e9), ""),
     "seconds": ("time", _in_units(s=1, min=60, h=3600), "needs --like or --tokens-per-second"),
     "cost": ("cost", _rounded, "needs prices"),
     "detectable_lift_pp": ("detectable lift", "{:.1f} points".format, "see below"),
 }
+OF_ROLES = ("role_calls", "role_tokens")  # These are shown only if there are any.
 
 
 def as_text(plan: Plan) -> str:
@@ -49,11 +52,13 @@ def as_text(plan: Plan) -> str:
         if plan[key] is None
         else [name, shown(plan[key]), " to ".join(map(shown, plan[f"{key}_range"]))]
         for key, (name, shown, missing) in FIGURES.items()
+        if plan[key] or key not in OF_ROLES
     ]
     columns = [
         key
         for key in FIGURES
-        if key != "generated_tokens" and any(part.get(key) is not None for part in parts.values())
+        if key not in ("generated_tokens", *OF_ROLES)
+        and any(part.get(key) is not None for part in parts.values())
     ]
     rows = [
         [name, *("-" if part[key] is None else FIGURES[key][1](part[key]) for key in columns)]

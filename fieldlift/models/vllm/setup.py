@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fieldlift.config.config import Config
+from fieldlift.config.hosts import roles_on_own_engine
 from fieldlift.models.checkpoints.shape import is_recurrent
 from fieldlift.models.checkpoints.weights import on_hub
 from fieldlift.models.hardware import AMPERE, Hardware
@@ -41,7 +42,7 @@ def environment(config: Config, model: Any, hardware: Hardware) -> dict[str, str
 
 def prefills_whole(config: Config, device: str) -> bool:
     """On a CPU, vLLM fails on a seeded request if it prefills the prompt in chunks, as a finer cache does."""
-    return device == "cpu" and (config.decode == "generate" or (config.writes and not config.writer))
+    return device == "cpu" and (config.decode == "generate" or bool(roles_on_own_engine(config)))
 
 
 def arguments(config: Config, model: Any, hardware: Hardware, merged: Path | None = None) -> dict[str, Any]:

@@ -1,0 +1,137 @@
+"""A simulated user and a judge: which model plays them, and how their calls are counted."""
+
+import json
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from fieldlift.config.config import Config
+from fieldlift.config.hosts import hosts_of
+from fieldlift.errors import InputError
+from tests.helpers import SMOL, cli, lines, parity_json
+from tests.mock_server import chat, prompt_of, serving
+
+INTERVIEW = "--env", f"{Path(__file__).with_name('interview.py')}:Interview", "--seeds", 1, "--tasks", 3
+
+
+@pytest.fixture
+def servers(monkeypatch):
+    """Return a function that starts a server, whose replies have 9 tokens and whose prompts have 70."""
+    monkeypatch.setenv("FIELDLIFT_API_KEY", "key-of-the-agent")
+    monkeypatch.setenv("FIELDLIFT_JUDGE_API_KEY", "key-of-the-judge")
+    with ExitStack() as stack:
+
+        def start():
+            mock = stack.enter_context(serving())
+            mock.trouble = lambda _, body: (200, chat("yes", tokens=min(9, body["max_completion_tokens"])))
+            return mock
+
+        yield start
+
+
+def asked(mock, start):
+    return [body for body in mock.requests if prompt_of(body).startswith(start)]
+
+
+@pytest.mark.integration
+def test_each_role_has_its_model_key_and_count_and_the_floor_faces_the_same(servers, tmp_path):
+    own, judge = servers(), servers()
+    models = "--model", "big", "--base-url", own.url, "--judge-model", "wise", "--judge-base-url", judge.url
+    done = cli("run", *INTERVIEW, *models, "--arms", "empty", "--temperature", 0.9, "--out", tmp_path)
+    assert done.code == 0, done.err
+    assert (own.keys, judge.keys) == ({"Bearer key-of-the-agent"}, {"Bearer key-of-the-judge"})
+    assert not asked(own, "Judge") and not asked(judge, "Play")
+    # Each has three calls for the agent, and three for the floor.
+    for bodies in (asked(own, "Play"), asked(judge, "Judge")):
+        assert [(body["temperature"], body["max_completion_tokens"]) for body in bodies] == [(0, 1024)] * 6
+
+    report = json.loads((tmp_path / "report/report.json").read_text())
+    counts = {"arm": "empty", "calls": 3, "prompt_tokens": 210, "generated_tokens": 27}
+    assert report["roles"] == [
+        {"role": "user", "model": "big", **counts},
+        {"role": "judge", "model": "wise", **counts},
+    ]
+    episodes = lines(next(tmp_path.glob("episodes/empty/*")))
+    assert [(each["prompt_tokens"], each["generated_tokens"]) for each in episodes] == [(70, 9)] * 3
+    assert report["floor"]["success"] == 1
+    assert "wise on a server, at temperature 0" in (tmp_path / "report/report.md").read_text()
+    assert not any(b"key-of-the" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+
+
+@pytest.mark.integration
+def test_a_finished_run_needs_no_server_and_keeps_its_judge(servers, tmp_path):
+    mock = servers()
+    tables = "".join(f'[{role}]\nmodel = "big"\nbase_url = "{mock.url}"\n' for role in ("user", "judge"))
+    (tmp_path / "config.toml").write_text(f"{tables}temperature = 0.5\n")
+    run = "run", tmp_path / "config.toml", *INTERVIEW, "--model", "scripted:random", "--out", tmp_path / "run"
+    assert cli(*run).code == 0
+    assert {body["temperature"] for body in asked(mock, "Judge")} == {0.5}
+    mock.requests.clear()
+    assert cli(*run).code == 0
+    assert "judge_temperature was 0.5 and is now 0.1" in cli(*run, "--judge-temperature", 0.1).err
+    assert "--user-base-url again" in cli("ablate", tmp_path / "run", "--arms", "filler").err
+    assert mock.requests == []
+
+
+@pytest.mark.slow
+def test_parity_scores_the_replies_of_the_runs_own_model_only(servers, tmp_path):
+    judge = "--judge-model", "wise", "--judge-base-url", servers().url
+    small = "--arms", "empty", "--max-new-tokens", 4, "--user-tokens", 200, "--engine", "hf"
+    done = cli("run", *INTERVIEW, "--model", SMOL, *judge, *small, "--out", tmp_path)
+    assert done.code == 0, done.err
+    check = parity_json(tmp_path)["arms"]["empty"]
+    report = json.loads((tmp_path / "report/report.json").read_text())
+    user, _ = report["roles"]
+    assert (check["verdict"], check["role_calls"]) == ("equivalent", 6)
+    assert check["role_tokens_scored"] == user["generated_tokens"] > 0
+    assert report["floor"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (
+            ("--model", "scripted:follower", "--judge-model", "wise"),
+            "Nothing in --env delivery can ask a judge",
+        ),
+        (("--model", "scripted:follower", "--user-tokens", 9), "Drop --user-tokens"),
+        ((*INTERVIEW, "--model", "scripted:random"), "Give a real model as --user-model or --judge-model"),
+        ((*INTERVIEW, "--user-model", "scripted:random"), "can't be a simulated user"),
+        ((*INTERVIEW, "--user-base-url", "http://127.0.0.1:1/v1"), "The user needs a model"),
+        ((*INTERVIEW, "--user-share", 0.5), "runs on this machine"),
+        ((*INTERVIEW, "--exact"), "Drop --exact"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(flags, message):
+    done = cli("plan", *flags)
+    assert done.code == 2 and message in done.err
+
+
+def test_a_plan_counts_the_roles_apart():
+    done = cli("plan", *INTERVIEW, "--model", "big", "--base-url", "http://127.0.0.1:1/v1", "--json")
+    plan = json.loads(done.out)
+    assert (plan["calls"], plan["role_calls"]) == (6, 12)
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"user": {"model": "a", "temperature": 1.0}}, {("actor", "user"): 1}),
+        ({"user": {"model": "b"}, "judge": {"model": "b"}}, {("user", "judge"): 0.5, ("actor",): 0.5}),
+        (
+            {"writer": {"model": "b"}, "user": {"model": "c"}},
+            {("writer",): 0.4, ("user",): 0.3, ("actor",): 0.3},
+        ),
+        ({"model": "scripted:random", "user": {"model": "b"}}, {("user",): 1, ("actor",): 0}),
+        ({"judge": {"model": "a", "base_url": "http://127.0.0.1:1"}}, {("judge",): 0, ("actor",): 1}),
+    ],
+)
+def test_equal_models_load_once_and_the_rest_divide_the_memory(settings, expected):
+    hosts = hosts_of(Config(**{"model": "a"} | settings))
+    assert [(host.roles, host.share) for host in hosts] == list(expected.items())
+
+
+def test_shares_must_leave_the_agent_some_memory():
+    with pytest.raises(InputError, match="add up to 100%"):
+        hosts_of(Config(model="a", writer={"model": "b"}, judge={"model": "c"}, judge_share=0.6))
