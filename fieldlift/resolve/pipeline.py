@@ -18,6 +18,7 @@ from fieldlift.resolve.model import resolve_model
 from fieldlift.resolve.resolved import Resolved
 from fieldlift.resolve.roles import check_roles, resolve_own_roles, resolve_separate_models
 from fieldlift.resolve.simulators import fit_window
+from fieldlift.resolve.tool_format import resolve_tool_format
 from fieldlift.version import __version__
 
 Step = Callable[[Resolved], None]
@@ -44,7 +45,8 @@ def _take_environment_choices(resolved: Resolved) -> None:
 def _render_first_prompt(resolved: Resolved) -> None:
     config = resolved.config
     first = Encoder(resolved.tokenizer, config.context).encode(resolved.first_request())
-    resolved.first_prompt = as_sent(first.request.prompt) if config.server_api == "chat" else first.text
+    sent = as_sent(first.request.prompt, config.tool_format)
+    resolved.first_prompt = sent if config.server_api == "chat" else first.text
 
 
 STEPS: tuple[Step, ...] = (
@@ -63,6 +65,7 @@ STEPS: tuple[Step, ...] = (
     inputs.record_plugin,
     inputs.fit_slots,
     resolve_limits,
+    resolve_tool_format,
     resolve_own_roles,
     resolve_embedder,
     check_context,

@@ -32,7 +32,7 @@ def resolve_server(resolved: Resolved) -> Tokenizer:
         try:
             _pick_api(resolved, tokenizer)
         except ServerError as error:
-            raise _start_error(error) from None
+            raise start_error(error) from None
         if weights := resolved.config.weights:
             # Parity is checked at the end of the run, so look now for anything that would prevent it.
             local = resolved.config.on_hf(weights, find_revision(weights))
@@ -40,7 +40,7 @@ def resolve_server(resolved: Resolved) -> Tokenizer:
     return tokenizer
 
 
-def _start_error(error: ServerError) -> FieldliftError:
+def start_error(error: ServerError) -> FieldliftError:
     """A server that is only busy, or has no quota left, is not bad input."""
     if error.status == RATE_LIMITED or (error.transient and error.status not in (NO_ANSWER, UNNUMBERED)):
         return error

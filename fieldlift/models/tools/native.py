@@ -9,6 +9,7 @@ from fieldlift.models.tools.reading import UNPARSABLE, calls_in, literal, reply_
 from fieldlift.models.tools.values import with_types
 from fieldlift.records import Json, Message, Prompt, Tool, ToolCall
 
+HEAD = "call_head"  # In a format that names the tool before its arguments, this is the text that does so.
 WRONG_FORM = "The call does not follow the format that was given."
 
 
@@ -40,16 +41,17 @@ class Native:
             if event["type"] != "region_close":
                 body += event.get("text", "")
                 continue
-            raw = self.frame.format(body)
             if event["field"] == "tool_calls":
-                yield from self._calls(event["value"], raw, tools)
+                yield from self._calls(event["value"], body, tools)
             elif event["field"] == "malformed":
-                yield ToolCall(raw, error=WRONG_FORM)
+                yield ToolCall(self.frame.format(body), error=WRONG_FORM)
             elif event["field"] == "content":
                 yield body
             body = ""
 
-    def _calls(self, value: Any, raw: str, tools: Sequence[Tool]) -> list[ToolCall]:
+    def _calls(self, value: Any, body: str, tools: Sequence[Tool]) -> list[ToolCall]:
+        head = value.get(HEAD, "") if isinstance(value, dict) else ""
+        raw = self.frame.format(f"{head}{body}")
         if self.response_template["fields"]["tool_calls"].get("content") == "json":
             return calls_in(literal(value) if isinstance(value, str) else value, raw)
         call = value["function"]
@@ -71,11 +73,11 @@ def _tagged(key_and_value: str) -> Json:
 
 
 _JSON = {"content": "json", "content_args": {"allow_non_json": True}}
-_NAMED = {"transform": {"function": {"name": "{name}", "arguments": "{content}"}}}
+_NAMED = {"transform": {"function": {"name": "{name}", "arguments": "{content}"}, HEAD: "{head}"}}
 _IN_TAGS = "<tool_call>{}</tool_call>"
 _TO_NEXT_TAG = r"</tool_call>|(?=<tool_call>|<tool_response>)"
 _TO_NEXT_MARK = r"(?=\[TOOL_CALLS\]|\[TOOL_RESULTS\]|\[INST\])"
-_FUNCTION = r"<function=(?P<name>[^>\n]+)>"
+_FUNCTION = r"(?P<head><function=(?P<name>[^>\n]+)>)"
 # A call is read only if all of its tags are closed. Otherwise an argument could be lost, or swallow the next.
 _PARAMETERS = r"(?:\s*<parameter=[^>\n]+>(?:(?!<parameter=|</parameter>|</function>).)*+</parameter>)*+"
 _ARGUMENTS = r"(?:\s*<arg_key>[^<]+</arg_key>\s*<arg_value>(?:(?!</?arg_|</tool_call>).)*+</arg_value>)*+"
@@ -101,7 +103,7 @@ FORMATS = (
         "glm",
         _IN_TAGS,
         {
-            "open_pattern": rf"<tool_call>(?P<name>[\w.-]+)(?={_ARGUMENTS}\s*</tool_call>)",
+            "open_pattern": rf"<tool_call>(?P<head>(?P<name>[\w.-]+))(?={_ARGUMENTS}\s*</tool_call>)",
             "close": "</tool_call>",
             **_tagged(r"<arg_key>(?P<key>[^<]+)</arg_key>\s*<arg_value>(?P<value>.*?)</arg_value>"),
         },
@@ -112,7 +114,7 @@ FORMATS = (
         "mistral",
         "[TOOL_CALLS]{}",
         {
-            "open_pattern": r"\[TOOL_CALLS\](?P<name>[^\[\n]+)(?:\[CALL_ID\]\w*)?\[ARGS\]",
+            "open_pattern": r"\[TOOL_CALLS\](?P<head>(?P<name>[^\[\n]+)(?:\[CALL_ID\]\w*)?\[ARGS\])(?=\s*\{)",
             "close_pattern": _TO_NEXT_MARK,
             **_JSON,
             **_NAMED,
@@ -123,13 +125,14 @@ FORMATS = (
     _format(
         "mistral-json", "[TOOL_CALLS]{}", {"open": "[TOOL_CALLS]", "close_pattern": _TO_NEXT_MARK, **_JSON}
     ),
-    # Llama 3: a reply that begins {"name": "cd", "parameters": {"folder": "docs"}}
+    # Llama 3: {"name": "cd", "parameters": {"folder": "docs"}}
     _format(
         "llama",
         "{}",
         {
-            "open_pattern": rf"(?:\A\s*(?:<\|python_tag\|>\s*)?|(?<=\}})[;\s]+)(?={_LLAMA_CALL})",
-            "close_pattern": rf"(?<=\}})(?=[;\s]+{_LLAMA_CALL})",
+            "open_pattern": rf"(?:<\|python_tag\|>\s*)?(?={_LLAMA_CALL})",
+            # The call has no closing mark, so it ends before another call, or a line that JSON can't have.
+            "close_pattern": rf'(?<=\}})(?:[;\s]+(?={_LLAMA_CALL})|\s*\n(?=[^\s\]}}",{{]))',
             **_JSON,
         },
     ),

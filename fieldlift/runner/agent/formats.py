@@ -57,7 +57,8 @@ class ReplyFormat:
     def read(self, call: Call, encoder: Encoder, reply_start: str = "") -> Reading:
         if call.withheld:
             return Reading(None)
-        if (self.config.thinking or THOUGHT in call.text) and END_OF_THOUGHT not in call.text:
+        is_thinking = (self.config.thinking or THOUGHT in call.text) and END_OF_THOUGHT not in call.text
+        if is_thinking and not (call.reply and call.reply.tool_calls):  # A tag may be part of an argument.
             return Reading(None, cut_off=True)
         return self._parse(call, encoder, reply_start)
 
