@@ -30,6 +30,7 @@ SHORTEST_NUMBER = 6  # digits. A shorter number, as in secret=42, is part of a t
 FORMS = (
     re.compile(r"://[^\s/:@]*:([^\s/]+)@"),  # a password in a URL
     re.compile(r"://([\w-]{16,})@"),  # a token in place of a URL's user
+    re.compile(r"://(?:hooks\.[\w.-]+|[\w./-]+/webhooks?)/([\w/-]{16,})"),  # a webhook's path
     re.compile(r"\b(?:Bearer|Basic) ((?=\S*[\d=_-])[\w.~+/=-]{8,})"),
     re.compile(
         r"(?<![\w-])((?:sk-|hf_|gh[pousr]_|github_pat_|glpat-|xox[abp]-|AIza)(?=[\w-]*[\dA-Z])[\w-]{20,})"
@@ -37,6 +38,7 @@ FORMS = (
 )
 # NAME=VALUE inside a text, as in a URL's query or a database's connection string.
 PAIR = re.compile(r"(?<![\w.-])([A-Za-z][\w.-]*)=(?=([^\s&;,'\"#]+))")
+FLAG = re.compile(r"(?<!\S)--([A-Za-z][\w-]*)[= ]['\"]?(?=([^\s'\"-][^\s'\"]*))")  # in a command line
 
 
 def is_secret(name: str, value: object) -> bool:
@@ -58,7 +60,7 @@ def is_secret(name: str, value: object) -> bool:
 def secrets_in(text: str) -> list[tuple[int, int]]:
     """Return where each secret that a text holds begins and ends."""
     spans = [match.span(1) for form in FORMS for match in form.finditer(text)]
-    for match in PAIR.finditer(text):
+    for match in [*PAIR.finditer(text), *FLAG.finditer(text)]:
         name, value = match.groups()
         if is_secret(name, int(value) if value.isdecimal() else value):
             spans.append(match.span(2))

@@ -69,6 +69,10 @@ def test_an_ordinary_setting_is_kept(name, value):
     [
         "postgres://ada:{}@db.example.org/shop",
         "https://{}@example.org/repository",
+        "https://hooks.example.org/{}",
+        "https://example.org/api/webhooks/{}",
+        "simulator --port 80 --api-key {} --quiet",
+        "simulator --password='{}'",
         "https://example.org/search?q=1&key={}&page=2",
         "host=db password={} user=ada",
         "Bearer {}",
