@@ -8,7 +8,7 @@ from fieldlift.field.arms.arm import StreamId
 from fieldlift.field.drift.history import history
 from fieldlift.field.drift.wording import describe_periods, describe_present
 from fieldlift.field.store import Field
-from fieldlift.records import Call, Data, Deposit, Episode
+from fieldlift.records import Call, Data, Deposit, Episode, Step, ToolCall, as_action, from_action
 
 
 def stream_text(id: StreamId, episodes: Iterable[Episode], left_out: Container[int]) -> str:
@@ -35,15 +35,12 @@ def episode_text(id: StreamId, episode: Episode, calls: Sequence[Call], left_out
     ]
     if episode.slot.padding_tokens:
         lines[-1] += f", of which {episode.slot.padding_tokens} are padding"
-    no_call = (
-        "Only one action was left, so the model wasn't asked." if calls else "This task is not in calls/."
-    )
     for number, step in enumerate(episode.steps):
         lines += ["", f"## Step {number}: {step.stage}"]
         asked = [call for call in calls if (call.role, call.step) == ("actor", number)]
         for call in asked[:-1]:
             lines += [*_call(call), "The agent chose to read from memory, and was then asked again."]
-        lines += _call(asked[-1]) if asked else [no_call]
+        lines += _call(asked[-1]) if asked else [_why_no_call(step, bool(calls))]
         lines.append(f"Action: {step.action or 'no valid action'} ({step.result})")
     unfinished = [call for call in calls if (call.role, call.step) == ("actor", len(episode.steps))]
     for call in unfinished:
@@ -83,6 +80,15 @@ def history_text(about: str, topics: Mapping[str, Sequence[Deposit]], lead: int)
         lines += ["", f"## {topic}", f"Now: {describe_present(found)}"]
         lines += [f"- {period}" for period in describe_periods(found)]
     return "\n".join(lines)
+
+
+def _why_no_call(step: Step, is_logged: bool) -> str:
+    if not is_logged:
+        return "This task is not in calls/."
+    move = from_action(step.action)
+    if isinstance(move, ToolCall) and as_action(move) == step.action:
+        return "The model made this call in its last reply."
+    return "Only one action was left, so the model wasn't asked."
 
 
 def _call(call: Call) -> list[str]:

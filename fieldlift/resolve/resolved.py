@@ -12,7 +12,7 @@ from fieldlift.field.arms.arm import Arm
 from fieldlift.models.base import Tokenizer
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.scripted import WordTokenizer
-from fieldlift.records import ACTOR, Recall, Request
+from fieldlift.records import ACTOR, Request
 from fieldlift.runner.agent import Agent
 
 
@@ -88,4 +88,4 @@ class Resolved:
         # An agent needs its encoder only to measure a slot, and this slot is empty.
         agent = Agent(config, env.instructions, seed, Encoder(WordTokenizer(), config.context))
         for task, observation in first_openings(env):
-            yield agent.request(task, Recall(), observation, 0)
+            yield agent.first_request(task, observation)

@@ -13,7 +13,10 @@ class Interview:
         return {"topic": "any"}, f"Customer {index} is waiting."
 
     def start(self, index):
-        return Talk(self.bridge, self.bridge.chat(f"Play customer {self.seed}-{index}. Say hello in five words.", role="user"))
+        return Talk(
+            self.bridge,
+            self.bridge.chat(f"Play customer {self.seed}-{index}. Say hello in five words.", role="user"),
+        )
 
 
 class Talk:

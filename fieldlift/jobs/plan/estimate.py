@@ -134,7 +134,7 @@ def _usual_reply(config: Config) -> int:
         return config.max_new_tokens // 2
     if not first.actions and first.stage == ANSWER:
         return ANSWER_TOKENS
-    return REASONED_TOKENS if config.agent == "react" or not first.actions else 0
+    return REASONED_TOKENS if config.chats or not first.actions else 0
 
 
 def _other_bytes(resolved: Resolved, main: r.Rehearsal) -> float:

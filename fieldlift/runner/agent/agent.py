@@ -34,9 +34,6 @@ class Agent:
     def first_request(self, task: Task, first: Observation, recall: Recall = NO_NOTES) -> Request:
         return self.conversation(task).request(first, recall)
 
-    def request(self, task: Task, recall: Recall, seen: Observation, *_: object) -> Request:
-        return self.first_request(task, seen, recall)
-
     def measure(self, task: Task, first: Observation) -> Measure:
         """Return a function that counts the tokens that a slot adds to the task's first prompt."""
         prompter = self.conversation(task).prompter
