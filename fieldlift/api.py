@@ -12,7 +12,14 @@ from fieldlift.deposits.synthesis import transcript
 from fieldlift.envs.base import Attempt, Environment
 from fieldlift.envs.one_call import OneCall
 from fieldlift.envs.profile import Profile
-from fieldlift.envs.protocols import Configured, DelayedFeedback, DescribedTasks, GroundTruth, OwnDeposits
+from fieldlift.envs.protocols import (
+    Configured,
+    DelayedFeedback,
+    DescribedTasks,
+    GroundTruth,
+    OwnDeposits,
+    OwnTables,
+)
 from fieldlift.envs.settings import TaskSettings
 from fieldlift.envs.tools.attempt import ToolAttempt
 from fieldlift.errors import FieldliftError, InputError, ParityNotMet
@@ -44,6 +51,7 @@ __all__ = [
     "OneCall",
     "Outcome",
     "OwnDeposits",
+    "OwnTables",
     "ParityNotMet",
     "Profile",
     "Step",

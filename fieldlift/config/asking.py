@@ -7,7 +7,7 @@ from fieldlift.config.config import Config
 from fieldlift.envs.plugin import PluginEnv
 from fieldlift.envs.registry import ENVIRONMENTS
 from fieldlift.envs.settings import DEFAULT_ENV, TaskSettings
-from fieldlift.executors.child import in_child
+from fieldlift.executors.local import LOCAL
 
 T = TypeVar("T")
 
@@ -15,7 +15,7 @@ T = TypeVar("T")
 def about_environment(config: Config, question: Callable[[Config], T]) -> T:
     if config.env in ENVIRONMENTS:
         return question(config)
-    ((answer,),) = in_child(_answer, config, question, log=None)
+    ((answer,),) = LOCAL.call(_answer, config, question, log=None)
     return cast(T, answer)
 
 
@@ -29,4 +29,4 @@ def with_env_record(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _answer(config: Config, question: Callable[[Config], T]) -> Iterator[tuple[T]]:
-    yield (question(config),)
+    yield (question(config),)  # A bare None could be taken for the end of the messages.

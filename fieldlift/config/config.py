@@ -20,7 +20,7 @@ from fieldlift.config.saving_settings import SavingSettings, control_sample
 from fieldlift.config.secret_settings import SecretSettings
 from fieldlift.config.seed_settings import SeedSettings
 from fieldlift.envs.profile import Profile
-from fieldlift.envs.protocols import Configured
+from fieldlift.envs.protocols import Configured, OwnTables
 from fieldlift.envs.registry import ENVIRONMENTS, environment_class, profile_for
 from fieldlift.envs.settings import DEFAULT_ENV, TaskSettings, own_settings_from
 from fieldlift.envs.simulators.managed import open_environment
@@ -229,6 +229,12 @@ class Config(
     @property
     def profile(self) -> Profile:
         return profile_of(self.env_class, self)
+
+    @property
+    def has_own_tables(self) -> bool:
+        if self.env in ENVIRONMENTS:
+            return issubclass(self.env_class, OwnTables)
+        return bool(self.env_record and self.env_record.has_tables)
 
     def environment(self, seed: int) -> World:
         return open_environment(self.env_class, self.world_of(seed), self)

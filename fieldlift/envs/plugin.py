@@ -11,14 +11,14 @@ from fieldlift.envs.bridge import roles_of
 from fieldlift.envs.checked import CheckedAttempt, non_blank, optional_method
 from fieldlift.envs.plugin_class import AND, has_part, instance_of, loaded, masked_settings, own_settings
 from fieldlift.envs.profile import PluginRecord, Profile
-from fieldlift.envs.protocols import Configured, DescribedTasks
+from fieldlift.envs.protocols import Configured, DescribedTasks, OwnTables
 from fieldlift.envs.world import World, profile_of
 from fieldlift.errors import InputError
 from fieldlift.privacy.recognising import MASK
 from fieldlift.records import Key
 
 
-class PluginEnv(World):
+class PluginEnv(World, OwnTables):
     """Reports and exports read the run's record of the plug-in, so that they never load its code."""
 
     actions: Any = property(lambda self: getattr(self.inner, "actions", None) or {})
@@ -103,7 +103,8 @@ class PluginEnv(World):
                     axes = {axis: list(values or ()) or None for axis, values in described.axes.items()}
                 if isinstance(world.inner, DescribedTasks):
                     provenance[str(seed)] = described.provenance
-        return PluginRecord(profile=profile, axes=axes, provenance=provenance)
+        has_tables = has_part(kind, OwnTables)
+        return PluginRecord(profile=profile, axes=axes, has_tables=has_tables, provenance=provenance)
 
     @classmethod
     def read_data(cls, settings: Any) -> tuple[Sequence[Any], list[str]]:
@@ -132,6 +133,11 @@ class PluginEnv(World):
         if not has_part(kind, Configured):
             return []
         return list(map(str, kind.report_notes(masked_settings(kind, settings), run)))
+
+    @classmethod
+    def report_tables(cls, settings: Any, episodes: Sequence[Mapping[str, Any]]) -> Any:
+        kind, _ = loaded(settings)
+        return kind.report_tables(masked_settings(kind, settings), episodes)
 
 
 def _record(settings: Any) -> PluginRecord:

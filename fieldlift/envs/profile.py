@@ -80,4 +80,5 @@ class PluginRecord:
 
     profile: Profile | None = None
     axes: dict[str, list[str] | None] = field(default_factory=dict)
+    has_tables: bool = False
     provenance: dict[str, str] = field(default_factory=dict)  # by the seed of the world

@@ -82,6 +82,17 @@ class DescribedTasks(Configured):
         return None
 
 
+class OwnTables(Configured):
+    """It adds sections to the report. They are made when a run ends, and kept in its folder."""
+
+    @classmethod
+    def report_tables(
+        cls, settings: Any, episodes: Sequence[Mapping[str, Any]]
+    ) -> Mapping[str, Sequence[Mapping[str, Any]]]:
+        """Return each table's rows by its title. The episodes are the reported rows of `fieldlift.load`."""
+        return {}
+
+
 class DelayedFeedback(Environment):
     """A task's outcome may become known only after later tasks have begun."""
 

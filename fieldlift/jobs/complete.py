@@ -15,6 +15,7 @@ from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.field.arms.kinds import PLUGIN
 from fieldlift.jobs.driver import RunDriver
+from fieldlift.jobs.env_tables import record_tables
 from fieldlift.jobs.parity import ParityCheck
 from fieldlift.jobs.progress import ProgressReporter
 from fieldlift.jobs.redo import ending_redo, set_aside
@@ -94,6 +95,7 @@ def complete(
             if play_only:
                 return
             check.complete()
+            record_tables(folder, config, reporter)
             if not resolved.open_ended:
                 _look_up(folder, manifest, reporter, executor)
             elif not manifest.config.scripted:

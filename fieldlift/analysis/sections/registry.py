@@ -22,6 +22,7 @@ SECTIONS = [
     "fieldlift.analysis.sections.novelty:Similarity",
     "fieldlift.analysis.sections.accuracy:Accuracy",
     "fieldlift.analysis.sections.accuracy:TaskTypes",
+    "fieldlift.analysis.sections.env_tables:EnvironmentTables",
     "fieldlift.analysis.sections.ablations:Ablations",
     "fieldlift.analysis.sections.verdicts:Verdicts",
     "fieldlift.analysis.sections.ablations:Variants",
