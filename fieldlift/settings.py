@@ -41,7 +41,10 @@ def setting(
 ) -> Any:
     """Declare a setting. Without `help` it has no flag. A callable default receives the earlier settings."""
     usage = Usage(commands if help else (), flag, binding, names)
-    limits["default_factory" if callable(default) else "default"] = default
+    if callable(default):  # Its value may come from a plug-in, so it is checked too.
+        limits |= {"default_factory": default, "validate_default": True}
+    else:
+        limits["default"] = default
     return Field(description=help, json_schema_extra=vars(usage), **limits)
 
 

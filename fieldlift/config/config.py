@@ -10,7 +10,7 @@ from pydantic import ModelWrapValidatorHandler, ValidationInfo, create_model, fi
 from pydantic.fields import FieldInfo
 
 from fieldlift.config.agent_settings import AgentSettings
-from fieldlift.config.catalogue import ENV_SETTINGS
+from fieldlift.config.catalogue import ENV_SETTINGS, is_known, own_settings_only
 from fieldlift.config.donors import donor_seed, why_no_donor
 from fieldlift.config.memory_settings import MemorySettings, MethodSettings, default_from_env
 from fieldlift.config.model_settings import ModelSettings
@@ -22,7 +22,7 @@ from fieldlift.config.seed_settings import SeedSettings
 from fieldlift.envs.profile import Profile
 from fieldlift.envs.protocols import Configured, OwnTables
 from fieldlift.envs.registry import ENVIRONMENTS, environment_class, profile_for
-from fieldlift.envs.settings import DEFAULT_ENV, TaskSettings, own_settings_from
+from fieldlift.envs.settings import DEFAULT_ENV, TaskSettings
 from fieldlift.envs.simulators.managed import open_environment
 from fieldlift.envs.world import World, profile_of
 from fieldlift.errors import InputError, unknown
@@ -72,27 +72,12 @@ class Config(
     @model_validator(mode="before")
     @classmethod
     def _keep_own_settings(cls, given: Any) -> Any:
-        """A built-in environment's arguments are its own settings, under the same names."""
-        env = given.get("env", DEFAULT_ENV) if isinstance(given, dict) else None
-        if not isinstance(env, str):
-            return given
-        settings = dict(given)
-        for name in (name for name in ENV_SETTINGS if name in given and name not in cls.model_fields):
-            # One that would have no effect is refused, so that a paper never cites it.
-            is_changed = settings.pop(name) != ENV_SETTINGS[name].model_fields[name].default
-            if is_changed and _is_known(env):
-                raise InputError(f"{name} is not a setting of --env {env}. Drop it, or check --env.")
-        if env in ENVIRONMENTS and given.get("env_secrets"):
-            raise InputError(f"--env {env} takes no secret. Drop --env-secret, or check --env.")
-        if env in ENVIRONMENTS and isinstance(given.get("env_args"), dict):
-            arguments = settings.pop("env_args")
-            return own_settings_from(ENVIRONMENTS[env].Settings, arguments, env, settings)
-        return settings
+        return own_settings_only(given) if isinstance(given, dict) else given
 
     @field_validator("env")
     @classmethod
     def _known_env(cls, env: str) -> str:
-        if not _is_known(env):
+        if not is_known(env):
             raise unknown("environment", env, [*ENVIRONMENTS, *installed("environments")])
         return env if env in ENVIRONMENTS or NAME.fullmatch(env) else PREFIX + env
 
@@ -319,10 +304,6 @@ def all_settings() -> dict[str, FieldInfo]:
     after_tasks = names.index("seeds")
     names[after_tasks:after_tasks] = ENV_SETTINGS
     return {name: group_of(name).model_fields[name] for name in names}
-
-
-def _is_known(env: str) -> bool:
-    return env in ENVIRONMENTS or env in installed("environments") or bool(NAME.fullmatch(env))
 
 
 def _depth(arm: Arm) -> int:

@@ -174,6 +174,23 @@ def test_a_plug_ins_settings_are_checked(coins, argument, message):
     assert (result.code, message in result.err) == (2, True), result.err
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"tasks": 8', '"gate": "open"', "Bad value 'open' for gate"),
+        ('"temperature": 0.0', '"temperature": -1', "Bad value -1 for temperature"),
+        ('"temperature"', '"temprature"', "Did you mean 'temperature'?"),
+        ("task_type_axis=", "task_type=", "Coins.profile: task_type"),
+        ('task_type_axis="coin"', 'seeds_share="tasks"', "needs task_name()"),
+        ("(fieldlift.TaskSettings)", "", "must inherit from TaskSettings"),
+    ],
+)
+def test_a_mistake_in_a_plug_ins_profile_is_named(coins, tmp_path, old, new, message):
+    (tmp_path / "coins.py").write_text(COINS.replace(old, new))
+    result = cli(*coins)
+    assert (result.code, message in result.err) == (2, True), result.err
+
+
 def test_a_run_records_only_its_own_environments_settings(tmp_path):
     assert cli("run", *FOLLOWER, "--tasks", 2, "--edge", 0.15, "--out", tmp_path).code == 0
     settings = json.loads((tmp_path / "run.json").read_text())["config"]
