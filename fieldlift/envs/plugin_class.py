@@ -6,9 +6,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from fieldlift.envs.base import Environment
 from fieldlift.envs.profile import Profile
-from fieldlift.envs.protocols import Configured
+from fieldlift.envs.protocols import Configured, DescribedTasks
 from fieldlift.envs.settings import TaskSettings, own_settings_from
 from fieldlift.errors import InputError, unknown
 from fieldlift.plugins import load
@@ -23,7 +22,7 @@ def loaded(settings: Any) -> tuple[Any, str]:
     return load("environments", settings.env, settings.plugins.get(settings.env), digest)
 
 
-def has_part(kind: Any, part: type[Environment]) -> bool:
+def has_part(kind: Any, part: type) -> bool:
     """A plug-in may be any callable, and not only a class."""
     return isinstance(kind, type) and issubclass(kind, part)
 
@@ -38,6 +37,8 @@ def instance_of(kind: Any, seed: int, settings: Any, bridge: Mapping[str, object
 
 def own_settings(kind: type[Configured], settings: Any) -> TaskSettings:
     """Return the plug-in's settings as a built-in environment gets its own: checked, and within limits."""
+    if not has_part(kind.Settings, TaskSettings):
+        raise InputError(f"{kind.__name__}.Settings must inherit from TaskSettings.")
     shared = {name: getattr(settings, name) for name in TaskSettings.model_fields}
     own_revision = settings.plugin_revisions.get(settings.env, "").partition(AND)[2]
     shared["plugin_revisions"] = {settings.env: own_revision} if own_revision else {}
@@ -75,6 +76,12 @@ def _profile(kind: type[Configured], own: TaskSettings) -> Profile:
         raise InputError(f"{kind.__name__}.profile: {problem['loc'][0]}: {problem['msg']}.") from error
     if not isinstance(profile, Profile):
         raise InputError(f"{kind.__name__}.profile must return a Profile, not {profile!r:.200}.")
+    # Tasks would be matched by their places in each seed's order, and the intervals would be wrong.
+    names_tasks = issubclass(kind, DescribedTasks) and kind.task_name is not DescribedTasks.task_name
+    if profile.seeds_share == "tasks" and not names_tasks:
+        raise InputError(
+            f"{kind.__name__} shares tasks between seeds, so it needs task_name(). See docs/environments.md."
+        )
     return profile
 
 

@@ -95,7 +95,7 @@ def complete(
             if play_only:
                 return
             check.complete()
-            record_tables(folder, config, reporter)
+            record_tables(folder, manifest.config, reporter)
             if not resolved.open_ended:
                 _look_up(folder, manifest, reporter, executor)
             elif not manifest.config.scripted:

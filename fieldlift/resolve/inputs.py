@@ -1,11 +1,12 @@
 """Resolve a run's inputs other than its model: the data, writer prompts, plug-ins and embedding model."""
 
 from fieldlift import plugins
+from fieldlift.config.loading import build_config
 from fieldlift.config.writer_prompts import read_prompts
 from fieldlift.data.tables.cells import Assumption
 from fieldlift.data.user_data import UserData
 from fieldlift.envs.plugin import PluginEnv
-from fieldlift.errors import InputError, unknown
+from fieldlift.errors import InputError
 from fieldlift.field.arms.kinds import PLUGIN
 from fieldlift.field.arms.plugin_arguments import check_arguments, refuse_unused
 from fieldlift.models.checkpoints.weights import find_revision, located
@@ -30,8 +31,8 @@ def take_env_defaults(resolved: Resolved) -> None:
     if resolved.config.env_class is PluginEnv:
         resolved.update(env_record=PluginEnv.record(resolved.config))
     config = resolved.config
-    for name in config.profile.picks.keys() - vars(config).keys():
-        raise unknown(f"default in the profile of {config.env}", name, vars(config))
+    # This names any default that is wrong.
+    build_config(config.profile.picks, config.model_dump(exclude_unset=True))
     resolved.pick_defaults(**config.profile.picks)
 
 

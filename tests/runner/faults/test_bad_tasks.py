@@ -1,7 +1,7 @@
 import pytest
 
 from fieldlift.config.writer_prompts import read_prompts
-from fieldlift.envs.delivery.environment import Delivery
+from fieldlift.envs.world import World
 from tests.helpers import FOLLOWER, cli, logs, played, real_cli
 from tests.runner.faults.running import (
     PLUGINS,
@@ -154,7 +154,7 @@ def test_a_student_learns_nothing_from_its_teachers_faulty_task(monkeypatch):
 
 
 def test_delayed_feedback_skips_the_faulty_task_and_still_delivers_the_others(tmp_path, monkeypatch):
-    monkeypatch.setattr(Delivery, "settled_after", lambda _, index: (index - 2,) if index >= 2 else ())
+    monkeypatch.setattr(World, "settled_after", lambda _, index: (index - 2,) if index >= 2 else ())
     reject(monkeypatch, lambda request: request.task == 5)
     flags = ("run", *FOLLOWER, "--seeds", 1, "--tasks", 12, "--arms", "empty,recent,demos@recent")
     assert cli(*flags, "--out", tmp_path).code == 0
