@@ -126,3 +126,14 @@ def test_a_template_that_leaves_no_thought_open_is_left_alone(run, ending):
 def test_a_template_that_cannot_work_is_refused_before_the_run(run, tmp_path, template, flags, cause):
     result = run(template, *flags)
     assert (result.code, cause in result.err, (tmp_path / "run").exists()) == (2, True, False), result.err
+
+
+def test_a_run_with_tools_records_its_format_and_passes_parity(run, tmp_path):
+    calls = "{% for c in m.tool_calls or [] %}<tool_call>{{ c.function | tojson }}</tool_call>{% endfor %}"
+    template = "{{ tools | tojson }}" + TURNS.replace("{{ m.content }}", "{{ m.content }}" + calls) + REPLY
+    flags = ("--env", "tests/envs/tools/shop.py:Shop", "--max-new-tokens", 2, "--tasks", 1)
+    result = run(template, *flags)
+    assert (result.code, "Tool format: hermes." in result.prose) == (0, True)
+    assert first_prompt(tmp_path / "run").startswith('[{"type": "function", "function": {"name": "find"')
+    assert parity_json(tmp_path / "run")["verdict"] == "equivalent"
+    assert "tool_format was 'hermes'" in run(template, *flags, "--tool-format", "prompt").err

@@ -87,6 +87,13 @@ def test_with_no_tokenizer_the_chat_endpoint_is_used(run, tmp_path):
     assert call["text"] and 0 < call["unseen_tokens"] <= 6 < call["prompt_tokens"]
 
 
+def test_a_chat_endpoint_with_no_tool_parser_gets_the_tools_in_its_prompt(url, tmp_path, monkeypatch):
+    monkeypatch.setenv("FIELDLIFT_API_KEY", KEY)
+    shape = ("--env", "tests/envs/tools/shop.py:Shop", "--seeds", 1, "--tasks", 1, "--max-new-tokens", 4)
+    result = cli("run", "--base-url", url, "--model", "smol", *shape, "--out", tmp_path, "--json")
+    assert (result.json()["config"]["tool_format"], "refuses a chat" in result.err) == ("prompt", True)
+
+
 def test_a_wrong_name_or_key_is_bad_input(run, monkeypatch):
     result = run("--model", "large", "--tokenizer", SMOL)
     assert (result.code, "`large` does not exist" in result.err) == (2, True)

@@ -116,3 +116,10 @@ def test_constrained_greedy_replies_keep_their_form_and_pass_parity(tmp_path):
     for episode in lines(log):
         assert re.fullmatch(r"(gate|dock) (left|right) \d{3}", episode["memory_events"][0]["text"])
     assert lines(tmp_path / "episodes/ace/seed-1.jsonl")[0]["memory_events"]
+
+
+def test_a_run_with_tools_passes_parity(tmp_path):
+    shape = ("--env", "tests/envs/tools/shop.py:Shop", "--seeds", 1, "--tasks", 2, "--max-new-tokens", 8)
+    report = vllm_cli("run", "--model", SMOL, "--engine", "vllm", *shape, "--out", tmp_path, "--json").json()
+    assert (report["config"]["tool_format"], report["parity"]["verdict"]) == ("prompt", "equivalent")
+    assert lines(tmp_path / "calls/empty/seed-1.jsonl")[0]["calls"][0]["reply"]["role"] == "assistant"
