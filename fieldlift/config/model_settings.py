@@ -26,7 +26,7 @@ class InferenceSettings(Settings):
 
     model: str = setting(
         "auto",
-        "A hub name, a folder, or scripted:follower, reasoner, blind, random or expert.",
+        "A hub name, a folder, or scripted:follower, reasoner, blind, idle, random or expert.",
         RUN,
         min_length=1,
     )

@@ -82,6 +82,8 @@ def _profile(kind: type[Configured], own: TaskSettings) -> Profile:
         raise InputError(
             f"{kind.__name__} shares tasks between seeds, so it needs task_name(). See docs/environments.md."
         )
+    if profile.has_variants and profile.seeds_share != "tasks":
+        raise InputError(f'{kind.__name__}.profile: has_variants needs seeds_share="tasks".')
     return profile
 
 

@@ -66,7 +66,7 @@ class Profile:
 
     def problem_of(self, task_name: str) -> str:
         """Return the part of a task's name that all of its variants have."""
-        return task_name.rpartition("/")[0] if self.has_variants else task_name
+        return task_name.rsplit("/", 1)[0] if self.has_variants else task_name
 
     @property
     def picks(self) -> dict[str, Any]:

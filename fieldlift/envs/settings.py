@@ -159,7 +159,7 @@ class DatasetSettings(FileSettings):
 class SplitSettings(TaskSettings):
     """For a fixed set of tasks, all of which a run uses unless the user holds some out."""
 
-    held_out: float = setting(0.0, "For qa and alfworld, the share kept for --split held-out.", ge=0, lt=1)
+    held_out: float = setting(0.0, "The share of a fixed set of tasks kept for --split held-out.", ge=0, lt=1)
 
     @property
     def split_name(self) -> str:

@@ -13,6 +13,7 @@ SECTIONS = [
     "fieldlift.analysis.sections.arms:Arms",
     "fieldlift.analysis.sections.replies:Replies",
     "fieldlift.analysis.sections.replies:ReplyBounds",
+    "fieldlift.analysis.sections.tool_calls:ToolCalls",
     "fieldlift.analysis.sections.left_out:LeftOut",
     "fieldlift.analysis.sections.left_out:LeftOutBounds",
     "fieldlift.analysis.sections.use:Use",
