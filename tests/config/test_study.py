@@ -44,8 +44,9 @@ def test_entries_set_and_skip_cells_and_a_later_entry_wins(cells):
     where = { env = "trading", model = "scripted:follower" }
     skip = true
     """
-    found = [(cell.config.env, cell.config.difficulty, cell.config.tasks) for cell in cells(GRID + entries)]
-    assert found == [("delivery", "easy", 40), ("delivery", "easy", 50), ("trading", "standard", 50)]
+    configs = [cell.config for cell in cells(GRID + entries)]
+    found = [(config.env, vars(config).get("difficulty"), config.tasks) for config in configs]
+    assert found == [("delivery", "easy", 40), ("delivery", "easy", 50), ("trading", None, 50)]
     found = [(cell.config.model, cell.config.tasks) for cell in cells(GRID + entries, tasks=7, env="trading")]
     assert found == [("scripted:blind", 7)]
 

@@ -45,7 +45,12 @@ def edit(path, old, new, count=-1):
 def test_an_export_holds_each_seeds_deposits_and_their_origin(finished, field):
     file = tomllib.loads(field.read_text())
     assert file["origin"].items() >= {"model": "scripted:follower", "arm": "growing"}.items()
-    assert file["origin"]["settings"] == {"difficulty": "easy", "world": "rules"}
+    assert file["origin"]["settings"] == {
+        "difficulty": "easy",
+        "world": "rules",
+        "drift": False,
+        "bursts": False,
+    }
     for seed, exported in zip((1, 2, 3), file["fields"], strict=True):
         events = [
             v for e in lines(finished / f"episodes/growing/seed-{seed}.jsonl") for v in e["memory_events"]

@@ -137,10 +137,8 @@ class TestTheSimulatedBook:
             (env.instructions, t, env.start(t.index).observe(), env.label(t.index))
             for t in map(env.task_at, range(100))
         ]
-        assert (env.about.version, hashlib.sha256(repr(tasks).encode()).hexdigest()[:16]) == (
-            1,
-            "e51e34a7df7ac0ad",
-        )
+        text = repr(tasks).replace(", tools=()", "")
+        assert (env.about.version, hashlib.sha256(text.encode()).hexdigest()[:16]) == (1, "e51e34a7df7ac0ad")
 
     def test_it_has_its_default_shape_with_overlapping_positions(self):
         spec = environment(1, env="trading").inner._spec
