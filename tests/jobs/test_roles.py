@@ -55,11 +55,11 @@ def test_each_role_has_its_model_key_and_count_and_the_floor_faces_the_same(serv
     episodes = lines(next(tmp_path.glob("episodes/empty/*")))
     assert [(each["prompt_tokens"], each["generated_tokens"]) for each in episodes] == [(70, 9)] * 3
     assert report["floor"]["success"] == 1
-    assert "wise on a server, at temperature 0" in (tmp_path / "report/report.md").read_text()
+    assert "wise on a server, at temperature 0" in (tmp_path / "report/report.html").read_text()
     assert not any(b"key-of-the" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 
 
-@pytest.mark.integration
+@pytest.mark.slow
 def test_a_finished_run_needs_no_server_and_keeps_its_judge(servers, tmp_path):
     mock = servers()
     tables = "".join(f'[{role}]\nmodel = "big"\nbase_url = "{mock.url}"\n' for role in ("user", "judge"))
@@ -72,6 +72,32 @@ def test_a_finished_run_needs_no_server_and_keeps_its_judge(servers, tmp_path):
     assert "judge_temperature was 0.5 and is now 0.1" in cli(*run, "--judge-temperature", 0.1).err
     assert "--user-base-url again" in cli("ablate", tmp_path / "run", "--arms", "filler").err
     assert mock.requests == []
+
+
+@pytest.mark.slow
+def test_a_transfer_warns_if_each_model_faced_its_own_user(servers, tmp_path):
+    own, judge = servers(), servers()
+    (tmp_path / "config.toml").write_text(f'base_url = "{own.url}"\n')
+    models = "--writers", "one", "--readers", "two", "--judge-model", "wise", "--judge-base-url", judge.url
+    done = cli("transfer", tmp_path / "config.toml", *INTERVIEW, *models, "--out", tmp_path / "out", "--json")
+    assert done.code == 0, done.err
+    (warning,) = [text for text in json.loads(done.out)["warnings"] if "differs between runs" in text]
+    assert "simulated user differs between runs (one, two)" in warning
+    assert (own.keys, judge.keys) == ({"Bearer key-of-the-agent"}, {"Bearer key-of-the-judge"})
+
+
+@pytest.mark.slow
+def test_a_study_names_the_judge_and_warns_if_it_varies(servers, tmp_path):
+    url = servers().url
+    judges = ", ".join(f'{{ model = "{name}", base_url = "{url}" }}' for name in ("kind", "harsh"))
+    (tmp_path / "study.toml").write_text(f"[grid]\njudge = [{judges}]\n")
+    models = "--model", "scripted:random", "--user-model", "big", "--user-base-url", url
+    done = cli("study", tmp_path / "study.toml", *INTERVIEW, *models, "--out", tmp_path / "out", "--json")
+    assert done.code == 0, done.err
+    report = json.loads(done.out)
+    assert "the simulated user was big (through a server) and the judge was harsh" in report["methods"]
+    (warning,) = [text for text in report["warnings"] if "differs between runs" in text]
+    assert "judge differs between runs (harsh, kind)" in warning
 
 
 @pytest.mark.slow
