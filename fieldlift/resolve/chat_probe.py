@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
+from fieldlift.config.roles import ROLES
 from fieldlift.errors import InputError
 from fieldlift.models.server.answers import UNNUMBERED, Reply
 from fieldlift.models.server.client import LIMIT, OLDER_LIMIT, Server
@@ -17,6 +18,7 @@ T = TypeVar("T")
 
 BAD_FIELD = (400, 422, UNNUMBERED)  # An error that names no status has already outlasted the retries.
 THINKING_LIMITS = (4096, 16384)  # tried in turn, if the first reply doesn't fit
+ROLE_LIMITS = " or ".join(f"--{role}-tokens" for role in ROLES)
 TURN_OFF = "turn thinking off, on the server or with --request"
 
 
@@ -136,10 +138,11 @@ class ChatProbe:
             found = f"With {enough}, it {'still did not answer' if reply.cut_off else 'answered'}. "
             raise InputError(
                 f"The server spent all {limit} tokens on reasoning. {found if enough > limit else ''}Raise "
-                f"--max-new-tokens (for another role, such as the writer, --writer-tokens), or {TURN_OFF}."
+                f"--max-new-tokens (for another role, {ROLE_LIMITS}), or {TURN_OFF}."
             )
         resolved.pick(max_new_tokens=enough)
-        resolved.pick_defaults(context=resolved.config.context + enough)
+        if resolved.may_change("context"):
+            resolved.pick(context=resolved.config.context + enough)
         resolved.notes.append(f"Chose --max-new-tokens {enough}, since the model's reasoning passed {limit}.")
         return reply
 

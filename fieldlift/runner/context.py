@@ -21,6 +21,7 @@ from fieldlift.field.spec import MemorySpec, Source, WriterSpec
 from fieldlift.models.embeddings import embed
 from fieldlift.models.encoding import Encoder
 from fieldlift.records import (
+    WRITER,
     Ask,
     Call,
     Deposit,
@@ -187,15 +188,16 @@ def _memory(config: Config, arm: Arm, spec: MemorySpec) -> Memory:
 
 
 def _writer_spec(config: Config) -> WriterSpec:
-    model = config.writer or config
+    model = config.model_for(WRITER)
+    spec = config.role_spec(WRITER)
     accepts_prefill = not (model.thinking or model.scripted or model.server_api == "chat")
     return WriterSpec(
         config.writer_prompts,
-        config.writer_tokens,
-        model.temperature,
-        model.thinking,
+        spec.max_tokens,
+        spec.temperature,
+        spec.thinking,
         accepts_prefill,
-        config.writer_constraints,
+        spec.constraints,
     )
 
 

@@ -1,6 +1,7 @@
 """A simulated user and a judge: which model plays them, and how their calls are counted."""
 
 import json
+import tomllib
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -72,6 +73,20 @@ def test_a_finished_run_needs_no_server_and_keeps_its_judge(servers, tmp_path):
     assert "judge_temperature was 0.5 and is now 0.1" in cli(*run, "--judge-temperature", 0.1).err
     assert "--user-base-url again" in cli("ablate", tmp_path / "run", "--arms", "filler").err
     assert mock.requests == []
+
+
+@pytest.mark.slow
+def test_a_judge_that_reasons_at_length_gets_a_longer_reply_and_context(servers):
+    mock = servers()
+    mock.trouble = lambda _, body: (
+        200,
+        chat("yes") if body["max_completion_tokens"] > 2000 else chat("", "length"),
+    )
+    judge = "--judge-model", "wise", "--judge-base-url", mock.url
+    done = cli("run", *INTERVIEW, "--model", "scripted:random", *judge, "--dry-run")
+    assert done.code == 0, done.err
+    config = tomllib.loads(done.out)
+    assert (config["judge_tokens"], config["judge"]["context"], config["context"]) == (4096, 8192, 4096)
 
 
 @pytest.mark.slow
