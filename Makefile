@@ -2,8 +2,6 @@ PYTHON ?= python3
 BIN := .venv/bin
 VLLM_BIN := .venv-vllm/bin
 PYTEST := pytest -n 2 --dist loadscope
-# It pins an old NumPy, so it can be no extra. fieldlift/envs/bfcl/package.py requires this version.
-BFCL := bfcl-eval==2026.3.23
 # `make test-all` clears this.
 SKIP := and not slow
 
@@ -38,10 +36,11 @@ test-cuda: .venv/ready
 speed: .venv-lm-eval/ready
 	$(VLLM_BIN)/python scripts/speed.py --lm-eval .venv-lm-eval/bin/python
 
+# bfcl-eval requires an old NumPy that nothing here needs, so it cannot be an extra.
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
-	$(BIN)/pip install --quiet --no-deps $(BFCL)
+	$(BIN)/pip install --quiet -c constraints.txt --no-deps bfcl-eval
 	touch $@
 
 # ALFWorld's planner takes minutes to compile, so only `make test-all` installs it.

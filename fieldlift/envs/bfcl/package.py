@@ -17,7 +17,7 @@ from fieldlift.errors import InputError
 from fieldlift.records import Json, Tool, ToolCall
 
 PACKAGE = "bfcl-eval"
-VERSION = "2026.3.23"  # Its tasks and answers change between releases. The Makefile names this version too.
+VERSION = "2026.3.23"  # Its tasks and answers change between releases. constraints.txt pins it too.
 SCENARIOS = 200  # Each category has one variant of every scenario, under the same number.
 CATEGORIES = ("base", "miss_func", "miss_param", "long_context")
 
