@@ -111,12 +111,20 @@ class BridgedThread:
     def call(self, function: Callable[[], T]) -> T:
         """Call a function that may not use the bridge."""
         if self._thread.is_current:
-            return function()
+            return self._without_asking(function)
         try:
             self.run(function, may_ask=False).send(None)
         except StopIteration as returned:
             result: T = returned.value
         return result
+
+    def _without_asking(self, function: Callable[[], T]) -> T:
+        questions_left = self._questions_left
+        self._questions_left = None
+        try:
+            return function()
+        finally:
+            self._questions_left = questions_left
 
     def close(self) -> None:
         self._thread.close(lambda: None)
@@ -219,6 +227,7 @@ class BridgedAttempt:
         return result
 
     def _look(self, attempt: Attempt) -> None:
-        self._shown = attempt.observe()
-        if self._shown is None:
+        observation = attempt.observe()
+        if observation is None:
             self._outcome = attempt.outcome()
+        self._shown = observation  # This comes last, since a question from `outcome` is shown meanwhile.

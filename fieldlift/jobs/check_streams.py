@@ -3,13 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 from fieldlift.bridge.mock_json import mock_json
 from fieldlift.bridge.turns import RoleTurn, placeholder
 from fieldlift.config.config import Config
+from fieldlift.config.roles import ROLES
 from fieldlift.envs.base import close_attempt, solution_of
+from fieldlift.envs.guarded import with_placeholders_named
 from fieldlift.envs.tools.guesses import guess
 from fieldlift.envs.walkthrough import Walkthrough
 from fieldlift.envs.world import World, new_world
@@ -21,8 +23,9 @@ from fieldlift.models.model import by_role
 from fieldlift.models.registry import load_model
 from fieldlift.models.scripted import WordTokenizer
 from fieldlift.models.server.chat import as_sent
-from fieldlift.records import ACTOR, WRITER, Call, EpisodeResult, Observation, Prompt, Request
+from fieldlift.records import ACTOR, Call, EpisodeResult, Observation, Prompt, Request
 from fieldlift.runner.episode import FaultyResult
+from fieldlift.runner.roles import PlaceholderRoles
 from fieldlift.runner.scheduler import rounds
 from fieldlift.runner.worker import Start, build_streams
 from fieldlift.seeding import Draws
@@ -44,7 +47,7 @@ class _MockWriter:
         self.facts: Mapping[str, str] = {}
 
     def answer(self, requests: Sequence[Request]) -> list[Call]:
-        return by_role(requests, {ACTOR: self._actor.answer, WRITER: self._write})
+        return by_role(requests, {ACTOR: self._actor.answer, **dict.fromkeys(ROLES, self._write)})
 
     def _write(self, requests: Sequence[Request]) -> list[Call]:
         return [Call(r.step, r.role, r.seed, as_sent(r.prompt), "", 0, text=self._reply(r)) for r in requests]
@@ -58,16 +61,17 @@ class _MockWriter:
 def run_check_streams(
     config: Config, starts: Sequence[Start], writer: Writer
 ) -> Iterator[dict[StreamId, list[EpisodeResult]]]:
-    streams = defaultdict(list)
-    for played in rounds(
-        build_streams(config, WordTokenizer(), starts, {}, config.tasks), _MockWriter(config, writer)
-    ):
+    streams = build_streams(config, WordTokenizer(), starts, {}, config.tasks)
+    for stream in streams:
+        stream.context = replace(stream.context, roles=PlaceholderRoles(config, stream.id.seed))
+    results = defaultdict(list)
+    for played in rounds(streams, _MockWriter(config, writer)):
         for id, item in played:
             if isinstance(item, FaultyResult):
-                raise item.error
-            streams[id].append(item)
+                raise with_placeholders_named(config.environment(id.seed), item.error)
+            results[id].append(item)
     close_bridges()
-    yield dict(streams)
+    yield dict(results)
 
 
 def find_unmetered(config: Config, starts: Sequence[Start], writer: Writer) -> Iterator[list[str]]:

@@ -86,7 +86,7 @@ def check_environment(env: str, **settings: Any) -> list[str]:
 
 def _config(given: Mapping[str, Any]) -> Config:
     asked = build_config(merge_settings({"model": LOOKUP_AGENT, "seeds": [SEED], "context": 10**6, **given}))
-    (resolved,) = in_child(resolve, Resolved(asked), log=None)
+    (resolved,) = in_child(resolve, Resolved(asked, placeholders=True), log=None)
     return resolved.config.model_copy(update={"tasks": min(given.get("tasks", TASKS), resolved.config.tasks)})
 
 

@@ -2,13 +2,14 @@
 
 import time
 from collections import Counter, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
 
 from fieldlift.config.config import Config
+from fieldlift.config.roles import ENVIRONMENT_ROLES
 from fieldlift.envs.simulators.guard import Move, Stuck
 from fieldlift.errors import CommonFaults
 from fieldlift.executors.local import Executor
@@ -20,6 +21,7 @@ from fieldlift.records import Call, Episode, EpisodeResult
 from fieldlift.resolve.remote import work_on_remote_node
 from fieldlift.runner.episode import FaultyResult
 from fieldlift.runner.exact import work_exactly
+from fieldlift.runner.known_replies import reusable
 from fieldlift.runner.rebuild import written_in
 from fieldlift.runner.worker import Round, Start, work
 from fieldlift.runs.faults import are_common, take_back_faults
@@ -175,6 +177,7 @@ class RunDriver:
         unfinished = set(self._behind(streams, tasks))
         followed = {leader for id in unfinished for leader in self._config.leaders_of(id)}
         needed = unfinished | followed
+        answered = self._answered(unfinished)
         return [
             Start(
                 id,
@@ -182,10 +185,26 @@ class RunDriver:
                 self._logged_episodes(id) if id in followed or id.arm.has_field or id.arm.own_state else [],
                 self._written(id) if id.arm.own_state else [],
                 tuple(self._stuck),
+                answered.get(id, []),
             )
             for id in self._config.streams
             if id in needed
         ]
+
+    def _answered(self, unfinished: Collection[StreamId]) -> dict[StreamId, list[Call]]:
+        """For each seed's slowest stream, return a user's or a judge's replies in the tasks that it lacks."""
+        config = self._config
+        if ENVIRONMENT_ROLES.keys().isdisjoint(config.roles):
+            return {}
+        answered = {}
+        for seed in {id.seed for id in unfinished}:
+            last = min((id for id in unfinished if id.seed == seed), key=self._until.__getitem__)
+            first_task = self._until[last]
+            ahead = (id for id in config.streams if id.seed == seed and self._until[id] > first_task)
+            lines = (line for id in ahead for line in self._folder.call_log(id) if line.task >= first_task)
+            calls = reusable(config, (call for line in lines for call in line.calls))
+            answered[last] = list({call.seed: call for call in calls}.values())
+        return answered
 
     def _written(self, id: StreamId) -> list[list[Call]]:
         by_task = {line.task: written_in(line) for line in self._folder.call_log(id)}

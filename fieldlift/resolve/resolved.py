@@ -27,6 +27,7 @@ class Resolved:
     report_notes: list[str] = field(default_factory=list)  # These two are also kept for the report.
     report_warnings: list[str] = field(default_factory=list)
     given_notes: list[str] = field(default_factory=list)  # the longest in the fields that arms start from
+    placeholders: bool = False  # whether a user or a judge will be played with no model, as in a check
     first_prompt: str = ""
     open_ended: bool = False  # whether the environment declares no actions, so that chance is unknown
     share: float = 1.0  # this model's share of the free memory, if several divide it

@@ -43,7 +43,7 @@ def check_roles(resolved: Resolved) -> None:
             raise needs_real_model(config.model_for(role).model, [role])
         if f"{role}_share" in given and not (model and model.local):
             raise InputError(f"--{role}-share is for a --{role}-model that runs on this machine. Drop it.")
-    if not asked:
+    if not asked or resolved.placeholders:
         return
     if config.scripted and config.separate_models.keys().isdisjoint(asked):
         raise needs_real_model(config.model, asked)

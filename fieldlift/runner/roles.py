@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from fieldlift.bridge.calls import Limits, request_for, text_of, without_thought
 from fieldlift.bridge.chat import Chat
-from fieldlift.bridge.turns import RoleTurn
+from fieldlift.bridge.turns import RoleTurn, placeholder
 from fieldlift.config.config import Config
 from fieldlift.config.roles import ENVIRONMENT_ROLES
 from fieldlift.errors import InputError, TaskFault
-from fieldlift.records import Ask, Call, RoleAudit, RoleReply
+from fieldlift.records import Ask, Call, Request, RoleAudit, RoleReply
 from fieldlift.runner.draft import Draft
 from fieldlift.seeding import stable_seed
 
@@ -26,19 +26,34 @@ class Roles:
     async def reply(self, turn: RoleTurn, draft: Draft, ask: Ask) -> str:
         """A reply that is missing or incomplete could change the outcome unnoticed, so it ends the task."""
         limits = self.config.role_spec(turn.role)
-        index = draft.task.index
-        repeats = sum((each.role, each.question) == (turn.role, turn.digest) for each in draft.replies)
-        seed = stable_seed(self.seed, index, turn.role)
-        request = request_for(turn.chat, turn.role, limits, index, seed, repeats)
+        request = self._request(turn, draft)
         call = await ask(request, lambda call: _flaw(call, turn.chat, limits, request.max_new_tokens))
         draft.check_calls()
         if call.flaw:
             raise _unusable(call, draft, request.max_new_tokens < limits.max_tokens)
-        text = text_of(call, turn.chat, limits)
-        # Once the task has a slot, a question follows an action whose step is not yet in the draft.
-        actions = len(draft.steps) + 1 if draft.slot else 0
-        draft.replies.append(RoleReply(turn.role, actions, turn.digest, text))
-        return text
+        return _kept(text_of(call, turn.chat, limits), turn, draft)
+
+    def _request(self, turn: RoleTurn, draft: Draft) -> Request:
+        index = draft.task.index
+        question = turn.role, turn.digest
+        repeats = sum((each.role, each.question) == question for each in draft.replies)
+        seed = stable_seed(self.seed, index, turn.role)
+        return request_for(turn.chat, turn.role, self.config.role_spec(turn.role), index, seed, repeats)
+
+
+class PlaceholderRoles(Roles):
+    """For a plan or a check, which keep no log. The request is still made, so that a plan can count it."""
+
+    async def reply(self, turn: RoleTurn, draft: Draft, ask: Ask) -> str:
+        await ask(self._request(turn, draft))
+        return _kept(placeholder(turn), turn, draft)
+
+
+def _kept(text: str, turn: RoleTurn, draft: Draft) -> str:
+    # Once the task has a slot, a question follows an action whose step is not yet in the draft.
+    actions = len(draft.steps) + 1 if draft.slot else 0
+    draft.replies.append(RoleReply(turn.role, actions, turn.digest, text))
+    return text
 
 
 def _flaw(call: Call, chat: Chat, limits: Limits, most_tokens: int) -> str:

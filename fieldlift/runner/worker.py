@@ -18,8 +18,9 @@ from fieldlift.models.model import Model
 from fieldlift.models.registry import load_tokenizer
 from fieldlift.models.speed import Speed
 from fieldlift.plugins import files_read
-from fieldlift.records import Episode, EpisodeResult
+from fieldlift.records import Call, Episode, EpisodeResult
 from fieldlift.runner.donor import context_with_donor
+from fieldlift.runner.known_replies import WithKnownReplies
 from fieldlift.runner.rebuild import Written, rebuild
 from fieldlift.runner.scheduler import rounds
 from fieldlift.runner.stream import Stream
@@ -37,6 +38,7 @@ class Start:
     episodes: Sequence[Episode] = ()
     written: Written = ()  # for an arm that is rebuilt by replaying it
     stuck: Sequence[Move] = ()  # the moves that hung an earlier worker beyond interrupting
+    answered: Sequence[Call] = ()  # what a user or a judge has told other arms in the tasks that are left
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,8 @@ def work(
     tokenizer = load_tokenizer(config)
     streams = build_streams(config, tokenizer, starts, fields, until or config.tasks)
     needs_writer = any(start.id.arm.writes and config.tasks_of(start.id)[start.done :] for start in starts)
-    with open_model(config, tokenizer, needs_writer) as model:
+    with open_model(config, tokenizer, needs_writer) as opened:
+        model = WithKnownReplies(config, opened, (call for start in starts for call in start.answered))
         began, sent = time.perf_counter(), -inf
         for played in rounds(streams, model):
             # In a long episode most rounds finish nothing, and sending each would cost more than playing it.

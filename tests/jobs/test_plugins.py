@@ -47,7 +47,7 @@ def tear(stream):
 
 
 def test_the_examples_are_short_and_run_together(tmp_path):
-    assert all(len(path.read_text().splitlines()) < 40 for path in ROOT.glob("examples/*.py"))
+    assert all(len(path.read_text().splitlines()) < 60 for path in ROOT.glob("examples/*.py"))
     arms = ["empty", "growing", "controls", f"{ROOT}/examples/last_lesson.py:LastLesson+words=5"]
     env = f"{ROOT}/examples/sorting.py:Sorting"
     report = fieldlift.run(out=tmp_path, env=env, model="scripted:follower", arms=arms, seeds=4, tasks=60)

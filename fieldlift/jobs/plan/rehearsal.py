@@ -20,6 +20,7 @@ from fieldlift.models.model import Model, TokenModel, by_role
 from fieldlift.models.scripted import ScriptedEngine
 from fieldlift.records import ACTOR, Call, EpisodeResult, Request
 from fieldlift.resolve.resolved import Resolved
+from fieldlift.runner.roles import PlaceholderRoles
 from fieldlift.runner.scheduler import rounds
 from fieldlift.runner.worker import Start, build_streams
 from fieldlift.runs.jsonl import as_line
@@ -124,6 +125,8 @@ def _play(
     # With one task at a time, the streams keep pace with each other, and little is lost by stopping.
     config = config.model_copy(update={"window": SLOW_TASKS if slow else 1})
     streams = build_streams(config, resolved.tokenizer, list(map(Start, ids)), fields, until)
+    for stream in streams:
+        stream.context = replace(stream.context, roles=PlaceholderRoles(config, stream.id.seed))
     for stream in () if config.scripted else streams:
         director = Director(config, stream.context.env, stream.id.seed, behaviour)
         stream.context = replace(stream.context, adviser=director)
