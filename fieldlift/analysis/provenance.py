@@ -6,7 +6,7 @@ from fieldlift.analysis.caveats import describe_model
 from fieldlift.analysis.document import Block, Bullets, Heading, ReportTable, Verbatim
 from fieldlift.analysis.loading import Run
 from fieldlift.config.config import Config
-from fieldlift.config.model_settings import ModelSettings
+from fieldlift.config.model_settings import SAMPLER_SETTINGS, ModelSettings
 from fieldlift.config.roles import ENVIRONMENT_ROLES, ROLES
 from fieldlift.parity.text import arm_summaries, differences, exactness, headline
 from fieldlift.privacy.secrets import masked, scrubbed
@@ -55,6 +55,7 @@ def setup_of_each(manifests: Mapping[str, Manifest]) -> list[Block]:
 
 def setup_of(manifest: Manifest) -> list[Block]:
     config = manifest.config
+    sampling = describe_sampling(config, config.temperature, writes=config.decode == "generate")
     facts = {
         "model": describe_model(config),
         "revision": config.revision,
@@ -64,7 +65,7 @@ def setup_of(manifest: Manifest) -> list[Block]:
         "SHA-256 of the data": config.records and config.records.digest,
         **config.plugin_revisions,
         "seeds": ", ".join(map(str, config.seeds)),
-        "decoding": f"{config.decode}, at {_temperature(config, config.temperature)}",
+        "decoding": f"{config.decode}, at {sampling}",
     }
     rows = [[name, str(fact)] for name, fact in facts.items() if fact]
     blocks: list[Block] = [ReportTable("", "", [], rows)]
@@ -78,14 +79,18 @@ def setup_of(manifest: Manifest) -> list[Block]:
 def _role_facts(config: Config) -> Iterator[tuple[str, str]]:
     for role in config.roles:
         model = config.model_for(role)
-        temperature = _temperature(model, config.role_spec(role).temperature)
+        temperature = describe_sampling(model, config.role_spec(role).temperature)
         if model is not config:
             revision = f", revision {model.revision}" if model.revision else ""
             yield ROLES[role].title, f"{describe_model(model)}{revision}, at {temperature}"
         elif role in ENVIRONMENT_ROLES:
             yield f"{ROLES[role].title}, if one is asked", f"the agent's own model, at {temperature}"
+        elif model.changed(*SAMPLER_SETTINGS):
+            yield ROLES[role].title, f"the agent's own model, at {temperature}"
 
 
-def _temperature(model: ModelSettings, value: float) -> str:
+def describe_sampling(model: ModelSettings, temperature: float, writes: bool = True) -> str:
     sent = "temperature" not in [*model.request, *(model.dropped_fields or ())]
-    return f"temperature {value:g}" if sent else "the server's own temperature"
+    first = f"temperature {temperature:g}" if sent else "the server's own temperature"
+    others = model.sampler.at(temperature) if writes else {}
+    return ", ".join([first, *(f"{name} {value:g}" for name, value in others.items())])

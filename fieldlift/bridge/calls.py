@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from fieldlift.bridge.chat import ANY_OBJECT, Chat
-from fieldlift.records import END_OF_THOUGHT, THOUGHT, Call, Request
+from fieldlift.records import END_OF_THOUGHT, THOUGHT, Call, Request, Sampler
 from fieldlift.seeding import stable_seed
 
 
@@ -19,6 +19,9 @@ class Limits(Protocol):
 
     @property
     def thinking(self) -> bool: ...
+
+    @property
+    def sampler(self) -> Sampler: ...
 
     @property
     def constraints(self) -> Sequence[str]: ...
@@ -45,6 +48,7 @@ def request_for(chat: Chat, role: str, limits: Limits, task: int, seed: int, rep
         temperature=limits.temperature if chat.temperature is None else chat.temperature,
         max_new_tokens=min(chat.max_tokens or limits.max_tokens, limits.max_tokens),
         constraint=constraint,
+        sampler=limits.sampler,
     )
 
 

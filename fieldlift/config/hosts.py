@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from fieldlift.config.model_settings import ModelSettings
+from fieldlift.config.model_settings import SAMPLER_SETTINGS, ModelSettings
 from fieldlift.config.roles import RoleSettings
 from fieldlift.errors import InputError
 from fieldlift.records import ACTOR
 
 # These differ from one request to the next, or concern only parity. One loaded model can serve any of them.
-PER_REQUEST = {"decode", "temperature", "max_new_tokens", "tool_format"}
+PER_REQUEST = {"decode", "temperature", "max_new_tokens", "tool_format", *SAMPLER_SETTINGS}
 ABOUT_THE_RUN = {"parity", "early_parity", "exact", "exact_margin", "trust_remote_code", "secrets"}
 
 

@@ -9,6 +9,7 @@ from pydantic import JsonValue, field_validator, model_validator
 
 from fieldlift.config.secret_settings import SecretSettings
 from fieldlift.errors import InputError
+from fieldlift.records import Sampler
 from fieldlift.settings import ALL_COMMANDS, RUN, RUN_AND_ABLATE, Settings, flag_name, setting
 
 SCRIPTED = "scripted:"
@@ -16,6 +17,7 @@ EXPERT, RANDOM = "scripted:expert", "scripted:random"
 KEY_VARIABLE = "FIELDLIFT_API_KEY"
 # The default --exact-margin is at least twice the largest error that docs/parity.md reports.
 EXACT_MARGINS = {"float32": 0.001, "float16": 0.125, "bfloat16": 1.0}
+SAMPLER_SETTINGS = tuple(vars(Sampler()))
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Strictness = Literal["equivalent", "identical"]
 TemplateFormat = Literal["qwen-xml", "hermes", "glm", "mistral", "mistral-json", "llama", "tokenizer"]
@@ -49,6 +51,9 @@ class InferenceSettings(Settings):
     )
     decode: Literal["choose", "generate"] = setting("choose", "Score the actions, or write a reply.")
     temperature: float = setting(0.3, "The sampling temperature; 0 is greedy.", ge=0)
+    top_p: float | None = setting(None, "Sample from the likeliest tokens up to this total.", gt=0, le=1)
+    top_k: int | None = setting(None, "Sample from this many of the likeliest tokens.", ge=1, le=10**6)
+    presence_penalty: float | None = setting(None, "Discourage tokens that a reply has used.", ge=-2, le=2)
     max_new_tokens: int = setting(16, "Maximum tokens in a reply; 1024 with --thinking or chat.", ge=1)
     thinking: bool = setting(False, "Let the model think before it answers.")
     template_date: str | None = setting(None, "The date that a chat template prints, as YYYY-MM-DD.", RUN)
@@ -158,7 +163,7 @@ class ModelSettings(ServerSettings, InferenceSettings, SecretSettings):
         unused = super().unused(values) | set(() if values.get("base_url") else SERVER_SETTINGS)
         if values.get("tool_format", "auto") == "auto":  # It stays so unless the model is offered tools.
             unused.add("tool_format")
-        return unused
+        return unused | {name for name in SAMPLER_SETTINGS if values.get(name) is None}
 
     def _check_exact(self) -> None:
         if self.exact_margin and not self.exact:
@@ -190,6 +195,10 @@ class ModelSettings(ServerSettings, InferenceSettings, SecretSettings):
         return self.model_copy(
             update={"model": model, "revision": revision, "engine": "hf", "tokenizer": None}
         )
+
+    @property
+    def sampler(self) -> Sampler:
+        return Sampler(self.top_p, self.top_k, self.presence_penalty)
 
     @property
     def scripted(self) -> bool:

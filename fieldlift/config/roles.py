@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from pydantic import create_model, model_validator
 
 from fieldlift.config.memory_settings import MemorySettings, MethodSettings
-from fieldlift.config.model_settings import ModelSettings
+from fieldlift.config.model_settings import SAMPLER_SETTINGS, ModelSettings
 from fieldlift.errors import InputError
-from fieldlift.records import ACTOR, JUDGE, USER, WRITER
+from fieldlift.records import ACTOR, JUDGE, USER, WRITER, Sampler
 from fieldlift.settings import ALL_COMMANDS, RUN_AND_ABLATE, Settings, setting
 
 
@@ -53,6 +53,7 @@ class RoleSpec:
     temperature: float
     max_tokens: int
     thinking: bool
+    sampler: Sampler
     constraints: tuple[str, ...] = ()  # the kinds that it is known to enforce
 
 
@@ -122,21 +123,22 @@ class RoleSettings(_Declared, MethodSettings, MemorySettings, ModelSettings):
         model = self.model_for(role)
         tokens = getattr(self, f"{role}_tokens") or ROLE_TOKENS
         if role == WRITER:
-            return RoleSpec(model.temperature, tokens, model.thinking, tuple(self.writer_constraints))
-        temperature = getattr(self, f"{role}_temperature")
-        return RoleSpec(ROLE_TEMPERATURE if temperature is None else temperature, tokens, model.thinking)
+            constraints = tuple(self.writer_constraints)
+            return RoleSpec(model.temperature, tokens, model.thinking, model.sampler, constraints)
+        given = getattr(self, f"{role}_temperature")
+        return RoleSpec(ROLE_TEMPERATURE if given is None else given, tokens, model.thinking, model.sampler)
 
     def table_of(self, role: str) -> dict[str, Any]:
         """Return the settings of the model that plays a role, even if that is the run's own."""
         model = self.model_for(role)
         spec = self.role_spec(role)
         of_the_agent = {"parity", "early_parity", "exact", "exact_margin", "weights", "tool_format"}
+        if not spec.temperature:
+            of_the_agent.update(SAMPLER_SETTINGS)
         names = ModelSettings.model_fields.keys() - (of_the_agent if model is self else set())
         table = model.model_dump(include=names, exclude_unset=True)
         if model is self:
             table["context"] = self.context  # even if that is the default
-        return table | {
-            "decode": "generate",
-            "temperature": spec.temperature,
-            "max_new_tokens": spec.max_tokens,
-        }
+        if role != WRITER:  # A writer's temperature is its model's own.
+            table["temperature"] = spec.temperature
+        return table | {"decode": "generate", "max_new_tokens": spec.max_tokens}

@@ -8,7 +8,7 @@ from fieldlift.deposits.gate import Gate
 from fieldlift.deposits.synthesis import Synthesizer
 from fieldlift.envs.world import World
 from fieldlift.field.retriever import StrictRetriever
-from fieldlift.records import Deposit, Episode, Key, Measure, Observation, Task
+from fieldlift.records import PLAIN_SAMPLER, Deposit, Episode, Key, Measure, Observation, Sampler, Task
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class WriterSpec:
     thinking: bool
     accepts_prefill: bool  # whether the start of the reply can be supplied; a chat endpoint forbids it
     constraints: Sequence[str] = ()  # the kinds of constraint that it enforces
+    sampler: Sampler = PLAIN_SAMPLER
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from fieldlift.models.chat_template import ChatTemplate
 from fieldlift.models.tools.reading import ToolFormat
-from fieldlift.records import Constraint, Prompt, Tokens
+from fieldlift.records import PLAIN_SAMPLER, Constraint, Prompt, Sampler, Tokens
 
 # The keys under which an engine's `facts` record the effect of an adapter.
 ADAPTER_SHIFT, ADAPTER_ROUNDING = "adapter's largest shift", "adapter's rounding error"
@@ -27,17 +27,19 @@ class GenerationRequest:
     temperature: float
     max_new_tokens: int
     constraint: Constraint | None = None
+    sampler: Sampler = PLAIN_SAMPLER
 
     def sampling(self) -> dict[str, Any]:
         """Return the sampling settings under the names that vLLM and OpenAI-style servers use."""
-        return {"max_tokens": self.max_new_tokens, "temperature": self.temperature, "seed": self.seed}
+        always = {"max_tokens": self.max_new_tokens, "temperature": self.temperature, "seed": self.seed}
+        return always | self.sampler.at(self.temperature)
 
 
 @dataclass(frozen=True)
 class Generated:
     """The generated tokens, including any stop token, and their log-probabilities at temperature 1.
 
-    Under a constraint, the probabilities sum to 1 over the tokens that it allows.
+    The sampler has no effect on them. Under a constraint, the probabilities sum to 1 over the allowed tokens.
     """
 
     tokens: Tokens

@@ -39,7 +39,12 @@ class Encoded:
     def generation_request(self) -> GenerationRequest:
         request = self.request
         return GenerationRequest(
-            self.ids, request.seed, request.temperature, request.max_new_tokens, request.constraint
+            self.ids,
+            request.seed,
+            request.temperature,
+            request.max_new_tokens,
+            request.constraint,
+            request.sampler,
         )
 
     def call(

@@ -35,6 +35,22 @@ class Constraint:
 
 
 @dataclass(frozen=True)
+class Sampler:
+    """How a reply is sampled, apart from its temperature. The names are those of vLLM and of servers."""
+
+    top_p: float | None = None
+    top_k: int | None = None
+    presence_penalty: float | None = None
+
+    def at(self, temperature: float) -> dict[str, float]:
+        """Return the values that apply. None does to a greedy reply, which takes the most likely token."""
+        return {name: value for name, value in vars(self).items() if temperature and value is not None}
+
+
+PLAIN_SAMPLER = Sampler()
+
+
+@dataclass(frozen=True)
 class Request:
     """One question for a model. It scores the `choices`, or generates text if there are none."""
 
@@ -47,6 +63,7 @@ class Request:
     temperature: float = 0.0
     max_new_tokens: int = 0
     constraint: Constraint | None = None
+    sampler: Sampler = PLAIN_SAMPLER
 
 
 @dataclass(frozen=True)

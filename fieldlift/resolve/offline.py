@@ -14,6 +14,7 @@ from fieldlift.resolve.context_length import check_context
 from fieldlift.resolve.embedder import resolve_embedder
 from fieldlift.resolve.local_model import QWEN_GB, THINKING_TOKENS, resolve_local_model, shape_of
 from fieldlift.resolve.resolved import Resolved
+from fieldlift.resolve.sampling import follow_model_card
 from fieldlift.resolve.server import pin_tokenizer, use_chat
 from fieldlift.resolve.template import check_template
 
@@ -45,6 +46,7 @@ def assume_model(resolved: Resolved) -> None:
     if resolved.unset("model"):
         _pick_model(resolved)
     resolved.tokenizer = _assume_tokenizer(resolved)
+    follow_model_card(resolved)
 
 
 def _pick_model(resolved: Resolved) -> None:

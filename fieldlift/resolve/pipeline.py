@@ -17,6 +17,7 @@ from fieldlift.resolve.embedder import resolve_embedder
 from fieldlift.resolve.model import resolve_model
 from fieldlift.resolve.resolved import Resolved
 from fieldlift.resolve.roles import check_roles, resolve_own_roles, resolve_separate_models
+from fieldlift.resolve.sampling import check_samplers
 from fieldlift.resolve.simulators import fit_window
 from fieldlift.resolve.tool_format import resolve_tool_format
 from fieldlift.version import __version__
@@ -67,6 +68,7 @@ STEPS: tuple[Step, ...] = (
     resolve_limits,
     resolve_tool_format,
     resolve_own_roles,
+    check_samplers,
     resolve_embedder,
     check_context,
     _render_first_prompt,

@@ -198,6 +198,7 @@ def _writer_spec(config: Config) -> WriterSpec:
         spec.thinking,
         accepts_prefill,
         spec.constraints,
+        spec.sampler,
     )
 
 

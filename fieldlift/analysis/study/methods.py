@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import product
 
 from fieldlift.analysis.caveats import describe_tasks
+from fieldlift.analysis.provenance import describe_sampling
 from fieldlift.analysis.stats.estimate import FEW_TASKS
 from fieldlift.analysis.study.cells import CellResults, listed, scopes
 from fieldlift.config.model_settings import ModelSettings
@@ -156,12 +157,11 @@ def _model_in_role(manifest: Manifest, role: str) -> str:
 
 def _decoding(manifest: Manifest) -> str:
     config = manifest.config
-    sent = "temperature" not in [*config.request, *(config.dropped_fields or ())]
-    temperature = f"at temperature {config.temperature:g}" if sent else "at the server's own temperature"
+    sampling = describe_sampling(config, config.temperature, writes=config.decode == "generate")
     if config.decode == "choose":
-        return f"each action was chosen from the scores of the valid actions, {temperature}"
+        return f"each action was chosen from the scores of the valid actions, at {sampling}"
     thinking = ", with thinking on" if config.thinking else ""
-    return f"replies of up to {config.max_new_tokens:,} tokens were generated {temperature}{thinking}"
+    return f"replies of up to {config.max_new_tokens:,} tokens were generated at {sampling}{thinking}"
 
 
 def _size(cell: CellResults, manifest: Manifest) -> str:

@@ -152,6 +152,7 @@ class Workspace:
             temperature=writer.temperature,
             max_new_tokens=writer.max_tokens,
             constraint=constraint if constraint and constraint.kind in writer.constraints else None,
+            sampler=writer.sampler,
         )
         await self._ask(request, flaw)
         return results[-1] if results else None

@@ -11,6 +11,7 @@ from fieldlift.models.base import Engine, Generated, GenerationRequest, Query
 from fieldlift.models.hf.grammar import Grammars
 from fieldlift.models.hf.loading import load_for_inference
 from fieldlift.models.hf.packing import packs
+from fieldlift.models.hf.sampling import sample
 from fieldlift.records import Tokens
 
 T = TypeVar("T")
@@ -93,7 +94,7 @@ class HFEngine(Engine):
             step = output.logits[:, -1].float().log_softmax(-1).cpu()
             for row in sorted(unfinished):
                 allowed = matchers[row].restrict(step[row])
-                token = _sample(allowed, batch[row].temperature, generators[row])
+                token = sample(allowed, batch[row], tokens[row], generators[row])
                 matchers[row].accept(token)
                 tokens[row].append(token)
                 logprobs[row].append(float(allowed[token]))
@@ -113,10 +114,3 @@ def _batches(items: Iterable[T], length: Callable[[T], int]) -> Iterator[list[T]
         rows = min(BATCH_ROWS, max(1, BATCH_TOKENS // length(waiting[0])))
         yield waiting[:rows]
         del waiting[:rows]
-
-
-def _sample(logprobs: torch.Tensor, temperature: float, generator: torch.Generator) -> int:
-    # A NaN is passed on to TokenModel, which reports it.
-    if temperature == 0 or logprobs.isnan().any():
-        return int(logprobs.argmax())
-    return int(torch.multinomial((logprobs.double() / temperature).softmax(-1), 1, generator=generator))

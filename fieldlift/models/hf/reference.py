@@ -1,6 +1,6 @@
 """Parity's reference runs HF transformers on one prompt at a time, with no padding and no cache."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 
@@ -9,6 +9,9 @@ from fieldlift.models.base import GenerationRequest, Query, TokenScore
 from fieldlift.models.hf.grammar import Grammars
 from fieldlift.models.hf.loading import load_for_inference
 from fieldlift.records import Tokens
+
+# One pass scores this many tokens of a reply. Qwen3.5's logits for a whole thought could take 32 GB.
+SLICE = 2048
 
 
 class HFReference:
@@ -21,13 +24,18 @@ class HFReference:
         return self._logprobs(query.ids, 1)[0, list(query.candidates)].tolist()
 
     def follow(self, request: GenerationRequest, tokens: Tokens) -> list[TokenScore]:
-        rows = self._logprobs(request.ids + tokens[:-1], len(tokens))
+        rows = self._rows(request.ids, tokens)
         matcher, scores = self._grammars.matcher(request.constraint), []
         for token, row in zip(tokens, rows, strict=True):
             allowed = matcher.restrict(row)
             scores.append(TokenScore(float(allowed[token]), int(allowed.argmax()), float(allowed.max())))
             matcher.accept(token)
         return scores
+
+    def _rows(self, prompt: Tokens, reply: Tokens) -> Iterator[torch.Tensor]:
+        for start in range(0, len(reply), SLICE):
+            end = min(start + SLICE, len(reply))
+            yield from self._logprobs(prompt + reply[: end - 1], end - start)
 
     @torch.inference_mode()
     def _logprobs(self, ids: Tokens, last: int) -> torch.Tensor:

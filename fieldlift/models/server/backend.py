@@ -2,7 +2,7 @@
 
 import re
 
-from fieldlift.config.model_settings import KEY_VARIABLE
+from fieldlift.config.model_settings import KEY_VARIABLE, SAMPLER_SETTINGS
 from fieldlift.errors import InputError
 from fieldlift.models.backend import Backend
 from fieldlift.models.base import Engine, Tokenizer
@@ -12,6 +12,7 @@ from fieldlift.models.scripted import WordTokenizer
 from fieldlift.models.server.chat import ChatModel
 from fieldlift.models.server.client import Server
 from fieldlift.models.server.tokens import ServerEngine
+from fieldlift.settings import flag_name
 
 RESERVED_FIELDS = {"model", "prompt", "messages", "stream", "n", "logprobs", "logprob_token_ids"}
 
@@ -25,6 +26,8 @@ class ServerBackend(Backend):
                 raise InputError(f"--request can't set {name}, because fieldlift sets it.")
             if name == "temperature" and value is not None:
                 raise InputError("Set the temperature with --temperature, so that the run records it.")
+            if name in SAMPLER_SETTINGS and self.config.changed(name):
+                raise InputError(f"--request {name} would override {flag_name(name)}. Drop one of them.")
             if re.search(r"api.?key|secret|authoriz", name, re.IGNORECASE):
                 raise InputError(f"--request is saved, so it may not hold {name}. Use {KEY_VARIABLE}.")
         Server(self.config)  # This checks the key, and that the client library is installed.

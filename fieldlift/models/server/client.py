@@ -92,6 +92,7 @@ class Server:
         fields = {
             **chat_fields(request.prompt, self._settings.tool_format),
             "temperature": request.temperature,
+            **request.sampler.at(request.temperature),
             OLDER_LIMIT if LIMIT in dropped else LIMIT: request.max_new_tokens,
             "seed": request.seed % 2**31,  # Some services accept only 31-bit seeds.
             **constraint_fields(request.constraint, chat=True),

@@ -33,7 +33,7 @@ def environment(config: Config, model: Any, hardware: Hardware) -> dict[str, str
         variables["VLLM_CPU_KVCACHE_SPACE"] = str(CPU_KV_CACHE_GIB)
     if hardware.device == "cuda":
         # vLLM would compile this sampler with the machine's nvcc, which fails if that doesn't match torch.
-        # It only serves top-k and top-p, and fieldlift uses neither.
+        # It never serves a request with a seed, and each of ours has one.
         variables["VLLM_USE_FLASHINFER_SAMPLER"] = "0"
     if hardware.capability >= AMPERE and model.model_type in INVARIANT_MODELS and config.dtype != "float32":
         variables[INVARIANT] = "1"

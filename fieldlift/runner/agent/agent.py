@@ -79,6 +79,7 @@ class Conversation:
             choices=choices,
             temperature=self._config.temperature,
             max_new_tokens=0 if choices else self._config.max_new_tokens,
+            sampler=self._config.sampler,
         )
 
     def read(self, now: Observation, request: Request, call: Call) -> Reading:
