@@ -29,6 +29,8 @@ Group = Literal["methods", "environments", "scorers"]
 REQUIRED_METHODS = {"methods": ("recall", "settle"), "environments": ("task", "start"), "scorers": ()}
 
 _code_files: dict[object, list[Path]] = {}  # of each loaded plug-in
+# The environments that are known to have no profile, each by its name and source.
+plain_environments: set[tuple[str, str | None]] = set()
 
 
 class CodeChanged(InputError):
@@ -110,6 +112,7 @@ def forget() -> None:
     """Unload the plug-in files and the modules beside them, so that nothing reaches the next run."""
     load.cache_clear()
     _code_files.clear()
+    plain_environments.clear()
     neighbours.unload()
     stores.forget()
 

@@ -5,11 +5,15 @@ import shutil
 import tomllib
 from datetime import datetime, timedelta
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 
 from fieldlift import plugins
+from fieldlift.config.loading import build_config, merge_settings
 from fieldlift.envs.trading import environment as trading
+from fieldlift.executors.child import in_child
 from fieldlift.seeding import Draws
 from tests.helpers import cli, lines, logs, rewrite
 
@@ -32,13 +36,20 @@ def arguments(**settings):
     return [part for name, value in settings.items() for part in ("--env-arg", f"{name}={value}")]
 
 
-def without_code(file):
-    file.unlink()
-    plugins.forget()
+@pytest.fixture
+def forbid_code(monkeypatch):
+    """After the call, the plug-in counts as installed, and loading it fails the test."""
+
+    def forbid(name):
+        point = SimpleNamespace(load=lambda: pytest.fail("The plug-in was loaded."))
+        monkeypatch.setitem(plugins.installed("environments"), name, point)
+        plugins.forget()
+
+    return forbid
 
 
 @pytest.mark.parametrize("real", [False, True], ids=["simulated", "real"])
-def test_trading_as_a_plug_in_gives_the_same_episodes_and_report(tmp_path, real):
+def test_trading_as_a_plug_in_gives_the_same_episodes_and_report(tmp_path, forbid_code, real):
     file = Path(shutil.copy(trading.__file__, tmp_path / "my_trading.py"))
     if real:
         flags = arguments(book=write_book(tmp_path / "book.csv", 1))
@@ -58,7 +69,7 @@ def test_trading_as_a_plug_in_gives_the_same_episodes_and_report(tmp_path, real)
             result = cli("run", "--env", f"{file}:Trading", *FOLLOWER, *reading)
             assert (result.code, "Use a book that begins after" in result.err) == (code, code == 2)
 
-    without_code(file)
+    forbid_code("trading")
     report = cli("report", theirs, "--json").json()
     assert report["title"] == expected["title"].replace("trading", "plugin.trading")
     assert report["accuracy"] and bool(report["drift"]) != real
@@ -132,13 +143,13 @@ def coins(tmp_path):
     return ("run", "--env", f"{tmp_path}/coins.py:Coins", *FOLLOWER, "--out", tmp_path / "run")
 
 
-def test_a_plug_in_has_its_own_settings_data_defaults_and_tables(coins, tmp_path):
+def test_a_plug_in_has_its_own_settings_data_defaults_and_tables(coins, tmp_path, forbid_code):
     run = tmp_path / "run"
     result = cli(*coins, "--env-secret", "api_key=hunter2-of-the-mint")
     assert result.code == 0, result.err
     assert not any(b"hunter2" in file.read_bytes() for file in run.rglob("*") if file.is_file())
 
-    without_code(tmp_path / "coins.py")
+    forbid_code("coins")
     report = cli("report", run, "--json").json()
     assert "plugin.coins, coins 2; 2 seeds x 8 tasks" in report["title"]
     assert report["config"]["temperature"] == 0
@@ -189,6 +200,14 @@ def test_a_mistake_in_a_plug_ins_profile_is_named(coins, tmp_path, old, new, mes
     (tmp_path / "coins.py").write_text(COINS.replace(old, new))
     result = cli(*coins)
     assert (result.code, message in result.err) == (2, True), result.err
+
+
+def test_a_plain_plug_in_is_asked_for_a_profile_once_in_a_command():
+    settings = merge_settings({"env": f"{Path(__file__).parents[2]}/examples/sorting.py:Sorting"})
+    with plugins.scope(), patch("fieldlift.executors.local.in_child", wraps=in_child) as starts:
+        for tasks in (3, 4, 5):
+            build_config(settings, {"tasks": tasks})
+    assert starts.call_count == 1
 
 
 def test_a_run_records_only_its_own_environments_settings(tmp_path):
