@@ -30,7 +30,7 @@ def corrupt(context: ControlContext) -> Recall:
     # Long actions differ in length, so several draws are tried for one that fits the source's slot.
     first = context.first_observation(context.task.index)
     text = "\n".join(note.text for note in context.source.slot).casefold()
-    rivals = {}
+    rivals: dict[str, list[str]] = {}
     for known in _swappable(first, context.source.known_actions(first.stage)):
         named = (action for action in known if action.casefold() in text)
         rivals |= {action: _rivals(action, known, first) for action in named}
