@@ -4,6 +4,7 @@ import inspect
 import sys
 import types
 from collections.abc import Callable, Container, Coroutine, Generator, Sequence
+from contextlib import suppress
 from functools import partial, wraps
 from typing import Any, TypeVar
 
@@ -60,6 +61,7 @@ class BridgedThread:
         self.bridge = RoleBridge(self)
         self._roles = roles
         self._thread = TurnThread()
+        self._was_replaced = False
         self._questions_left: int | None = None  # None outside an attempt's moves
         self._mistake: InputError | None = None
 
@@ -98,6 +100,7 @@ class BridgedThread:
         except BaseException:  # The time limit or Ctrl-C ended the wait, so the function may still run.
             self._thread.abandon()
             self._thread = TurnThread()
+            self._was_replaced = True
             raise
         self._raise_mistake()
         return result
@@ -126,8 +129,15 @@ class BridgedThread:
         finally:
             self._questions_left = questions_left
 
-    def close(self) -> None:
-        self._thread.close(lambda: None)
+    def close(self, last: Callable[[], object]) -> None:
+        """After a hang, the last call may fail only because it is on another thread than the earlier ones."""
+        try:
+            last()
+        except Exception:
+            if not self._was_replaced:
+                raise
+        finally:
+            self._thread.close(lambda: None)
 
 
 class OnThread:
@@ -188,20 +198,16 @@ class BridgedAttempt:
     def close(self) -> None:
         if sys.is_finalizing():  # The thread has stopped for good.
             return
-        try:
-            self._abandon_move()
-            self._thread.call(partial(close_attempt, self._attempt))
-        finally:
-            self._attempt = None
-            if self._owns_thread:
-                self._thread.close()
+        if self._owns_thread:
+            self._thread.close(self._close_attempt)
+        else:
+            self._close_attempt()
 
-    def _abandon_move(self) -> None:
-        while self._waiting:
-            try:
+    def _close_attempt(self) -> None:
+        with suppress(Abandoned):
+            while self._waiting:
                 self._resume(self._waiting, None)
-            except Abandoned:
-                return
+        self._thread.call(partial(close_attempt, self._attempt))
 
     def _resume(self, move: Coroutine[Any, Any, str], reply: str | None) -> str:
         self._waiting = None

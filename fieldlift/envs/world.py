@@ -93,13 +93,11 @@ class World(DescribedTasks, DelayedFeedback, GroundTruth, OwnDeposits):
         return self.inner.start(self._first + index)
 
     def close(self) -> None:
-        thread = vars(self).get("_thread")
-        try:
-            if "inner" in vars(self):
-                self._close_inner()
-        finally:
-            if thread:
-                thread.close()
+        close = self._close_inner if "inner" in vars(self) else lambda: None
+        if thread := vars(self).get("_thread"):
+            thread.close(close)
+        else:
+            close()
 
     def _close_inner(self) -> None:
         self._called.close()
