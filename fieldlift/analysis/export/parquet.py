@@ -7,8 +7,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from fieldlift.config.roles import ENVIRONMENT_ROLES
 from fieldlift.errors import missing_extra
-from fieldlift.records import JUDGE, USER, ContextAudit, RoleAudit, ServerAudit, SlotAudit, WriterAudit
+from fieldlift.records import ContextAudit, RoleAudit, ServerAudit, SlotAudit, WriterAudit
 
 ROWS_PER_GROUP = 20_000
 COUNTS = ("cost", "optimal_cost", "memory_tokens", "prompt_tokens", "generated_tokens", "cut_off")
@@ -61,7 +62,7 @@ def _schema(pa: Any, axes: Sequence[str]) -> Any:
             "dropped_steps": integer,
             "embedded": integer,
             "near_miss": pa.bool_(),
-            "roles": pa.struct(dict.fromkeys((USER, JUDGE), role)),
+            "roles": pa.struct(dict.fromkeys(ENVIRONMENT_ROLES, role)),
             "replies": pa.list_(pa.struct({"role": text, "steps": integer, "question": text, "text": text})),
             "task_name": text,
             "time_block": integer,
