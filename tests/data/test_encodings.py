@@ -3,7 +3,7 @@
 import pytest
 
 from fieldlift.data.datasets import Source
-from fieldlift.data.questions import read_questions
+from fieldlift.envs.questions.files import read_questions
 from fieldlift.envs.triage.reader import read_tickets
 from fieldlift.errors import InputError
 from fieldlift.textfile import read_text

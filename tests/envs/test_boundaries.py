@@ -21,7 +21,6 @@ ELSEWHERE = {
     # The readers that several environments share give advice on these flags.
     "dataset_config": ("data/",),
     "dataset_split": ("data/",),
-    "answer_format": ("data/questions/",),
     # These are other things with the same name: a group of arms, a kind of sharing, and a sample argument.
     "drift": ("field/arms/", "analysis/sections/drift.py"),
     "world": ("envs/", "config/donors.py", "resolve/donors.py", "analysis/stats/qualified.py"),

@@ -9,10 +9,11 @@ from fieldlift.envs.questions.code import OPENS_CODE
 from fieldlift.envs.questions.formulas import FUNCTIONS, read_formula
 from fieldlift.envs.questions.markup import HEDGE, NEGATION, bare
 from fieldlift.envs.questions.numbers import PLAIN_NUMBER, numbers_in, read_number
+from fieldlift.envs.questions.question import Question
 from fieldlift.envs.questions.scorers import Choice, Math, Number, Scorer, Text
 from fieldlift.envs.questions.text import holds
 from fieldlift.envs.questions.units import UNIT_WORD
-from fieldlift.records import INVALID, WORKED, Question
+from fieldlift.records import INVALID, WORKED
 
 LATEX = re.compile(
     r"\A(?![A-Z]:\\).*\\[A-Za-z]{2}|\\[{%$]|\^[\w{(-]|\A[\dA-F]+_\{?\d+\}?\Z|[\u221a\u03c0\u221e]"

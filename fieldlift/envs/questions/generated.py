@@ -12,10 +12,11 @@ from fieldlift.envs.questions import helper
 from fieldlift.envs.questions.auto import is_near_miss
 from fieldlift.envs.questions.base import Mark, Marker, OneAnswer, Questions, QuestionSettings
 from fieldlift.envs.questions.markup import forms_of
+from fieldlift.envs.questions.question import Question
 from fieldlift.envs.questions.scorers import installed_version
 from fieldlift.envs.questions.user_scorer import as_score
 from fieldlift.errors import InputError
-from fieldlift.records import INVALID, TIMED_OUT, Key, Question
+from fieldlift.records import INVALID, TIMED_OUT, Key
 from fieldlift.seeding import Draws, stable_seed
 from fieldlift.settings import setting
 

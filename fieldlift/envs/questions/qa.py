@@ -13,12 +13,13 @@ from fieldlift.envs.bridge import BridgedAttempt, BridgedThread
 from fieldlift.envs.profile import Profile
 from fieldlift.envs.questions.auto import AnyChoice, Auto, is_near_miss
 from fieldlift.envs.questions.base import Mark, Marker, OneAnswer, Questions, QuestionSettings
+from fieldlift.envs.questions.question import Question
 from fieldlift.envs.questions.scorers import F1, Exact, Math, Number, Scorer, Text
 from fieldlift.envs.questions.user_scorer import UserScorer
 from fieldlift.envs.settings import DatasetSettings, SplitSettings, in_split, title_phrases, world_values
 from fieldlift.errors import InputError, unknown
 from fieldlift.plugins import NAME, PREFIX, installed
-from fieldlift.records import INVALID, JUDGE, WORKED, Question
+from fieldlift.records import INVALID, JUDGE, WORKED
 from fieldlift.seeding import Draws, stable_seed
 from fieldlift.settings import setting
 
@@ -99,7 +100,7 @@ class QA(Questions):
     @classmethod
     def read_data(cls, settings: QASettings) -> tuple[Sequence[Question], list[str]]:
         from fieldlift.data.datasets import Source
-        from fieldlift.data.questions import read_questions
+        from fieldlift.envs.questions.files import read_questions
 
         if not settings.changed("dataset"):
             raise InputError("--env qa needs --dataset: a file or a hub name, with questions and answers.")

@@ -9,18 +9,19 @@ from string import ascii_uppercase
 from typing import ClassVar
 
 from fieldlift.data.datasets import plain
-from fieldlift.data.questions import final_answer
 from fieldlift.envs.questions import helper
 from fieldlift.envs.questions.base import Mark
 from fieldlift.envs.questions.choices import picked, without_rejected
 from fieldlift.envs.questions.code import OPENS_CODE, is_code, same_code
+from fieldlift.envs.questions.files import final_answer
 from fieldlift.envs.questions.formulas import read_formula
 from fieldlift.envs.questions.markup import FENCE, bare, boxes, forms_of, unwrapped
 from fieldlift.envs.questions.numbers import PLAIN_NUMBER, in_scale_asked_for, read_number, read_stated_number
+from fieldlift.envs.questions.question import Question
 from fieldlift.envs.questions.text import f1, named_in, same_text
 from fieldlift.envs.questions.units import signs_differ
 from fieldlift.errors import missing_extra
-from fieldlift.records import INVALID, TIMED_OUT, Question
+from fieldlift.records import INVALID, TIMED_OUT
 
 # A run keeps to these rules. Raise the number whenever some answer would get another mark.
 RULES = "marking rules 1"

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 import pytest
 
+from fieldlift.data.user_data import UserData
 from fieldlift.envs.games.alfworld.environment import Alfworld
 from fieldlift.envs.replay import replay_episode
 from fieldlift.field.arms.arm import StreamId, parse_arm
@@ -39,7 +40,7 @@ def small(real_data, tmp_path):
 def alfworld(folder, **settings):
     settings |= {"env": "alfworld", "games": str(folder)}
     records, _ = Alfworld.read_data(environment(1, **settings).settings)
-    return Alfworld(1, environment(1, records=records, **settings).settings)
+    return Alfworld(1, environment(1, records=UserData.of(records), **settings).settings)
 
 
 def run(games, model):

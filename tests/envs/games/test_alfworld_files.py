@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from fieldlift.config.loading import build_config
+from fieldlift.data.user_data import UserData
 from fieldlift.envs.games.alfworld.environment import Alfworld
 from fieldlift.envs.games.alfworld.files import contents, key_of, read_games
 from fieldlift.errors import InputError
@@ -24,7 +25,7 @@ def write(folder, name=f"{PENCIL}/trial_1", **changes):
 
 def alfworld(folder, seed=1, **settings):
     records, _ = Alfworld.read_data(environment(1, env="alfworld", games=str(folder)).settings)
-    return environment(seed, env="alfworld", records=records, **settings)
+    return environment(seed, env="alfworld", records=UserData.of(records), **settings)
 
 
 @pytest.fixture
@@ -119,4 +120,4 @@ def test_the_report_mentions_the_admissible_commands_only_if_the_agent_gets_them
     hidden = {"user": "{task}\n{memory}{observation}", "next_user": "{observation}"}
     for prompt, expected in [(hidden, listed), ({}, True)]:
         settings = build_config({"env": "alfworld", "agent": "react", "decode": decode, "prompt": prompt})
-        assert any("admissible" in note for note in Alfworld.report_notes(settings)) == expected
+        assert any("admissible" in note for note in Alfworld.report_notes(settings, settings)) == expected

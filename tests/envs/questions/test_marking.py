@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from fieldlift.envs.questions.auto import Auto
 from fieldlift.envs.questions.base import OneAnswer
 from fieldlift.envs.questions.qa import SCORERS, marker_of
-from fieldlift.records import Question
+from fieldlift.envs.questions.question import Question
 from fieldlift.runner.agent.replies import read_labelled
 from scripts.published_marks import marks
 

@@ -14,6 +14,7 @@ from fieldlift.bridge.turns import PLACEHOLDERS
 from fieldlift.config.loading import build_config, merge_settings
 from fieldlift.data.user_data import UserData
 from fieldlift.envs.profile import PluginRecord
+from fieldlift.envs.questions.question import Question
 from fieldlift.envs.replay import replay_episode
 from fieldlift.envs.simulators.guard import HUNG
 from fieldlift.envs.simulators.managed import simulated_ahead
@@ -21,7 +22,7 @@ from fieldlift.envs.walkthrough import Walkthrough
 from fieldlift.errors import FieldliftError, InputError
 from fieldlift.models.cast import Cast
 from fieldlift.models.registry import load_model
-from fieldlift.records import Question, RoleAudit
+from fieldlift.records import RoleAudit
 from fieldlift.runner.worker import Start, work
 from fieldlift.runs.folder import RunFolder
 from tests.helpers import cli, lines, logs

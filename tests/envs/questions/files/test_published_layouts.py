@@ -5,8 +5,17 @@ import json
 
 import pytest
 
-from fieldlift.records import Question
-from tests.data.questions.samples import ASKED, QUIZ, assumptions, exports, read, read_path, refusal, saved
+from fieldlift.envs.questions.question import Question
+from tests.envs.questions.files.samples import (
+    ASKED,
+    QUIZ,
+    assumptions,
+    exports,
+    read,
+    read_path,
+    refusal,
+    saved,
+)
 from tests.helpers import cli
 
 SENTENCE = "This is a long remark on the question, of no use to the agent."

@@ -6,14 +6,6 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from fieldlift.data.datasets import Source, given_columns, is_total, load_table, note_skipped, plain
-from fieldlift.data.questions.answers import accepted_answers, listed_answers
-from fieldlift.data.questions.choices import LETTERS, Choices, read_choices, shuffled_choices
-from fieldlift.data.questions.columns import option
-from fieldlift.data.questions.layout import FIELDS, Layout, find_layout, question_header_score
-from fieldlift.data.questions.passages import read_passage
-from fieldlift.data.questions.right_choice import READINGS, right_choices
-from fieldlift.data.questions.unused import LETTER, LISTS_CHOICES, Rows, refuse_second_answer, refuse_unused
-from fieldlift.data.questions.values import final_answer, is_blank, is_nested, only_item
 from fieldlift.data.tables.cells import (
     SURROGATE,
     Assumption,
@@ -25,7 +17,21 @@ from fieldlift.data.tables.cells import (
     quoted,
 )
 from fieldlift.data.tables.table import Table, normalize
-from fieldlift.records import Question
+from fieldlift.envs.questions.files.answers import accepted_answers, listed_answers
+from fieldlift.envs.questions.files.choices import LETTERS, Choices, read_choices, shuffled_choices
+from fieldlift.envs.questions.files.columns import option
+from fieldlift.envs.questions.files.layout import FIELDS, Layout, find_layout, question_header_score
+from fieldlift.envs.questions.files.passages import read_passage
+from fieldlift.envs.questions.files.right_choice import READINGS, right_choices
+from fieldlift.envs.questions.files.unused import (
+    LETTER,
+    LISTS_CHOICES,
+    Rows,
+    refuse_second_answer,
+    refuse_unused,
+)
+from fieldlift.envs.questions.files.values import final_answer, is_blank, is_nested, only_item
+from fieldlift.envs.questions.question import Question
 
 RULE = re.compile(r"[-=:]{3,}")
 SHOWN_ROWS = 5

@@ -8,9 +8,11 @@ from statistics import mean
 from string import ascii_uppercase
 
 from fieldlift.data.datasets import header_score
-from fieldlift.data.questions import headings
-from fieldlift.data.questions.answers import is_list_of_texts
-from fieldlift.data.questions.columns import (
+from fieldlift.data.tables.cells import Assumption, HeaderScore, TableError
+from fieldlift.data.tables.table import Table
+from fieldlift.envs.questions.files import headings
+from fieldlift.envs.questions.files.answers import is_list_of_texts
+from fieldlift.envs.questions.files.columns import (
     Column,
     column_at,
     columns_of,
@@ -19,9 +21,7 @@ from fieldlift.data.questions.columns import (
     option,
     right_and_wrong,
 )
-from fieldlift.data.questions.values import as_typed, is_blank, is_nested, unpacked
-from fieldlift.data.tables.cells import Assumption, HeaderScore, TableError
-from fieldlift.data.tables.table import Table
+from fieldlift.envs.questions.files.values import as_typed, is_blank, is_nested, unpacked
 
 FIELDS = ("question", "answer", "choices", "context", "aliases", "ignore")
 LETTER = re.compile(r"[A-Z]")

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from fieldlift.data.datasets import Source
-from fieldlift.data.questions import read_questions
 from fieldlift.data.tables.cells import Assumption
+from fieldlift.envs.questions.files import read_questions
+from fieldlift.envs.questions.question import Question
 from fieldlift.errors import InputError
-from fieldlift.records import Question
 
 # Each is a question, its choices, and the position of the right one.
 QUIZ = [

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from fieldlift.data.datasets import plain
-from fieldlift.data.questions.choices import LETTERS, Choices
-from fieldlift.data.questions.columns import Column
-from fieldlift.data.questions.values import as_typed, final_answer, only_item, unpacked
 from fieldlift.data.tables.cells import Assumption, Row, TableError, quoted
+from fieldlift.envs.questions.files.choices import LETTERS, Choices
+from fieldlift.envs.questions.files.columns import Column
+from fieldlift.envs.questions.files.values import as_typed, final_answer, only_item, unpacked
 
 LABELLED = re.compile(
     r"((option|choice|answer)[ _]?)?\(?(?P<label>[a-z]|\d\d?)([.):]+\s*(?P<text>.*))?", re.IGNORECASE

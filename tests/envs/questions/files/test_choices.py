@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fieldlift.data.questions.values import unpacked
-from tests.data.questions.samples import assumptions, lettered, read, refusal
+from fieldlift.envs.questions.files.values import unpacked
+from tests.envs.questions.files.samples import assumptions, lettered, read, refusal
 
 METALS = ["tin", "lead", "gold", "iron"]
 

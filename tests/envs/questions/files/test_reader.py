@@ -5,10 +5,10 @@ from datetime import date
 import pytest
 
 from fieldlift.data.datasets import Source
-from fieldlift.data.questions import final_answer, read_questions
 from fieldlift.data.tables.cells import Assumption
+from fieldlift.envs.questions.files import final_answer, read_questions
+from fieldlift.envs.questions.question import Question
 from fieldlift.errors import InputError
-from fieldlift.records import Question
 
 ANSWERS = [
     "007",

@@ -7,11 +7,12 @@ from typing import Any
 from unicodedata import normalize
 
 from fieldlift.data.datasets import plain
-from fieldlift.data.questions.answers import is_list_of_texts
-from fieldlift.data.questions.columns import Column, option
-from fieldlift.data.questions.headings import ONE_CHOICE, words
-from fieldlift.data.questions.layout import choice_label
-from fieldlift.data.questions.values import (
+from fieldlift.data.tables.cells import Row, TableError, quoted
+from fieldlift.envs.questions.files.answers import is_list_of_texts
+from fieldlift.envs.questions.files.columns import Column, option
+from fieldlift.envs.questions.files.headings import ONE_CHOICE, words
+from fieldlift.envs.questions.files.layout import choice_label
+from fieldlift.envs.questions.files.values import (
     SEPARATORS,
     as_records,
     as_typed,
@@ -21,7 +22,6 @@ from fieldlift.data.questions.values import (
     split,
     unpacked,
 )
-from fieldlift.data.tables.cells import Row, TableError, quoted
 from fieldlift.seeding import Draws
 
 LETTERS = ascii_uppercase

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from fieldlift.data.questions.headings import IS_RIGHT, QUESTION, words
-from fieldlift.data.questions.values import as_records, as_typed, only_item, unpacked
 from fieldlift.data.tables.cells import Nested, Row, TableError
 from fieldlift.data.tables.table import Table, normalize
+from fieldlift.envs.questions.files.headings import IS_RIGHT, QUESTION, words
+from fieldlift.envs.questions.files.values import as_records, as_typed, only_item, unpacked
 
 DOTTED = re.compile(r"(\w+)\.(\w+)")
 

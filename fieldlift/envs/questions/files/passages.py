@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from fieldlift.data.questions.columns import Column
-from fieldlift.data.questions.headings import PART_OF_A_QUESTION, words
-from fieldlift.data.questions.values import as_records, as_typed, is_blank, is_nested, unpacked
 from fieldlift.data.tables.cells import Row
+from fieldlift.envs.questions.files.columns import Column
+from fieldlift.envs.questions.files.headings import PART_OF_A_QUESTION, words
+from fieldlift.envs.questions.files.values import as_records, as_typed, is_blank, is_nested, unpacked
 
 # A record's other fields are left out. They are addresses and ranks, or tell which passage has the answer.
 TEXT_FIELD = re.compile(r"(\w+ )?(text|context|content|sentence|passage|paragraph)s?|html")

@@ -3,10 +3,17 @@
 import re
 from typing import Any
 
-from fieldlift.data.questions.columns import Column
-from fieldlift.data.questions.headings import words
-from fieldlift.data.questions.values import as_typed, is_nested, joined_items, only_item, split, unpacked
 from fieldlift.data.tables.cells import Assumption, Row, quoted
+from fieldlift.envs.questions.files.columns import Column
+from fieldlift.envs.questions.files.headings import words
+from fieldlift.envs.questions.files.values import (
+    as_typed,
+    is_nested,
+    joined_items,
+    only_item,
+    split,
+    unpacked,
+)
 
 # The fields of a mapping that hold answers, the main one first. The rest are offsets, types and the like.
 ANSWER_FIELDS = (

@@ -2,8 +2,8 @@
 
 import pytest
 
-from fieldlift.records import Question
-from tests.data.questions.samples import read, refusal
+from fieldlift.envs.questions.question import Question
+from tests.envs.questions.files.samples import read, refusal
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The rows of users' files, as the readers return them."""
+"""The record of a question."""
 
 from dataclasses import dataclass
 

@@ -6,13 +6,13 @@ from statistics import mean
 from typing import Any
 
 from fieldlift.data.datasets import plain
-from fieldlift.data.questions import headings
-from fieldlift.data.questions.columns import Column, names, option
-from fieldlift.data.questions.layout import Layout
-from fieldlift.data.questions.passages import passages_in
-from fieldlift.data.questions.values import as_typed, is_blank, is_nested, unpacked
 from fieldlift.data.tables.cells import Row, TableError
-from fieldlift.records import Question
+from fieldlift.envs.questions.files import headings
+from fieldlift.envs.questions.files.columns import Column, names, option
+from fieldlift.envs.questions.files.layout import Layout
+from fieldlift.envs.questions.files.passages import passages_in
+from fieldlift.envs.questions.files.values import as_typed, is_blank, is_nested, unpacked
+from fieldlift.envs.questions.question import Question
 
 PROSE_WORDS = 5
 SAMPLE_ROWS = 200
