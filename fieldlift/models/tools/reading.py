@@ -55,6 +55,8 @@ def reply_of(parts: Iterable[str | ToolCall]) -> Message:
     calls: list[ToolCall] = []
     for part in parts:
         if isinstance(part, ToolCall):
+            if part.error and part in calls:  # A model that is stuck in a loop would use up the task's steps.
+                break
             calls.append(part)
         elif calls:
             if re.search(r"\w", CODE_FENCE.sub("", part)):

@@ -95,6 +95,10 @@ def test_calls_after_an_invented_result_are_dropped(invented):
     assert outline(read(f"{written(CD)}\n{invented}\n{written(LS)}")) == ("", [CD])
 
 
+def test_a_loop_of_opening_tags_is_one_malformed_call():
+    assert outline(read("<tool_call>\n" * 500)) == ("", ["malformed"])
+
+
 def test_neither_a_thought_nor_an_invented_request_holds_calls():
     assert outline(read(f"<think>{written(LS)}</think>Now. {written(CD)}")) == ("Now.", [CD])
     assert outline(read(f"<think>{written(LS)}")) == ("", [])
