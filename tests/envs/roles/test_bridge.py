@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from itertools import count
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import fieldlift
@@ -22,9 +23,12 @@ from fieldlift.envs.walkthrough import Walkthrough
 from fieldlift.errors import FieldliftError, InputError
 from fieldlift.models.cast import Cast
 from fieldlift.models.registry import load_model
+from fieldlift.parity.check import Recorded, pack, pack_calls, replay_streams
 from fieldlift.records import RoleAudit
 from fieldlift.runner.worker import Start, work
 from fieldlift.runs.folder import RunFolder
+from fieldlift.seeding import Draws
+from tests.envs.roles.counter import WAYS
 from tests.helpers import cli, lines, logs
 from tests.mock_server import chat, prompt_of, serving
 from tests.models.server.served import model_at
@@ -48,13 +52,17 @@ class Diary:
 @pytest.fixture
 def server():
     numbers = count()
+
+    def answer(path, body):
+        if not path.endswith("/chat/completions"):
+            return 404, {"error": {"message": "no such endpoint"}}
+        if "Serve the customer." in body["messages"][0]["content"]:  # This agent ignores its memory.
+            return 200, chat(f"Action: {Draws(body['seed']).pick(WAYS)}")
+        return 200, chat(f"<think>HIDDEN</think>yes, reply {next(numbers)}.")
+
     with serving() as mock:
-        mock.answer = lambda path, body: (200, chat(f"<think>HIDDEN</think>yes, reply {next(numbers)}."))
+        mock.answer = answer
         yield mock
-
-
-def role_flags(server, *roles):
-    return [part for role in roles for part in (f"--{role}-model", role, f"--{role}-base-url", server.url)]
 
 
 def sent(server, mark):
@@ -69,7 +77,9 @@ def episodes(folder, arm="*"):
 def config_of(**settings):
     usual = {"env": COUNTER, "model": "scripted:follower", "seeds": [1], "tasks": 3, "arms": ["empty"]}
     # With a record, no process is started to ask the plug-in for its profile.
-    return build_config(merge_settings(usual | settings), {"env_record": PluginRecord()})
+    usual |= {"dtype": "float32"}
+    others = {"env_record": PluginRecord(), "user": {"model": "big"}, "judge": {"model": "big"}}
+    return build_config(merge_settings(usual | settings), others)
 
 
 def results(server, **settings):
@@ -83,6 +93,16 @@ def results(server, **settings):
 
     rounds = list(work(config, [Start(id) for id in config.streams], {}, open_model=open_model))
     return config, [result for round in rounds for _, result in round.played]
+
+
+def parity_of(config, played):
+    """Check one stream as parity does, with the scripted agent as its own reference."""
+    tasks = len(played)
+    packed = pack([result.episode for result in played], {}, {})
+    calls = pack_calls(result.calls for result in played)
+    stream = Recorded(config.streams[0], tasks, packed, calls, opening=tasks)
+    *_, (_, check) = replay_streams(config, {}, [stream], None, "cpu")
+    return check
 
 
 def interrupt_after(monkeypatch, appends):
@@ -105,8 +125,8 @@ def test_a_user_is_asked_once_a_turn_and_a_stopped_run_resumes_and_reports_witho
     diary = f"{tmp_path}/diary.py:Diary"
     folder = tmp_path / "run"
     arms = f"empty,growing,controls,{diary},filler@{diary}"
-    run = "run", "--env", COUNTER, "--model", "scripted:random", "--seeds", 2, "--tasks", 8, "--arms", arms
-    run += *role_flags(server, "user", "judge"), "--out", folder
+    run = "run", "--env", COUNTER, "--model", "big", "--base-url", server.url, "--arms", arms
+    run += "--seeds", 2, "--tasks", 8, "--out", folder
     interrupt_after(monkeypatch, 12)
     assert cli(*run).code == 130
     stopped = logs(folder)
@@ -119,7 +139,7 @@ def test_a_user_is_asked_once_a_turn_and_a_stopped_run_resumes_and_reports_witho
     assert done.code == 0, done.err
     finished = logs(folder)
     assert all(finished[name].startswith(stopped[name]) for name in stopped)
-    # This agent ignores its memory, so all arms have the same conversations, and each turn is asked once.
+    # All arms have the same conversations, and each turn is asked once.
     empty = episodes(folder, "empty")
     for arm in (path.name for path in folder.glob("episodes/*")):
         assert [each["replies"] for each in episodes(folder, arm)] == [each["replies"] for each in empty]
@@ -131,7 +151,9 @@ def test_a_user_is_asked_once_a_turn_and_a_stopped_run_resumes_and_reports_witho
             "prompt_tokens": 70 * turns,
             "generated_tokens": 9 * turns,
         }
-    assert len(sent(server, "HIDDEN")) == lost + sum(len(episode["replies"]) for episode in empty)
+    floor = [line for path in folder.glob("*/episodes/*/*.jsonl") for line in lines(path)]
+    turns = {reply["text"] for episode in empty + floor for reply in episode["replies"]}
+    assert len(sent(server, "HIDDEN")) == lost + len(turns)
 
     calls = [call for path in folder.glob("calls/*/*") for line in lines(path) for call in line["calls"]]
     shown = "".join(call["prompt"] for call in calls if call["role"] == "actor")
@@ -141,19 +163,11 @@ def test_a_user_is_asked_once_a_turn_and_a_stopped_run_resumes_and_reports_witho
 
     server.shutdown()
     server.server_close()
-    for verdict in ("parity.json", "replay.json"):
-        (folder / verdict).unlink()
-    checked = cli("parity", folder, "--plugin", COUNTER, "--plugin", diary)
-    assert checked.code == 0, checked.out + checked.err
     assert {lift["mean_pp"] for lift in cli("report", folder, "--json").json()["lifts"]} == {0}
-    assert cli(*run).code == 0
     assert "Call to the simulated user" in cli("show", folder, "--arm", "empty", "--task", 0).out
+    assert cli("export", folder, "--out", tmp_path / "episodes.parquet").code == 0
+    assert set(pd.read_parquet(tmp_path / "episodes.parquet").roles.str["judge"].str["calls"]) == {1}
     assert logs(folder) == finished
-
-    monkeypatch.setenv("COUNTER_DATE", "tomorrow")
-    changed = cli("parity", folder, "--plugin", COUNTER, "--plugin", diary)
-    assert changed.code == 3
-    assert "tomorrow" in changed.out + changed.err
 
 
 def test_a_judge_marks_each_answer_and_a_lost_verdict_is_a_fault_not_a_wrong_mark(server, tmp_path):
@@ -167,7 +181,9 @@ def test_a_judge_marks_each_answer_and_a_lost_verdict_is_a_fault_not_a_wrong_mar
     server.answer = lambda path, body: verdicts[prompt_of(body).split()[0]]
     records = UserData.of([Question(f"{name} question", "42") for name in verdicts])
     scorer = f"{HERE}/counter.py:judged"
-    _, played = results(server, env="qa", scorer=scorer, records=records, tasks=5, model="scripted:expert")
+    config, played = results(
+        server, env="qa", scorer=scorer, records=records, tasks=5, model="scripted:expert"
+    )
     marks = {each.episode.key["question"].split()[0]: each.episode for each in played}
     assert {name: each.fault or each.success for name, each in marks.items()} == {
         "right": True,
@@ -181,21 +197,29 @@ def test_a_judge_marks_each_answer_and_a_lost_verdict_is_a_fault_not_a_wrong_mar
         own, _ = result.calls.calls
         assert result.episode.prompt_tokens == own.prompt_tokens
         assert result.episode.roles == {"judge": RoleAudit(1, 70, 9)}
+    check = parity_of(config, played)
+    assert (check.failures, check.tasks_checked) == ([], 5)
 
 
-def test_a_replay_reads_the_log_and_names_a_changed_question(server, monkeypatch):
+def test_a_replay_and_parity_read_the_log_and_name_a_changed_question(server, monkeypatch):
     config, played = results(server)
     episode = played[0].episode
     server.requests.clear()
     seen = replay_episode(config.environment(1), episode).observations
     assert [each.text for each in seen] == [reply.text for reply in episode.replies[: len(episode.steps)]]
+    check = parity_of(config, played)
+    assert (check.failures, check.tasks_checked) == ([], 3)
+
     monkeypatch.setenv("COUNTER_DATE", "tomorrow")
+    (difference,) = parity_of(config, played).failures
+    assert "user's prompt" in difference.what
+    assert "tomorrow" in difference.reference
     with pytest.raises(FieldliftError, match=r"task 0 of seed 1 .* asked the user .*HIDDEN 1 0 tomorrow"):
         replay_episode(config.environment(1), episode)
     assert not server.requests
 
 
-@pytest.mark.parametrize("workers", [0, pytest.param(1, marks=pytest.mark.integration)])
+@pytest.mark.parametrize("workers", [0, pytest.param(1, marks=[pytest.mark.integration, pytest.mark.slow])])
 def test_equal_actions_with_other_replies_share_no_cached_step(server, workers):
     settings = {"arms": ["empty", "growing"], "model": "scripted:random", "env_workers": workers}
     config, played = results(server, **settings, prompt_cache=0)
@@ -212,8 +236,9 @@ def test_equal_actions_with_other_replies_share_no_cached_step(server, workers):
 def test_the_time_limit_covers_a_hang_but_not_the_wait_for_a_model(server):
     threads = set(threading.enumerate())
     server.trouble = lambda number, body: time.sleep(1.5) if number == 1 else None
-    _, played = results(server, step_timeout=1, env_args={"mistake": "hang"})
+    config, played = results(server, step_timeout=1, env_args={"mistake": "hang"})
     assert [each.episode.fault for each in played] == ["", f"at step 1: {HUNG}", ""]
+    assert not parity_of(config, played).failures
     for thread in set(threading.enumerate()) - threads:
         if thread.name.endswith("(_loop)"):
             thread.join(10)
@@ -237,12 +262,18 @@ def test_a_wrong_use_of_the_bridge_is_named_even_if_the_code_catches_it(mistake,
 
 
 @pytest.mark.integration
+@pytest.mark.slow
 def test_the_example_is_short_and_conforms_and_the_expert_wins_it(server):
     example = EXAMPLES / "returns_desk.py"
     assert len(example.read_text().splitlines()) < 60
     fieldlift.check_environment(f"{example}:ReturnsDesk", tasks=6)
     _, played = results(
-        server, env=f"{example}:ReturnsDesk", model="scripted:expert", agent="tools", decode="generate"
+        server,
+        env=f"{example}:ReturnsDesk",
+        model="scripted:expert",
+        agent="tools",
+        decode="generate",
+        max_new_tokens=99,
     )
     assert [each.episode.success for each in played] == [True] * 3
     assert len(server.requests) == 2 * 3
