@@ -18,7 +18,7 @@ from fieldlift.envs.profile import PluginRecord
 from fieldlift.envs.questions.question import Question
 from fieldlift.envs.replay import replay_episode
 from fieldlift.envs.simulators.guard import HUNG
-from fieldlift.envs.simulators.managed import simulated_ahead
+from fieldlift.envs.simulators.managed import close_environments, simulated_ahead
 from fieldlift.envs.walkthrough import Walkthrough
 from fieldlift.errors import FieldliftError, InputError
 from fieldlift.models.cast import Cast
@@ -47,6 +47,12 @@ class Diary:
     def settle(self, experience, field):
         self.heard += [seen.text for seen in experience.observations]
 """
+
+
+@pytest.fixture(autouse=True)
+def closed_environments():
+    yield
+    close_environments()
 
 
 @pytest.fixture
@@ -239,6 +245,7 @@ def test_the_time_limit_covers_a_hang_but_not_the_wait_for_a_model(server):
     config, played = results(server, step_timeout=1, env_args={"mistake": "hang"})
     assert [each.episode.fault for each in played] == ["", f"at step 1: {HUNG}", ""]
     assert not parity_of(config, played).failures
+    close_environments()
     for thread in set(threading.enumerate()) - threads:
         if thread.name.endswith("(_loop)"):
             thread.join(10)
