@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any, NoReturn
 
 from fieldlift.errors import InputError
-from fieldlift.records import Constraint, Message, Prompt
+from fieldlift.records import NO_REPLY, Constraint, Message, Prompt
 from fieldlift.seeding import stable_seed
 
 Messages = str | Sequence[Mapping[str, Any]]
@@ -104,7 +104,8 @@ def _prompt(messages: object) -> Prompt:
         system = ""
     if not joined:
         refuse("a reply to an empty system message", "Give some text.")
-    roles, texts = zip(*joined, strict=True)
+    roles = tuple(role for role, _ in joined)
+    texts = [text if text.strip() else NO_REPLY for _, text in joined]
     if roles != ("user", "assistant") * (len(roles) // 2) + ("user",):
         refuse(
             f"messages in the order {', '.join(['system'] * bool(system) + list(roles)):.200}",

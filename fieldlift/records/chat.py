@@ -10,6 +10,8 @@ from fieldlift.records.sparse import SPARSE
 
 Json = dict[str, Any]
 
+NO_REPLY = "(no reply)"  # stands for an empty turn, which services and some templates refuse
+
 
 @dataclass(frozen=True)
 class Tool:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from fieldlift.records import Message, Prompt
+from fieldlift.records import NO_REPLY, Message, Prompt
 
-NO_REPLY = Message("assistant", "(no reply)")
+SILENCE = Message("assistant", NO_REPLY)
 
 
 def acceptable(prompt: Prompt, single_calls: bool = False) -> Prompt:
@@ -16,9 +16,9 @@ def acceptable(prompt: Prompt, single_calls: bool = False) -> Prompt:
     messages: list[Message] = []
     for message in _one_call_a_turn(prompt.messages) if single_calls else prompt.messages:
         if message.role == "user" and messages and messages[-1].role == "tool":
-            messages.append(NO_REPLY)
+            messages.append(SILENCE)
         is_empty = message.role == "assistant" and not (message.content.strip() or message.tool_calls)
-        messages.append(NO_REPLY if is_empty else message)
+        messages.append(SILENCE if is_empty else message)
     return replace(prompt, messages=tuple(messages))
 
 

@@ -6,6 +6,7 @@ from fieldlift.config.config import Config
 from fieldlift.models.encoding import Encoder
 from fieldlift.records import (
     END_OF_THOUGHT,
+    NO_REPLY,
     THOUGHT,
     WORKED,
     Call,
@@ -24,7 +25,6 @@ from fieldlift.runner.draw import draw
 ASK_FOR_ACTION = 'You may think first. End your reply with a line "Action: " and one of the listed actions.'
 ASK_FOR_COMMAND = 'You may think first. End your reply with a line "Action: " and your action.'
 ASK_FOR_ANSWER = 'You may think first. End your reply with a line "Answer: " and your final answer alone.'
-NO_REPLY = "(no reply)"
 
 
 @dataclass(frozen=True)

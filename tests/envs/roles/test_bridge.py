@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import fieldlift
+from fieldlift.bridge.chat import read_chat
 from fieldlift.bridge.turns import PLACEHOLDERS
 from fieldlift.config.loading import build_config, merge_settings
 from fieldlift.data.user_data import UserData
@@ -23,6 +24,7 @@ from fieldlift.envs.walkthrough import Walkthrough
 from fieldlift.errors import FieldliftError, InputError
 from fieldlift.models.cast import Cast
 from fieldlift.models.registry import load_model
+from fieldlift.models.server.tool_calls import chat_fields
 from fieldlift.parity.check import Recorded, pack, pack_calls, replay_streams
 from fieldlift.records import RoleAudit
 from fieldlift.runner.worker import Start, work
@@ -284,3 +286,11 @@ def test_the_example_is_short_and_conforms_and_the_expert_wins_it(server):
     )
     assert [each.episode.success for each in played] == [True] * 3
     assert len(server.requests) == 2 * 3
+
+
+def test_a_user_is_still_asked_for_a_reply_after_the_agents_was_lost():
+    """Without the last turn, a server would refuse the chat, or continue the user's own message."""
+    turns = [("system", "Play."), ("user", ""), ("assistant", "Hello?"), ("user", " ")]
+    asked = read_chat([{"role": role, "content": text} for role, text in turns], {})
+    sent = [(each["role"], each["content"]) for each in chat_fields(asked.prompt, "server")["messages"]]
+    assert sent == [turns[0], ("user", "(no reply)"), turns[2], ("user", "(no reply)")]
