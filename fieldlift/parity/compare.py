@@ -55,7 +55,9 @@ class Comparer:
 
     def compare(self, request: Request, recorded: Call, scoring: bool) -> Scored | None:
         """Check the call against its request, and with `scoring` against the reference too."""
-        acting, step, check = request.role == ACTOR, request.step, self.check
+        acting = request.role == ACTOR
+        step = request.step
+        check = self.check
         scorer = self._scorer if scoring else None
         whose = "the prompt" if acting else f"the {request.role}'s prompt"
         if not acting and recorded.role == request.role and recorded.seed != request.seed:

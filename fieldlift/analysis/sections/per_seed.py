@@ -55,7 +55,8 @@ class PerSeed(Section[list[Row]]):
         return [Heading("Results by seed"), ReportTable(self.name, caption, header, rows)]
 
     def draw(self, figure: Figure) -> None:
-        results, change = self.results, self.config.profile.change
+        results = self.results
+        change = self.config.profile.change
         window, main_arms = min(WINDOW, results.tasks), results.main_arms[:MAX_ARMS]
         done = np.arange(window, results.tasks + 1)
         marker = "o" if len(done) == 1 else ""
