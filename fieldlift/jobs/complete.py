@@ -54,7 +54,7 @@ def plan(
     resolved = Resolved(asked, dry_run, given_notes=nlargest(100, given, len), finished=finished)
     if existing:
         resolved.earlier_seeds, resolved.earlier_arms = existing.config.seeds, existing.config.arms
-    if existing and asked.separate_models and not redo:
+    if existing and (asked.served or asked.separate_models) and not redo:
         resolved.all_played = folder.has_played(existing.config) and folder.has_played(asked)
     if executor.remote:
         if asked.served:

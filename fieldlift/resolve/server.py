@@ -77,6 +77,8 @@ def _pick_api(resolved: Resolved, tokenizer: Tokenizer) -> None:
         obstacle = "--server-api is chat"
     elif config.tokenizer is None:
         obstacle = f"no tokenizer is known for {config.model} (--tokenizer names one)"
+    elif resolved.all_played:  # The server won't be asked again, so it may be gone.
+        obstacle = ""
     else:
         obstacle = _why_no_scores(server, tokenizer, config.tokenizer)
     if not obstacle:
@@ -98,8 +100,10 @@ def _pick_api(resolved: Resolved, tokenizer: Tokenizer) -> None:
             "server's chat endpoint."
         )
     use_chat(resolved)
-    resolved.notes.append(f"Chose the chat endpoint and --decode generate, since {obstacle}.")
-    ChatProbe(resolved).run()
+    if config.server_api != "chat":
+        resolved.notes.append(f"Chose the chat endpoint and --decode generate, since {obstacle}.")
+    if not resolved.all_played:
+        ChatProbe(resolved).run()
     resolved.notes += describe_dropped(resolved.config)
 
 

@@ -39,8 +39,10 @@ def asked(mock, start):
 def test_each_role_has_its_model_key_and_count_and_the_floor_faces_the_same(servers, tmp_path):
     own, judge = servers(), servers()
     models = "--model", "big", "--base-url", own.url, "--judge-model", "wise", "--judge-base-url", judge.url
-    done = cli("run", *INTERVIEW, *models, "--arms", "empty", "--temperature", 0.9, "--out", tmp_path)
+    run = "run", *INTERVIEW, *models, "--arms", "empty", "--temperature", 0.9, "--out", tmp_path
+    done = cli(*run)
     assert done.code == 0, done.err
+    assert "since --server-api is chat" not in done.err  # The command never said so.
     assert (own.keys, judge.keys) == ({"Bearer key-of-the-agent"}, {"Bearer key-of-the-judge"})
     assert not asked(own, "Judge") and not asked(judge, "Play")
     # Each has three calls for the agent, and three for the floor.
@@ -58,6 +60,12 @@ def test_each_role_has_its_model_key_and_count_and_the_floor_faces_the_same(serv
     assert report["floor"]["success"] == 1
     assert "wise on a server, at temperature 0" in (tmp_path / "report/report.html").read_text()
     assert not any(b"key-of-the" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert " ".join(done.out.split()).count("run took another 3 calls and 237 tokens.") == 2
+
+    own.requests.clear()
+    judge.requests.clear()
+    assert cli(*run).out == done.out
+    assert own.requests == judge.requests == []  # A finished run needs neither server.
 
 
 @pytest.mark.slow
