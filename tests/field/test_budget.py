@@ -49,6 +49,8 @@ def test_the_structure_aware_gate_reads_no_later_task():
     env, asked = build_config(BURSTS).environment(1000), []
 
     class RecordingEnv:
+        about = env.about
+
         def task_at(self, index):
             asked.append(index)
             return env.task_at(index)
@@ -77,7 +79,7 @@ def test_retention_counts_fact_tasks_between_a_buildings_first_and_last_visits()
         visit(3, "mall-1", True),
         visit(4, "mall-4", False, ("add", "c")),
     ]
-    found = count_retention(episodes, (), 1.2, shift=4)
+    found = count_retention(episodes, (), 1.2, shift=4, axis="family")
     assert (found.held, found.needed) == (2, 3)
     assert found.decisions == Counter(
         {(True, True): 1, (True, False): 1, (False, True): 2, (False, False): 1}

@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -150,6 +151,12 @@ class _WithoutEmbedder(Config):
         return super().retriever_of(arm).replace("semantic", "nearest")
 
 
+@cache
+def _without_embedder(kind: type[Config]) -> type[Config]:
+    """`kind` has the settings of the run's environment."""
+    return type("Config", (_WithoutEmbedder, kind), {"__module__": __name__})
+
+
 def _rehearsed(config: Config) -> Config:
     """The stand-in keeps to any form that a method asks for, but it can't follow a user's reply pattern."""
     changes: dict[str, Any] = {"control_share": 1.0}  # The controls' figures are scaled afterwards.
@@ -157,7 +164,7 @@ def _rehearsed(config: Config) -> Config:
         changes["prompt"] = config.prompt.model_copy(update={"reply_pattern": None})
     if not (config.writer or config).scripted:
         changes["writer_constraints"] = ["regex", "json"]
-    return _WithoutEmbedder.model_construct(config.model_fields_set, **dict(config) | changes)
+    return _without_embedder(type(config)).model_construct(config.model_fields_set, **dict(config) | changes)
 
 
 def _measure(result: EpisodeResult, asked: set[tuple[int, str]]) -> _Task:
