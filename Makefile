@@ -14,7 +14,7 @@ test: .venv/ready
 	OMP_NUM_THREADS=1 $(BIN)/$(PYTEST)
 
 test-integration: .venv/ready
-	OMP_NUM_THREADS=1 $(BIN)/$(PYTEST) -m 'integration $(SKIP)'
+	OMP_NUM_THREADS=1 $(BIN)/$(PYTEST) -m '(integration or slow and not vllm and not cuda) $(SKIP)'
 
 test-all: .venv/mem0
 	$(MAKE) SKIP= lint test test-integration test-vllm
