@@ -1,4 +1,4 @@
-"""Tell the user what a worker is waiting for, at once. Its other messages wait for the end of a round."""
+"""Tell the user what a worker is waiting for, at once. Its other messages wait for the end of a step."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -33,11 +33,15 @@ def names_used():
     served = {*NEUTRAL_SAMPLING, *SAMPLING, "prompt", "echo", "return_tokens_as_token_ids"}
     return {
         "engine/arg_utils.py": ("EngineArgs", arguments),
-        "sampling_params.py": ("SamplingParams", {*SAMPLING, "detokenize"}),
+        "sampling_params.py": ("SamplingParams", {*SAMPLING, "detokenize", "output_kind"}),
         "config/model.py": ("ModelConfig", {"head_dtype"}),
         "config/compilation.py": ("CompilationConfig", {"cudagraph_mode"}),
-        "entrypoints/llm.py": ("LLM", {"generate", "reset_prefix_cache"}),
-        "outputs.py": ("RequestOutput", {"num_cached_tokens"}),
+        "entrypoints/llm.py": ("LLM", {"llm_engine", "reset_prefix_cache"}),
+        "v1/engine/llm_engine.py": ("LLMEngine", {"add_request", "step", "engine_core"}),
+        "v1/engine/core_client.py": ("InprocClient", {"engine_core"}),
+        "v1/engine/core.py": ("EngineCore", {"structured_output_manager"}),
+        "v1/structured_output/__init__.py": ("StructuredOutputManager", {"_use_async_grammar_compilation"}),
+        "outputs.py": ("RequestOutput", {"request_id", "num_cached_tokens"}),
         "entrypoints/openai/completion/protocol.py": ("CompletionRequest", served),
         "envs.py": (None, variables),
     }
@@ -52,6 +56,8 @@ def names_defined(source, owner):
     for node in ast.walk(tree):
         if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
             found.add(node.target.id)
+        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+            found.add(node.attr)
         elif isinstance(node, ast.FunctionDef):
             found |= {node.name, *(arg.arg for arg in node.args.args if node.name == "__init__")}
     return found

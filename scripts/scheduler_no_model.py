@@ -1,8 +1,7 @@
-"""vLLM 0.35's scheduler and cache manager, set up for Qwen3.5 with no model. scheduler_steps.py uses it."""
+"""vLLM 0.35's scheduler and cache manager, set up for Qwen3.5 with no model, for the other scripts."""
 
 from collections import defaultdict, deque
 from dataclasses import dataclass
-from itertools import count
 from math import ceil
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
@@ -31,8 +30,7 @@ ATTENTION = {"num_kv_heads": 4, "head_size": 256, "dtype": torch.bfloat16}
 STATE = {"shapes": ((3, 8192), (32, 128, 128)), "dtypes": (torch.bfloat16, torch.float32)}
 CHECKPOINT = 64  # With the prefix cache on, the CUDA kernels can save a state every this many tokens.
 # There is no model, so every token gets the same score.
-LOGPROBS = [defaultdict(lambda: SimpleNamespace(logprob=0.0))]
-UNSCORED = SimpleNamespace(num_cached_tokens=0, outputs=[SimpleNamespace(logprobs=LOGPROBS)])
+LOGPROBS = defaultdict(lambda: SimpleNamespace(logprob=0.0))
 
 
 @dataclass(frozen=True)
@@ -44,13 +42,17 @@ class Card:
 
 
 class NoModelLLM:
-    """Schedules prompts as LLM.generate does, and records the number of tokens in each step."""
+    """Schedules requests as vLLM's LLMEngine does, and records the number of tokens in each step."""
 
-    def __init__(self, card, enable_prefix_caching, prefix_match_unit):
-        self.steps, self.preemptions, self._ids = [], 0, count()
-        cache = _cache(card.cache_gb, enable_prefix_caching)
+    def __init__(self, card, enable_prefix_caching, prefix_match_unit, context=CONTEXT):
+        self.llm_engine = self
+        self.steps = []
+        self.preemptions = 0
+        self._requests = {}
+        self._executing = deque()
+        cache = _cache(card.cache_gb, enable_prefix_caching, context)
         config = VllmConfig(
-            model_config=_any_model(),
+            model_config=_any_model(context),
             device_config=DeviceConfig("cpu"),
             cache_config=CacheConfig(
                 block_size=cache.kv_cache_groups[0].block_size,
@@ -60,7 +62,7 @@ class NoModelLLM:
             scheduler_config=SchedulerConfig(
                 max_num_batched_tokens=card.max_tokens,
                 max_num_seqs=card.max_prompts,
-                max_model_len=CONTEXT,
+                max_model_len=context,
                 is_encoder_decoder=False,
                 async_scheduling=True,
             ),
@@ -76,27 +78,28 @@ class NoModelLLM:
         init_none_hash(digest)
         self._hasher = get_request_block_hasher(unit, digest, 0) if enable_prefix_caching else None
 
-    def generate(self, inputs, params, use_tqdm):
+    def add_request(self, id, prompt, params):
+        self._requests[id] = Request(id, prompt["prompt_token_ids"], params, None, block_hasher=self._hasher)
+        self._scheduler.add_request(self._requests[id])
+
+    def step(self):
         """This follows EngineCore.step_with_batch_queue, which schedules a step while the last one runs."""
-        scheduler, running = self._scheduler, deque()
-        requests = [
-            Request(
-                str(next(self._ids)), prompt["prompt_token_ids"], sampling, None, block_hasher=self._hasher
-            )
-            for prompt, sampling in zip(inputs, params, strict=True)
-        ]
-        for request in requests:
-            scheduler.add_request(request)
-        while scheduler.has_unfinished_requests() or running:
-            if scheduler.should_schedule():
-                step = scheduler.schedule()
-                running.append((step, self._execute(step)))
-                if len(running) < self._depth:
-                    continue
-            scheduler.update_from_output(*running.popleft())
-        assert all(request.num_output_tokens == 1 for request in requests)
-        self.preemptions += sum(request.num_preemptions for request in requests)
-        return [UNSCORED] * len(requests)
+        if self._scheduler.should_schedule():
+            step = self._scheduler.schedule()
+            self._executing.append((step, self._execute(step)))
+            if len(self._executing) < self._depth:
+                return []
+        clients = self._scheduler.update_from_output(*self._executing.popleft())
+        outputs = (output for client in clients.values() for output in client.outputs)
+        return [self._result(output.request_id) for output in outputs if output.finished]
+
+    def _result(self, id):
+        request = self._requests.pop(id)
+        assert request.num_output_tokens == request.max_tokens
+        self.preemptions += request.num_preemptions
+        tokens = list(request.output_token_ids)
+        output = SimpleNamespace(token_ids=tokens, logprobs=[LOGPROBS] * len(tokens), finish_reason="length")
+        return SimpleNamespace(request_id=id, num_cached_tokens=0, outputs=[output])
 
     def _execute(self, step):
         if step.total_num_scheduled_tokens:
@@ -106,21 +109,21 @@ class NoModelLLM:
         return ModelRunnerOutput(req_ids=ids, sampled_token_ids=sampled)
 
 
-def _any_model():
+def _any_model(context):
     """The scheduler takes the layers from the cache's description, so any text model's config will do."""
     with TemporaryDirectory() as folder:
         Qwen3Config(architectures=["Qwen3ForCausalLM"]).save_pretrained(folder)
-        return ModelConfig(folder, skip_tokenizer_init=True, max_model_len=CONTEXT, dtype="bfloat16")
+        return ModelConfig(folder, skip_tokenizer_init=True, max_model_len=context, dtype="bfloat16")
 
 
-def _cache(gb, caching):
+def _cache(gb, caching, context):
     """As in Platform._align_hybrid_block_size, an attention block is made large enough to hold a state."""
     token_bytes = AttentionSpec(block_size=1, **ATTENTION).page_size_bytes
     multiple = CHECKPOINT if caching else 16
     block = multiple * ceil(MambaSpec(block_size=1, **STATE).page_size_bytes / token_bytes / multiple)
     page = block * token_bytes
     recurrent = MambaManager.layer_config(
-        MambaSpec(block_size=block if caching else CONTEXT, page_size_padded=page, **STATE),
+        MambaSpec(block_size=block if caching else context, page_size_padded=page, **STATE),
         enable_prefix_caching=caching,
         num_prefill_checkpoint_blocks=int(caching),
         prefill_checkpoint_alignment=CHECKPOINT if caching else None,

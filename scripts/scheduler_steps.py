@@ -54,15 +54,20 @@ def record_rounds(source):
     scripted = {"model": LOOKUP_AGENT, "dtype": "auto"}
     (resolved,) = with_data(Resolved(build_config({"window": GPU_WINDOW}, read_settings(source), scripted)))
     encoder = Encoder(load_tokenizer(Config(model="HuggingFaceTB/SmolLM2-135M-Instruct")), CONTEXT)
-    rounds, seen, answer = [], set(), TokenModel.answer
+    rounds, seen = [[]], set()
+    reply, step = TokenModel.reply, TokenModel.step
 
-    def recording(model, requests):
-        queries = dict.fromkeys(query for request in requests for query in encoder.encode(request).queries())
-        rounds.append([query for query in queries if query not in seen])
+    def recording(model, request):
+        queries = encoder.encode(request).queries()
+        rounds[-1] += [query for query in queries if query not in seen]
         seen.update(queries)
-        return answer(model, requests)
+        return reply(model, request)
 
-    with patch.object(TokenModel, "answer", recording):
+    def next_round(model):
+        rounds.append([])
+        return step(model)
+
+    with patch.multiple(TokenModel, reply=recording, step=next_round):
         list(work(resolved.config, [Start(id) for id in resolved.config.streams], {}))
     return list(filter(None, rounds))
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from time import perf_counter
 from unittest.mock import patch
 
-from fieldlift.models.base import Query
+from fieldlift.models.base import Engine, Query
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.hardware import find_hardware
 from fieldlift.models.registry import ENGINES, load_engine, load_tokenizer
@@ -23,7 +23,7 @@ class WithoutReuse:
     rounds: list[list[Query]]
 
 
-class TimedEngine:
+class TimedEngine(Engine):
     """Times an engine. When `replaying` is set, it reuses the answers to queries that it has already seen."""
 
     def __init__(self, engine):

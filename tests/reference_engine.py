@@ -2,12 +2,11 @@
 
 from unittest.mock import patch
 
+from fieldlift.models.base import Engine
 from fieldlift.models.hf.reference import HFReference
 
 
-class _ReferenceAsEngine(HFReference):
-    tokens_reused, facts = 0, {}
-
+class _ReferenceAsEngine(HFReference, Engine):
     def __init__(self, config, stop_ids):
         super().__init__(config)
 

@@ -1,7 +1,7 @@
 """The trials that the conformance check runs in its child processes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from itertools import zip_longest
@@ -19,14 +19,14 @@ from fieldlift.field.arms.arm import StreamId
 from fieldlift.field.bridge.memory import close_bridges
 from fieldlift.field.bridge.unmetered import watching
 from fieldlift.models.embeddings import embed
-from fieldlift.models.model import by_role
+from fieldlift.models.model import ByRole, Model
 from fieldlift.models.registry import load_model
 from fieldlift.models.scripted import WordTokenizer
 from fieldlift.models.server.chat import as_sent
 from fieldlift.records import ACTOR, Call, EpisodeResult, Observation, Prompt, Request
 from fieldlift.runner.episode import FaultyResult
 from fieldlift.runner.roles import PlaceholderRoles
-from fieldlift.runner.scheduler import rounds
+from fieldlift.runner.scheduler import schedule
 from fieldlift.runner.worker import Start, build_streams
 from fieldlift.seeding import Draws
 
@@ -40,19 +40,16 @@ def any_line(prompt: str) -> str:
     return Draws(prompt).pick([line for line in prompt.splitlines() if line.strip()] or [""])
 
 
-class _MockWriter:
-    def __init__(self, config: Config, writer: Writer) -> None:
-        self._actor, self._writer = load_model(config, WordTokenizer()), writer
-        self.speed = self._actor.speed
-        self.facts: Mapping[str, str] = {}
+class _MockWriter(Model):
+    def __init__(self, writer: Writer) -> None:
+        super().__init__()
+        self._writer = writer
 
-    def answer(self, requests: Sequence[Request]) -> list[Call]:
-        return by_role(requests, {ACTOR: self._actor.answer, **dict.fromkeys(ROLES, self._write)})
+    async def reply(self, request: Request) -> Call:
+        prompt = as_sent(request.prompt)
+        return Call(request.step, request.role, request.seed, prompt, "", 0, text=self._text(request))
 
-    def _write(self, requests: Sequence[Request]) -> list[Call]:
-        return [Call(r.step, r.role, r.seed, as_sent(r.prompt), "", 0, text=self._reply(r)) for r in requests]
-
-    def _reply(self, request: Request) -> str:
+    def _text(self, request: Request) -> str:
         reply, form = self._writer(request.prompt.last), request.constraint
         wants_json = self._writer is any_line and form and form.kind == "json"
         return mock_json(form.text, request.prompt, reply) if form and wants_json else reply
@@ -65,7 +62,8 @@ def run_check_streams(
     for stream in streams:
         stream.context = replace(stream.context, roles=PlaceholderRoles(config, stream.id.seed))
     results = defaultdict(list)
-    for played in rounds(streams, _MockWriter(config, writer)):
+    players = {ACTOR: load_model(config, WordTokenizer()), **dict.fromkeys(ROLES, _MockWriter(writer))}
+    for played in schedule(streams, ByRole(players)):
         for id, item in played:
             if isinstance(item, FaultyResult):
                 raise with_placeholders_named(config.environment(id.seed), item.error)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from fieldlift.models.chat_template import ChatTemplate
 from fieldlift.models.tools.reading import ToolFormat
@@ -53,6 +53,11 @@ class Unanswered:
     cause: str
 
 
+Question = Query | GenerationRequest
+Answer = Sequence[float] | Generated | Unanswered
+Key = TypeVar("Key")
+
+
 @dataclass(frozen=True)
 class TokenScore:
     """The reference's score for one recorded token, and the most likely allowed token in its place."""
@@ -91,6 +96,20 @@ class Engine(Protocol):
     def score(self, queries: Sequence[Query]) -> Sequence[Sequence[float] | Unanswered]: ...
 
     def generate(self, requests: Sequence[GenerationRequest]) -> Sequence[Generated | Unanswered]: ...
+
+    def step(self, new: Mapping[Key, Question]) -> dict[Key, Answer]:
+        """Take new questions, work a little, and return the answers that are ready, to these or earlier ones.
+
+        By default, an engine answers them all as one batch.
+        """
+        queries = {key: each for key, each in new.items() if isinstance(each, Query)}
+        requests = {key: each for key, each in new.items() if isinstance(each, GenerationRequest)}
+        answers: dict[Key, Answer] = {}
+        if queries:
+            answers.update(zip(queries, self.score(list(queries.values())), strict=True))
+        if requests:
+            answers.update(zip(requests, self.generate(list(requests.values())), strict=True))
+        return answers
 
     def reset(self) -> None:
         """Forget all earlier prompts, so that the next job runs as it would on a new engine."""

@@ -1,98 +1,148 @@
-"""A model answers a batch of requests. TokenModel does so with a tokenizer and an engine."""
+"""A model replies to many requests at once. TokenModel does so with a tokenizer and an engine."""
 
 import math
 import pickle
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Protocol
+from typing import Any
 
 from fieldlift.errors import FieldliftError
-from fieldlift.models.base import Engine, Generated, GenerationRequest, Query, Unanswered
-from fieldlift.models.batch_cache import BatchCache
+from fieldlift.models.answer_cache import AnswerCache
+from fieldlift.models.base import Engine, Generated, GenerationRequest, Query, Question, Unanswered
 from fieldlift.models.encoding import Encoded, Encoder
+from fieldlift.models.loop import Loop, Pending
 from fieldlift.models.speed import Speed
 from fieldlift.records import ACTOR, Call, Request
 
+Scores = Sequence[float] | Unanswered
 
-class Model(Protocol):
-    speed: Speed
-    facts: Mapping[str, str]
 
-    def answer(self, requests: Sequence[Request]) -> list[Call]:
+class Model(ABC):
+    """A `Loop` runs its replies. If they wait for work in this thread, it overrides `busy` and `step`."""
+
+    in_order = True
+
+    def __init__(self, speed: Speed | None = None, facts: Mapping[str, str] | None = None) -> None:
+        self.speed = speed or Speed()
+        self.facts = {} if facts is None else facts
+
+    @abstractmethod
+    async def reply(self, request: Request) -> Call:
         """A prompt that can never be answered gets a call with a `fault`. Any other failure is raised."""
 
+    @property
+    def busy(self) -> bool:
+        return False
 
-# A player answers a batch too. If it works in another process, it may yield its calls later.
-Player = Callable[[Sequence[Request]], Iterable[Call]]
+    def step(self) -> list[Pending[Any]]:
+        return []
 
-
-def by_role(requests: Sequence[Request], players: Mapping[str, Player]) -> list[Call]:
-    """Give each player in turn one batch, for all of its roles. The calls keep the requests' order."""
-    batches: dict[Player, list[Request]] = {player: [] for player in players.values()}
-    for request in requests:
-        batches[players[request.role]].append(request)
-    answers = {player: iter(player(batch)) for player, batch in batches.items() if batch}
-    return [next(answers[players[request.role]]) for request in requests]
-
-
-class TokenModel:
-    def __init__(self, encoder: Encoder, engine: Engine, cache_size: int) -> None:
-        self.speed, self.facts = Speed(), engine.facts
-        self._encoder, self._engine = encoder, engine
-        # A query holds only numbers, so equal queries have equal pickles, which are quicker than their text.
-        self._scores = BatchCache(self._score, cache_size, pickle.dumps)
-        self._replies = BatchCache(self._generate, cache_size)
+    def close(self) -> None:  # noqa: B027
+        """Send nothing more."""
 
     def answer(self, requests: Sequence[Request]) -> list[Call]:
-        encoded = [self._encoder.encode(request) for request in requests]
-        askable = [each for each in encoded if not each.fault]
-        scored = iter(self._choose([each for each in askable if each.request.choices]))
-        written = iter(self._write([each for each in askable if not each.request.choices]))
-        self.speed.decisions += sum(request.role == ACTOR for request in requests)
-        self.speed.tokens_reused = self._engine.tokens_reused
-        answered = (next(scored if each.request.choices else written) for each in askable)
-        return [each.call() if each.fault else next(answered) for each in encoded]
+        """Wait for the replies to all of these requests."""
+        loop = Loop[int, Call](self)
+        for place, request in enumerate(requests):
+            loop.run(place, self.reply(request))
+        calls: dict[int, Call] = {}
+        while loop.running:
+            calls.update(loop.turn())
+        return [calls[place] for place in range(len(requests))]
 
-    def _choose(self, batch: Sequence[Encoded]) -> list[Call]:
-        queries = [query for encoded in batch for query in encoded.queries()]
-        self.speed.prompts += len(queries)
-        answers = iter(self._scores(queries))
-        return [_scored_call(each, [next(answers) for _ in each.trie.branches]) for each in batch]
 
-    def _write(self, batch: Sequence[Encoded]) -> list[Call]:
-        self.speed.prompts += len(batch)
-        replies = self._replies([each.generation_request() for each in batch])
-        return [self._written_call(each, reply) for each, reply in zip(batch, replies, strict=True)]
+class ByRole(Model):
+    """Several models that reply like one. The speed and the facts are those of the agent's."""
 
-    def _written_call(self, encoded: Encoded, reply: Generated | Unanswered) -> Call:
+    def __init__(self, players: Mapping[str, Model]) -> None:
+        super().__init__(players[ACTOR].speed, players[ACTOR].facts)
+        self._players = players
+        self._models = list(dict.fromkeys(players.values()))
+
+    async def reply(self, request: Request) -> Call:
+        return await self._players[request.role].reply(request)
+
+    @property
+    def busy(self) -> bool:
+        return any(model.busy for model in self._models)
+
+    def step(self) -> list[Pending[Any]]:
+        return [pending for model in self._models for pending in model.step()]
+
+
+class EncodingModel(Model):
+    """Turns requests into questions about token ids, and equal questions into one."""
+
+    def __init__(self, encoder: Encoder, facts: Mapping[str, str], cache_size: int) -> None:
+        super().__init__(facts=facts)
+        self._encoder = encoder
+        # A query holds only numbers, so equal queries have equal pickles, which are quicker than their text.
+        self._scores = AnswerCache[Query, Scores](self._send, cache_size, pickle.dumps)
+        self._replies = AnswerCache[GenerationRequest, Generated | Unanswered](self._send, cache_size)
+
+    @abstractmethod
+    def _send(self, question: Question) -> Pending[Any]: ...
+
+    async def reply(self, request: Request) -> Call:
+        encoded = self._encoder.encode(request)
+        if encoded.fault:
+            call = encoded.call()
+        else:
+            call = await (self._choose if request.choices else self._write)(encoded)
+        self.speed.decisions += request.role == ACTOR
+        return call
+
+    async def _choose(self, encoded: Encoded) -> Call:
+        sent = [self._scores(query) for query in encoded.queries()]
+        self.speed.prompts += len(sent)
+        logprobs = []
+        for answer in [await pending for pending in sent]:
+            if isinstance(answer, Unanswered):
+                return encoded.failed_call(answer)
+            check_finite(answer)
+            logprobs.append(answer)
+        return encoded.call(encoded.trie.scores(logprobs))
+
+    async def _write(self, encoded: Encoded) -> Call:
+        self.speed.prompts += 1
+        reply = await self._replies(encoded.generation_request())
         if isinstance(reply, Unanswered):
             return encoded.failed_call(reply)
+        check_finite(reply.logprobs)
         call = encoded.call(text=self._encoder.reply_text(reply.tokens), reply=reply)
         return replace(call, reply=self._encoder.parsed_reply(encoded.request.prompt, call.text))
 
-    def _score(self, queries: Sequence[Query]) -> Sequence[Sequence[float] | Unanswered]:
-        self.speed.count_call([len(query.ids) for query in queries])
-        answers = self._engine.score(queries)
-        check_finite(
-            logprob for answer in answers if not isinstance(answer, Unanswered) for logprob in answer
-        )
-        return answers
 
-    def _generate(self, requests: Sequence[GenerationRequest]) -> Sequence[Generated | Unanswered]:
-        self.speed.count_call([len(request.ids) for request in requests])
-        replies = self._engine.generate(requests)
-        written = [reply for reply in replies if not isinstance(reply, Unanswered)]
-        check_finite(logprob for reply in written for logprob in reply.logprobs)
-        return replies
+class TokenModel(EncodingModel):
+    """Its engine works in this thread. New questions join it at its next step."""
 
+    def __init__(self, encoder: Encoder, engine: Engine, cache_size: int) -> None:
+        super().__init__(encoder, engine.facts, cache_size)
+        self._engine = engine
+        self._new: dict[Pending[Any], Question] = {}
+        self._unanswered = 0
 
-def _scored_call(encoded: Encoded, answers: Sequence[Sequence[float] | Unanswered]) -> Call:
-    logprobs = []
-    for answer in answers:
-        if isinstance(answer, Unanswered):
-            return encoded.failed_call(answer)
-        logprobs.append(answer)
-    return encoded.call(encoded.trie.scores(logprobs))
+    def _send(self, question: Question) -> Pending[Any]:
+        pending = Pending[Any]()
+        self._new[pending] = question
+        self._unanswered += 1
+        return pending
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._unanswered)
+
+    def step(self) -> list[Pending[Any]]:
+        if not self.busy:
+            return []
+        new = self._new
+        self._new = {}
+        self.speed.count_sent([len(question.ids) for question in new.values()], self._unanswered)
+        answers = self._engine.step(new)
+        self._unanswered -= len(answers)
+        self.speed.tokens_reused = self._engine.tokens_reused
+        return [pending.set(answer) for pending, answer in answers.items()]
 
 
 def check_finite(logprobs: Iterable[float]) -> None:

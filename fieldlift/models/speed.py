@@ -6,11 +6,11 @@ from dataclasses import astuple, dataclass
 
 @dataclass
 class Speed:
-    seconds: float = 0.0  # from the moment the engine is ready until the last round
+    seconds: float = 0.0  # from the moment the engine is ready until the last episode
     decisions: int = 0  # the agent's requests that were answered
     prompts: int = 0  # the forward passes and generations that all requests needed
     prompts_sent: int = 0  # the prompts that were not in the prompt cache
-    engine_calls: int = 0
+    engine_calls: float = 0  # A prompt that joins others in flight counts as its share of one call.
     tokens_sent: int = 0
     tokens_reused: int = 0  # the tokens sent that the engine found in its prefix cache
     close_draws: int = 0  # With --exact, the reference makes the decisions that are inside the margin,
@@ -21,9 +21,9 @@ class Speed:
     def total(cls, speeds: Iterable["Speed"]) -> "Speed":
         return cls(*map(sum, zip(*map(astuple, speeds), strict=True)))
 
-    def count_call(self, lengths: Sequence[int]) -> None:
-        """Count one call to the engine, with prompts of these lengths."""
-        self.engine_calls += 1
+    def count_sent(self, lengths: Sequence[int], in_flight: int) -> None:
+        """Count new prompts of these lengths, which are among the `in_flight` that the engine now has."""
+        self.engine_calls += len(lengths) / in_flight
         self.prompts_sent += len(lengths)
         self.tokens_sent += sum(lengths)
 

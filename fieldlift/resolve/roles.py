@@ -15,7 +15,7 @@ from fieldlift.config.roles import (
 )
 from fieldlift.errors import InputError
 from fieldlift.executors.child import in_child
-from fieldlift.models.cast import use_key_of
+from fieldlift.models.own_process import use_key_of
 from fieldlift.records import ACTOR, WRITER
 from fieldlift.resolve.constraints import resolve_constraints
 from fieldlift.resolve.model import resolve_model

@@ -5,16 +5,17 @@ answers while the same tasks are played again. So the two are never in memory to
 """
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
 from fieldlift.config.config import Config
 from fieldlift.errors import InputError
 from fieldlift.executors.child import SAME_LOG, in_child
+from fieldlift.models.answer_cache import AnswerCache
 from fieldlift.models.base import Query, Reference, Tokenizer
-from fieldlift.models.batch_cache import BatchCache
 from fieldlift.models.encoding import Encoder
+from fieldlift.models.loop import Pending
 from fieldlift.models.model import Model, check_finite
 from fieldlift.models.reference_config import reference_config
 from fieldlift.models.registry import load_reference
@@ -50,25 +51,21 @@ def work_exactly(config: Config, starts: Sequence[Start], fields: Fields, until:
         yield Round(round.played, Speed.total([engine.speed, second_pass]), engine.facts)
 
 
-class Decider:
+class Decider(Model):
     """A model that gives the engine's scores where the winner leads by the margin, or else the reference's.
 
     After a changed action, the engine may never have seen the prompts. The reference scores those too,
     because the engine would otherwise have to start again for each change that follows from another.
     """
 
-    facts: Mapping[str, str] = {}
-
     def __init__(self, config: Config, encoder: Encoder, known: Scores, reference: Reference) -> None:
         assert config.exact_margin is not None
-        self.speed = Speed()
+        super().__init__()
         self._margin, self._encoder, self._known = config.exact_margin, encoder, known
-        self._reference, self._logprobs = reference, BatchCache(self._score, config.prompt_cache)
+        self._reference = reference
+        self._logprobs = AnswerCache(self._score, config.prompt_cache)
 
-    def answer(self, requests: Sequence[Request]) -> list[Call]:
-        return [self._answer(request) for request in requests]
-
-    def _answer(self, request: Request) -> Call:
+    async def reply(self, request: Request) -> Call:
         if not request.choices:
             raise InputError(
                 f"Task {request.task}, step {request.step} asks for free text, which can't be made exact. "
@@ -84,9 +81,10 @@ class Decider:
             return replace(call, scores=scores)
         self.speed.close_draws += scores is not None
         self.speed.unseen_prompts += scores is None
-        return replace(call, scores=encoded.trie.scores(self._logprobs(encoded.queries())), by_reference=True)
+        logprobs = [await self._logprobs(query) for query in encoded.queries()]
+        return replace(call, scores=encoded.trie.scores(logprobs), by_reference=True)
 
-    def _score(self, queries: Sequence[Query]) -> list[Sequence[float]]:
-        answers = [self._reference.score_one(query) for query in queries]
-        check_finite(logprob for answer in answers for logprob in answer)
-        return answers
+    def _score(self, query: Query) -> Pending[Sequence[float]]:
+        logprobs = self._reference.score_one(query)
+        check_finite(logprobs)
+        return Pending[Sequence[float]]().set(logprobs)

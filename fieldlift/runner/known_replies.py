@@ -4,11 +4,13 @@ A model's own cache does that only while it holds the reply. This also covers an
 a resume, or that was added later.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 from fieldlift.config.config import Config
 from fieldlift.config.roles import ENVIRONMENT_ROLES
+from fieldlift.models.loop import Pending
 from fieldlift.models.model import Model
 from fieldlift.models.server.chat import as_sent
 from fieldlift.records import Call, Request
@@ -23,25 +25,28 @@ def reusable(config: Config, calls: Iterable[Call]) -> Iterator[Call]:
             yield replace(call, prompt="")
 
 
-class WithKnownReplies:
+class WithKnownReplies(Model):
     """A request's seed identifies it, since that comes from the run's seed, the task and the messages."""
 
     def __init__(self, config: Config, model: Model, logged: Iterable[Call]) -> None:
-        self.speed = model.speed
-        self.facts = model.facts
+        super().__init__(model.speed, model.facts)
+        self.in_order = model.in_order
         self._config = config
         self._model = model
         self._known = {call.seed: call for call in logged}
 
-    def answer(self, requests: Sequence[Request]) -> list[Call]:
-        known = [self._known_reply(request) for request in requests]
-        others = [request for request, call in zip(requests, known, strict=True) if call is None]
-        answers = self._model.answer(others) if others else []
-        self._known.update((call.seed, call) for call in reusable(self._config, answers))
-        new = iter(answers)
-        return [call or next(new) for call in known]
+    async def reply(self, request: Request) -> Call:
+        if request.seed in self._known:
+            prompt = as_sent(request.prompt, self._config.tool_format)
+            return replace(self._known[request.seed], prompt=prompt)
+        call = await self._model.reply(request)
+        for known in reusable(self._config, [call]):
+            self._known[known.seed] = known
+        return call
 
-    def _known_reply(self, request: Request) -> Call | None:
-        if request.seed not in self._known:
-            return None
-        return replace(self._known[request.seed], prompt=as_sent(request.prompt, self._config.tool_format))
+    @property
+    def busy(self) -> bool:
+        return self._model.busy
+
+    def step(self) -> list[Pending[Any]]:
+        return self._model.step()

@@ -1,41 +1,56 @@
-"""The scheduler. In each round, it sends the pending requests of every stream to the model as one batch."""
+"""The scheduler. It passes each task's request to the model, and the task goes on when its reply is ready."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 
 from fieldlift.field.arms.arm import StreamId
+from fieldlift.models.loop import Loop, Pending
 from fieldlift.models.model import Model
 from fieldlift.records import Call, EpisodeResult
-from fieldlift.runner.stream import Stream
+from fieldlift.runner.stream import PendingTask, Stream
+
+# A local engine takes this many steps while a simulator opens a task, or takes an action.
+OPENING_STEPS = 64
+ACTION_STEPS = 4
+
+Played = list[tuple[StreamId, EpisodeResult]]
 
 
-def rounds(streams: Sequence[Stream], model: Model) -> Iterator[list[tuple[StreamId, EpisodeResult]]]:
-    """Run the streams to their ends, yielding the episodes that each round completes."""
-    answers: list[list[Call]] = [[] for _ in streams]
-    while True:
-        played = [
-            (stream.id, result)
-            for stream, calls in zip(streams, answers, strict=True)
-            for result in stream.advance(calls)
-        ]
-        if _finish_steps(streams):
-            played += [(stream.id, result) for stream in streams for result in stream.advance()]
-        # What is left, such as opening the next games, is simulated while the model works.
-        meanwhile = [each.begin() for stream in streams for each in stream.simulations()]
-        yield played
-        pending = [stream.requests() for stream in streams]
-        if not (any(pending) or meanwhile):
-            return
-        batch = [request for requests in pending for request in requests]
-        replies = iter(model.answer(batch) if batch else ())
-        answers = [list(islice(replies, len(requests))) for requests in pending]
+def schedule(streams: Sequence[Stream], model: Model) -> Iterator[Played]:
+    """Run the streams to their ends. After each step of the model, yield the episodes that are complete."""
+    loop = Loop[PendingTask, Call | None](model)
+
+    def serve(task: PendingTask) -> None:
+        loop.run(task, _answer_to(task, model))
+
+    def advance(changed: Iterable[Stream]) -> Played:
+        played: Played = []
+        queue = deque(dict.fromkeys(changed))
+        while queue:
+            stream = queue.popleft()
+            if finished := stream.advance(serve):
+                played += [(stream.id, result) for result in finished]
+                queue += stream.followers
+        return played
+
+    yield advance(streams)
+    while loop.running:
+        changed = []
+        for task, answer in loop.turn():
+            task.resume(answer)
+            if task.result:
+                changed.append(task.stream)
+            else:
+                serve(task)
+        yield advance(changed)
 
 
-def _finish_steps(streams: Sequence[Stream]) -> bool:
-    """Step slow simulators in parallel. Waiting for all of them keeps the batches independent of timing."""
-    due = [each for stream in streams for each in stream.simulations() if each.begun or not each.opens]
-    for simulation in due:
-        simulation.begin()
-    for simulation in due:
-        simulation.finish()
-    return bool(due)
+async def _answer_to(task: PendingTask, model: Model) -> Call | None:
+    """This runs apart from the task, so that a memory method can't catch a failure of the model."""
+    if task.request:
+        return await model.reply(task.request)
+    simulation = task.simulation
+    assert simulation
+    await Pending(simulation.begin(), OPENING_STEPS if simulation.opens else ACTION_STEPS)
+    simulation.finish()
+    return None

@@ -96,9 +96,10 @@ async def _simulate(attempt: Attempt, *moves: str | None) -> None:
 
 
 @dataclass
-class _PendingTask:
+class PendingTask:
     """A task that is done, or waiting for an earlier task in its lane, an answer or a simulator."""
 
+    stream: "Stream"
     lanes: set[Hashable]
     begin: Callable[[], Coroutine[object, Call | None, EpisodeResult]]
     request: Request | None = None
@@ -150,33 +151,24 @@ class Stream:
         at most `simulators` tasks run at once. A donor also appends its writer's calls to `written`.
         """
         self.id = id
+        self.followers: list[Stream] = []  # the streams whose leader it is
         self._size = window
-        self._window: deque[_PendingTask] = deque()
+        self._window: deque[PendingTask] = deque()
         self.context = context
         self._tasks, self._admitted = tasks, 0
         self._history, self._written = history, written
         self._leader = leader
         self._simulators = simulators or window
 
-    def requests(self) -> list[Request]:
-        """Return the requests that the stream is waiting on, in task order."""
-        return [pending.request for pending in self._window if pending.request]
+    def advance(self, serve: Callable[[PendingTask], None]) -> list[EpisodeResult]:
+        """Start the tasks that can start, give each to `serve`, and return the finished episodes.
 
-    def simulations(self) -> list[Simulation]:
-        return [pending.simulation for pending in self._window if pending.simulation]
-
-    def advance(self, answers: Sequence[Call] = ()) -> list[EpisodeResult]:
-        """Take any answers to `requests`, run as far as possible, and return the finished episodes."""
-        if answers:
-            for pending, answer in zip([p for p in self._window if p.request], answers, strict=True):
-                pending.resume(answer)
-        for pending in self._window:
-            if pending.simulation and pending.simulation.finished:
-                pending.resume(None)
+        There is something to do only after a task has ended, in this stream or in its leader.
+        """
         finished: list[EpisodeResult] = []
         while True:
             self._admit()
-            self._start_free_lanes()
+            self._start_free_lanes(serve)
             if not (self._window and self._window[0].result):
                 if self._history is not None:
                     self._history += [intern_episode(result.episode) for result in finished]
@@ -192,10 +184,11 @@ class Stream:
             if self._leader is not None and index >= len(self._leader):
                 return
             task = task_of(self.context.env, index)
-            self._window.append(_PendingTask(self.context.lanes(task), partial(play, task, self.context)))
+            lanes = self.context.lanes(task)
+            self._window.append(PendingTask(self, lanes, partial(play, task, self.context)))
             self._admitted += 1
 
-    def _start_free_lanes(self) -> None:
+    def _start_free_lanes(self, serve: Callable[[PendingTask], None]) -> None:
         busy: set[Hashable] = set()
         running = sum(1 for pending in self._window if pending.request or pending.simulation)
         for pending in self._window:
@@ -203,6 +196,8 @@ class Stream:
                 if running >= self._simulators and holds_simulators(self.context.env):
                     return
                 pending.resume(None)
-                running += not pending.result
+                if not pending.result:
+                    running += 1
+                    serve(pending)
             if not pending.result:
                 busy |= pending.lanes

@@ -22,7 +22,7 @@ from fieldlift.records import Call, Episode, EpisodeResult
 from fieldlift.runner.donor import context_with_donor
 from fieldlift.runner.known_replies import WithKnownReplies
 from fieldlift.runner.rebuild import Written, rebuild
-from fieldlift.runner.scheduler import rounds
+from fieldlift.runner.scheduler import schedule
 from fieldlift.runner.stream import Stream
 from fieldlift.runs.starting_fields import Fields
 
@@ -43,6 +43,8 @@ class Start:
 
 @dataclass(frozen=True)
 class Round:
+    """What a worker has done since its last message."""
+
     played: list[tuple[StreamId, EpisodeResult]]
     speed: Speed
     facts: Mapping[str, str]
@@ -62,8 +64,8 @@ def work(
     with open_model(config, tokenizer, needs_writer) as opened:
         model = WithKnownReplies(config, opened, (call for start in starts for call in start.answered))
         began, sent = time.perf_counter(), -inf
-        for played in rounds(streams, model):
-            # In a long episode most rounds finish nothing, and sending each would cost more than playing it.
+        for played in schedule(streams, model):
+            # In a long episode most steps finish nothing, and sending each would cost more than taking it.
             if (now := time.perf_counter()) - sent > 1 or played:
                 sent = now
                 yield Round(
@@ -84,15 +86,21 @@ def build_streams(
     histories = {start.id: list(start.episodes) for start in starts if start.id in leaders}
     written = {start.id: list(map(list, start.written)) for start in starts if start.id in donors}
     unfinished = [start for start in starts if start.done < len(config.tasks_of(start.id, until))]
-    streams, simulators = [], max(1, SIMULATORS // max(1, len(unfinished)))
+    streams: dict[StreamId, Stream] = {}
+    simulators = max(1, SIMULATORS // max(1, len(unfinished)))
     for start in unfinished:
         context = context_with_donor(config, start.id, encoder, fields, histories, written)
         if start.id.arm.own_state:
             rebuild(start.id, context, start.episodes, start.written)
         else:
             context.catch_up(start.episodes)
-        followed = next((histories[leader] for leader in config.leaders_of(start.id)), None)
-        tasks, history = config.tasks_of(start.id, until)[start.done :], histories.get(start.id)
+        leader = next(iter(config.leaders_of(start.id)), None)
+        followed = histories[leader] if leader else None
+        tasks = config.tasks_of(start.id, until)[start.done :]
+        history = histories.get(start.id)
         calls = written.get(start.id)
-        streams.append(Stream(start.id, context, tasks, config.window, history, followed, simulators, calls))
-    return streams
+        stream = Stream(start.id, context, tasks, config.window, history, followed, simulators, calls)
+        streams[start.id] = stream
+        if leader in streams:
+            streams[leader].followers.append(stream)
+    return list(streams.values())

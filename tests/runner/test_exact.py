@@ -194,7 +194,7 @@ def test_a_close_draw_that_the_engine_decided_fails_on_any_seed(exact):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("interrupted", [(HFEngine, "score", 12), (Decider, "answer", 12)])
+@pytest.mark.parametrize("interrupted", [(HFEngine, "score", 12), (Decider, "reply", 60)])
 def test_a_run_that_is_interrupted_in_either_pass_resumes_to_the_same_episodes(
     run, exact, tmp_path, monkeypatch, interrupted
 ):

@@ -119,20 +119,19 @@ class Simulation:
 
     def __init__(self, attempt: RemoteAttempt, place: Place) -> None:
         self.opens = attempt.host is None  # It must start the simulator, which is often the slowest part.
-        self.begun: Future[Views] | None = None
-        self.finished = False
+        self._begun: Future[Views] | None = None
         self._attempt, self._place = attempt, place
 
     def begin(self) -> Future[Views]:
-        if not self.begun:
+        if not self._begun:
             hosts, actions = self._attempt.hosts, self._place[2]
             if view := hosts.cached(self._place):  # Another attempt got there in the meantime.
-                self.begun = Future()
-                self.begun.set_result({len(actions): view})
+                self._begun = Future()
+                self._begun.set_result({len(actions): view})
             else:
-                self.begun = hosts.running.get(self._place) or self._attempt.order(actions)
-                hosts.running[self._place] = self.begun
-        return self.begun
+                self._begun = hosts.running.get(self._place) or self._attempt.order(actions)
+                hosts.running[self._place] = self._begun
+        return self._begun
 
     def finish(self) -> None:
         hosts, (world, index, actions) = self._attempt.hosts, self._place
@@ -147,4 +146,3 @@ class Simulation:
                 )
             self._attempt.views[steps] = view
             hosts.keep((world, index, actions[:steps]), view)
-        self.finished = True

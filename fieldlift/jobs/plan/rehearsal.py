@@ -17,12 +17,12 @@ from fieldlift.field.bridge.memory import close_bridges
 from fieldlift.field.matching import TOLERANCE
 from fieldlift.jobs.plan.stand_in import Behaviour, Director, StandIn
 from fieldlift.models.encoding import Encoder
-from fieldlift.models.model import Model, TokenModel, by_role
+from fieldlift.models.model import ByRole, Model, TokenModel
 from fieldlift.models.scripted import ScriptedEngine
-from fieldlift.records import ACTOR, Call, EpisodeResult, Request
+from fieldlift.records import ACTOR, EpisodeResult
 from fieldlift.resolve.resolved import Resolved
 from fieldlift.runner.roles import PlaceholderRoles
-from fieldlift.runner.scheduler import rounds
+from fieldlift.runner.scheduler import schedule
 from fieldlift.runner.worker import Start, build_streams
 from fieldlift.runs.jsonl import as_line
 from fieldlift.runs.starting_fields import Fields
@@ -72,28 +72,21 @@ class _Task:
     unusable: int
 
 
-class _Cast:
+def _cast(resolved: Resolved, behaviour: Behaviour) -> Model:
     """A stand-in for the model of each role. A scripted one plays itself."""
+    players = dict.fromkeys([ACTOR, *ROLES], _stand_in(resolved, ACTOR, behaviour))
+    for role in resolved.config.separate_models:
+        players[role] = _stand_in(resolved, role, behaviour)
+    return ByRole(players)
 
-    def __init__(self, resolved: Resolved, behaviour: Behaviour) -> None:
-        own = self._model(resolved, ACTOR, behaviour)
-        self.speed = own.speed
-        self.facts = own.facts
-        self._players = dict.fromkeys([ACTOR, *ROLES], own.answer)
-        for role in resolved.config.separate_models:
-            self._players[role] = self._model(resolved, role, behaviour).answer
 
-    @staticmethod
-    def _model(resolved: Resolved, role: str, behaviour: Behaviour) -> Model:
-        settings = resolved.config.model_for(role)
-        tokenizer = resolved.tokenizers[role]
-        if not settings.scripted:
-            return StandIn(settings, tokenizer, behaviour)
-        engine = ScriptedEngine(settings.model.partition(":")[2], tokenizer)
-        return TokenModel(Encoder(tokenizer, 2**63), engine, resolved.config.prompt_cache)
-
-    def answer(self, requests: Sequence[Request]) -> list[Call]:
-        return by_role(requests, self._players)
+def _stand_in(resolved: Resolved, role: str, behaviour: Behaviour) -> Model:
+    settings = resolved.config.model_for(role)
+    tokenizer = resolved.tokenizers[role]
+    if not settings.scripted:
+        return StandIn(settings, tokenizer, behaviour)
+    engine = ScriptedEngine(settings.model.partition(":")[2], tokenizer)
+    return TokenModel(Encoder(tokenizer, 2**63), engine, resolved.config.prompt_cache)
 
 
 def rehearse(resolved: Resolved, fields: Fields, behaviour: Behaviour, units: float) -> Rehearsal:
@@ -134,7 +127,7 @@ def _play(
 
     played, asked = defaultdict[StreamId, list[_Task]](list), set[tuple[int, str]]()
     deadline = time.monotonic() + LONGEST_SECONDS
-    for finished in rounds(streams, _Cast(resolved, behaviour)):
+    for finished in schedule(streams, _cast(resolved, behaviour)):
         for id, result in finished:
             played[id].append(task := _measure(result, asked if config.prompt_cache else set()))
             units -= task.usage[CALLS] + task.usage[ROLE_CALLS]

@@ -1,7 +1,6 @@
 """A stand-in for a language model. It gets the real prompts, and has a chosen skill and length of reply."""
 
 import json
-from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
@@ -18,8 +17,8 @@ from fieldlift.field.memory import READ
 from fieldlift.jobs.plan.filler import matching, prose
 from fieldlift.models.base import Generated, Tokenizer
 from fieldlift.models.encoding import Encoder
+from fieldlift.models.model import Model
 from fieldlift.models.scripted import with_advice
-from fieldlift.models.speed import Speed
 from fieldlift.records import END_OF_THOUGHT, Call, Message, Observation, Request, from_action
 from fieldlift.runner.agent.advice import Adviser
 from fieldlift.seeding import Draws
@@ -85,15 +84,14 @@ class Director(Adviser):
         return draws.pick(allowed or seen.actions or ["none"])
 
 
-class StandIn:
+class StandIn(Model):
     def __init__(self, settings: ModelSettings, tokenizer: Tokenizer, behaviour: Behaviour) -> None:
         self._settings, self._tokenizer, self._behaviour = settings, tokenizer, behaviour
         self._encoder = Encoder(tokenizer, context=2**63)
-        self.speed = Speed()
-        self.facts: Mapping[str, str] = {}
+        super().__init__()
 
-    def answer(self, requests: Sequence[Request]) -> list[Call]:
-        return [self._act(each) if each.role == "actor" else self._write(each) for each in requests]
+    async def reply(self, request: Request) -> Call:
+        return self._act(request) if request.role == "actor" else self._write(request)
 
     def _act(self, request: Request) -> Call:
         user, _, advice = request.prompt.last.rpartition(ADVICE)

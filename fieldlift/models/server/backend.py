@@ -5,13 +5,13 @@ import re
 from fieldlift.config.model_settings import KEY_VARIABLE, SAMPLER_SETTINGS
 from fieldlift.errors import InputError
 from fieldlift.models.backend import Backend
-from fieldlift.models.base import Engine, Tokenizer
+from fieldlift.models.base import Tokenizer
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.model import Model
 from fieldlift.models.scripted import WordTokenizer
 from fieldlift.models.server.chat import ChatModel
 from fieldlift.models.server.client import Server
-from fieldlift.models.server.tokens import ServerEngine
+from fieldlift.models.server.tokens import ServedTokenModel, ServerEngine
 from fieldlift.settings import flag_name
 
 RESERVED_FIELDS = {"model", "prompt", "messages", "stream", "n", "logprobs", "logprob_token_ids"}
@@ -39,10 +39,9 @@ class ServerBackend(Backend):
         counting = {"thinking": False, "tool_format": "prompt"} if self.config.server_api == "chat" else {}
         return Backend(self.config.model_copy(update=counting)).load_tokenizer(plain)
 
-    def load_engine(self, tokenizer: Tokenizer) -> Engine:
-        return ServerEngine(self.config, tokenizer.stop_ids)
-
     def load_model(self, tokenizer: Tokenizer) -> Model:
-        if self.config.server_api == "chat":
-            return ChatModel(self.config, Encoder(tokenizer, self.config.context))
-        return super().load_model(tokenizer)
+        config = self.config
+        encoder = Encoder(tokenizer, config.context)
+        if config.server_api == "chat":
+            return ChatModel(config, encoder)
+        return ServedTokenModel(encoder, ServerEngine(config, tokenizer.stop_ids), config.prompt_cache)

@@ -1,19 +1,20 @@
 """A model behind a chat endpoint. The server applies its own template, and returns text but no scores."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from fieldlift.config.config import Config
+from fieldlift.models.answer_cache import AnswerCache
 from fieldlift.models.base import Unanswered
-from fieldlift.models.batch_cache import BatchCache
 from fieldlift.models.encoding import Encoded, Encoder
+from fieldlift.models.loop import Pending
+from fieldlift.models.model import Model
 from fieldlift.models.server.answers import Reply
 from fieldlift.models.server.client import Server
 from fieldlift.models.server.cuts import Counted, CutCheck
 from fieldlift.models.server.tool_calls import as_shown
 from fieldlift.models.server.tool_replies import parsed_reply
-from fieldlift.models.speed import Speed
 from fieldlift.records import Call, Prompt, Request, as_action
 
 
@@ -27,25 +28,28 @@ def as_sent(prompt: Prompt, tool_format: str = "auto") -> str:
     return "\n".join(lines)
 
 
-class ChatModel:
+class ChatModel(Model):
+    in_order = False
+
     def __init__(self, config: Config, encoder: Encoder) -> None:
         self._server = Server(config)
+        super().__init__(self._server.speed, self._server.facts)
         self._encoder = encoder
         self._reply_pattern = config.prompt.reply_pattern
         self._config = config
         self._cuts = CutCheck(self._server, config.context)
         # Arms that send the same request get the same reply, even from a server that ignores the seed.
-        self._replies = BatchCache(self._send, config.prompt_cache, lambda each: repr(each.request).encode())
-        self.speed = Speed()
-        self.facts = self._server.facts
+        self._replies = AnswerCache(self._send, config.prompt_cache, lambda each: repr(each.request).encode())
 
-    def answer(self, requests: Sequence[Request]) -> list[Call]:
-        encoded = [self._encoder.encode(request) for request in requests]
-        replies = iter(self._replies([each for each in encoded if not each.fault]))
-        self.speed.decisions += sum(request.role == "actor" for request in requests)
-        self.speed.prompts += len(requests)
-        self.speed.tokens_reused = self._server.tokens_reused
-        return [self._call(each, Unanswered(each.fault) if each.fault else next(replies)) for each in encoded]
+    async def reply(self, request: Request) -> Call:
+        encoded = self._encoder.encode(request)
+        self.speed.prompts += 1
+        reply = Unanswered(encoded.fault) if encoded.fault else await self._replies(encoded)
+        self.speed.decisions += request.role == "actor"
+        return self._call(encoded, reply)
+
+    def close(self) -> None:
+        self._server.close()
 
     def _call(self, encoded: Encoded, reply: Reply | Unanswered) -> Call:
         prompt = as_sent(encoded.request.prompt, self._config.tool_format)
@@ -68,16 +72,11 @@ class ChatModel:
         written = reply.text + "".join(map(as_action, reply.calls))
         return 0 if reply.withheld else self._encoder.count_text(written)
 
-    def _send(self, batch: Sequence[Encoded]) -> list[Reply | Unanswered]:
-        replies = self._server.map(self._ask, [each.request for each in batch])
-        counted = [
-            Counted(each.request, len(each.ids), reply.prompt_tokens)
-            for each, reply in zip(batch, replies, strict=True)
-            if isinstance(reply, Reply)
-        ]
-        self._cuts.check(counted)
-        self.speed.count_call([each.theirs for each in counted])
-        return replies
+    def _send(self, encoded: Encoded) -> Pending[Reply | Unanswered]:
+        return self._server.submit(partial(self._ask, encoded.request, len(encoded.ids)))
 
-    def _ask(self, request: Request) -> Reply:
-        return self._server.chat(request, self._reply_pattern if request.role == "actor" else None)
+    def _ask(self, request: Request, tokens: int) -> Reply:
+        reply = self._server.chat(request, self._reply_pattern if request.role == "actor" else None)
+        self._cuts.check(Counted(request, tokens, reply.prompt_tokens))
+        self._server.count_answered(reply.prompt_tokens)
+        return reply

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from secrets import randbelow
@@ -11,16 +11,17 @@ from typing import Any, TypeVar
 from fieldlift import status
 from fieldlift.config.model_settings import ModelSettings
 from fieldlift.models.base import Unanswered
+from fieldlift.models.loop import Pending
 from fieldlift.models.server.answers import Reply, cached_tokens, read_reply, reply_in_error
 from fieldlift.models.server.connection import Connection
 from fieldlift.models.server.failures import PromptFailed, ServerError
 from fieldlift.models.server.identity import FIELDS, Identity
 from fieldlift.models.server.retries import Retrier
 from fieldlift.models.server.tool_calls import chat_fields
+from fieldlift.models.speed import Speed
 from fieldlift.models.thoughts import with_standard_tags
 from fieldlift.records import Constraint, Prompt, Request
 
-Q = TypeVar("Q")
 A = TypeVar("A")
 
 CONTROL_PROMPT = Prompt.of("", "Reply with one word.")  # used until a prompt of the run is answered
@@ -54,25 +55,38 @@ class Server:
     def __init__(self, settings: ModelSettings, probing: bool = False) -> None:
         self.identity = Identity(settings, pinned=not probing)
         self.facts: Mapping[str, str] = self.identity.facts
-        self.tokens_reused = 0
+        self.speed = Speed()
         self._settings = settings
         self._own_fields = settings.revealed("request")
         self._connection = Connection(settings)
-        self._retrier = Retrier(settings.retries, probing)
+        self._retrier = Retrier(settings.retries, probing, settings.concurrency)
+        self._in_flight = 0
         self._answered_prompt = CONTROL_PROMPT
         self._lock = threading.Lock()
 
-    def map(self, ask: Callable[[Q], A], questions: Sequence[Q]) -> list[A | Unanswered]:
-        """Ask concurrently, and return the answers in order."""
+    def submit(self, ask: Callable[[], A]) -> Pending[A | Unanswered]:
+        """Call `ask` in another thread, as soon as fewer than --concurrency requests are in flight."""
 
-        def answer_or_fault(question: Q) -> A | Unanswered:
+        def answer_or_fault() -> A | Unanswered:
+            with self._lock:
+                self._in_flight += 1
             try:
-                return ask(question)
+                return ask()
             except PromptFailed as error:
                 status.show(f"One prompt fails every time, while others are answered. {error.cause}")
                 return error.fault
+            finally:
+                with self._lock:
+                    self._in_flight -= 1
 
-        return self._retrier.map(answer_or_fault, questions, self._settings.concurrency)
+        return Pending(self._retrier.submit(answer_or_fault))
+
+    def count_answered(self, prompt_tokens: int) -> None:
+        with self._lock:
+            self.speed.count_sent([prompt_tokens], max(1, self._in_flight))
+
+    def close(self) -> None:
+        self._retrier.stop()
 
     def chat(self, request: Request, reply_pattern: str | None = None) -> Reply:
         def control() -> Reply:
@@ -114,7 +128,7 @@ class Server:
             named = {name: self._connection.excerpt(answer[name]) for name in FIELDS if answer.get(name)}
             with self._lock:
                 self.identity.check(named)
-                self.tokens_reused += cached_tokens(usage)
+                self.speed.tokens_reused += cached_tokens(usage)
             return read(answer["choices"][0], usage)
         except (LookupError, TypeError, ValueError, AttributeError):
             cause = f"The server's answer lacks what was asked for: {self._connection.excerpt(answer)}."

@@ -6,7 +6,7 @@ again, with and without padding in its oldest message. If the server reads all o
 raises its count.
 """
 
-from collections.abc import Sequence
+import threading
 from dataclasses import dataclass, replace
 from secrets import randbelow
 
@@ -39,17 +39,23 @@ class CutCheck:
         self._room_ours = self._room_theirs = float(SHORT)
         self._lowest_ratio = 1.0  # of their count to ours, in a prompt that passed the test
         self._counts: set[int] = set()
+        self._testing = threading.Lock()
 
-    def check(self, batch: Sequence[Counted]) -> None:
-        """Raise PromptCut if the server cut any of these prompts."""
-        counted = [each for each in batch if each.theirs]
-        self._counts.update(each.theirs for each in counted)
-        if len(self._counts) == 1 and min(self._counts) < SHORT:
+    def check(self, prompt: Counted) -> None:
+        """Raise PromptCut if the server cut this prompt. Several threads may call this at once."""
+        if not prompt.theirs:
+            return
+        self._counts.add(prompt.theirs)
+        if len(self._counts) == 1 and prompt.theirs < SHORT:
             return  # A low count that never varies is a placeholder.
-        for each in sorted(counted, key=lambda each: each.ours, reverse=True):
-            is_longest = each.ours > self._room_ours or each.theirs > self._room_theirs
-            if is_longest or each.theirs < MARGIN * self._lowest_ratio * each.ours:
-                self._passed(each, self._spare_share(each))
+        if self._needs_test(prompt):
+            with self._testing:
+                if self._needs_test(prompt):  # Another thread's test may have settled it.
+                    self._passed(prompt, self._spare_share(prompt))
+
+    def _needs_test(self, prompt: Counted) -> bool:
+        is_longest = prompt.ours > self._room_ours or prompt.theirs > self._room_theirs
+        return is_longest or prompt.theirs < MARGIN * self._lowest_ratio * prompt.ours
 
     def _spare_share(self, prompt: Counted) -> float:
         """Test a prompt, and return the share by which it could grow and still be read whole."""

@@ -1,7 +1,7 @@
 """Send requests until they are answered, and tell a prompt that always fails from a server that is down."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from math import inf
 from typing import TypeVar
 
@@ -9,7 +9,6 @@ from fieldlift.models.server.answers import UNNUMBERED
 from fieldlift.models.server.backoff import PATIENCE, STATUS_INTERVAL, Backoff, duration, now
 from fieldlift.models.server.failures import NO_ANSWER, RATE_LIMITED, Outage, PromptFailed, ServerError
 
-Q = TypeVar("Q")
 A = TypeVar("A")
 
 # A prompt is blamed after this many failures in a row, if the server answers a control prompt in between.
@@ -27,32 +26,34 @@ class Retrier:
     With `probing`, a rejection is raised at once, and an address that may be wrong gets few retries.
     """
 
-    def __init__(self, retries: int | None, probing: bool = False) -> None:
+    def __init__(self, retries: int | None, probing: bool = False, concurrency: int = 1) -> None:
         self._retries = retries
         self._probing = probing
         self._backoff = Backoff()
         self._fatal: Exception | None = None
+        self._senders = ThreadPoolExecutor(concurrency)
+        self._watcher = ThreadPoolExecutor(1)
 
-    def map(self, ask: Callable[[Q], A], questions: Sequence[Q], concurrency: int) -> list[A]:
-        """Ask concurrently, and return the answers in order. After a failure, nothing more is sent."""
+    def submit(self, ask: Callable[[], A]) -> Future[A]:
+        """Call `ask` as soon as a thread is free. After one failure, all the rest fail in the same way."""
 
-        def ask_or_stop_the_rest(question: Q) -> A:
+        def ask_or_stop_the_rest() -> A:
             try:
-                return ask(question)
+                return ask()
             except Exception as error:
                 self._fatal = self._fatal or error
-                raise
+                raise self._fatal from None
 
-        try:
-            with ThreadPoolExecutor(concurrency) as pool:
-                answers = [pool.submit(ask_or_stop_the_rest, question) for question in questions]
-                while wait(answers, STATUS_INTERVAL).not_done:
-                    self._backoff.show_silence()
-            if self._fatal:
-                raise self._fatal
-            return [answer.result() for answer in answers]
-        finally:
-            self._fatal = None
+        answer = self._senders.submit(ask_or_stop_the_rest)
+        self._watcher.submit(self._watch, answer)
+        return answer
+
+    def stop(self) -> None:
+        self._fatal = self._fatal or _Abandoned()
+
+    def _watch(self, answer: Future[A]) -> None:
+        while wait([answer], STATUS_INTERVAL).not_done:
+            self._backoff.show_silence()
 
     def send(self, request: Callable[[], A], control: Callable[[], object] | None = None) -> A:
         """`control` sends the same request with another prompt. Without it, the prompt is never blamed."""
@@ -122,4 +123,4 @@ class Retrier:
 
 
 class _Abandoned(Exception):
-    """Another request has failed for good, so this one is not sent."""
+    """The run has stopped, or another request has failed for good, so this one is not sent."""

@@ -5,7 +5,10 @@ from functools import partial
 from typing import Any
 
 from fieldlift.config.model_settings import ModelSettings
-from fieldlift.models.base import Engine, Generated, GenerationRequest, Query, Unanswered
+from fieldlift.models.base import Generated, GenerationRequest, Query, Question, Unanswered
+from fieldlift.models.encoding import Encoder
+from fieldlift.models.loop import Pending
+from fieldlift.models.model import EncodingModel
 from fieldlift.models.server.answers import cached_tokens, read_usage, why_withheld
 from fieldlift.models.server.client import A, Server, constraint_fields
 from fieldlift.models.server.failures import PromptCut, ServerError
@@ -23,17 +26,11 @@ NEUTRAL_SAMPLING = {
 ID = "token_id:"
 
 
-class ServerEngine(Server, Engine):
+class ServerEngine(Server):
     def __init__(self, settings: ModelSettings, stop_ids: Tokens, probing: bool = False) -> None:
         super().__init__(settings, probing)
         self._stop_ids = stop_ids
         self._answered_ids = stop_ids[:1]
-
-    def score(self, queries: Sequence[Query]) -> list[Sequence[float] | Unanswered]:
-        return self.map(self.score_one, queries)
-
-    def generate(self, requests: Sequence[GenerationRequest]) -> list[Generated | Unanswered]:
-        return self.map(self.generate_one, requests)
 
     def echo(self, ids: Tokens) -> str:
         """Return the ids as the server's tokenizer decodes them, followed by one generated token."""
@@ -67,7 +64,25 @@ class ServerEngine(Server, Engine):
 
         answer = self._retrier.send(request, control)
         self._answered_ids = ids
+        self.count_answered(len(ids))
         return answer
+
+
+class ServedTokenModel(EncodingModel):
+    in_order = False
+
+    def __init__(self, encoder: Encoder, server: ServerEngine, cache_size: int) -> None:
+        super().__init__(encoder, server.facts, cache_size)
+        self.speed = server.speed
+        self._server = server
+
+    def _send(self, question: Question) -> Pending[Any]:
+        if isinstance(question, Query):
+            return self._server.submit(partial(self._server.score_one, question))
+        return self._server.submit(partial(self._server.generate_one, question))
+
+    def close(self) -> None:
+        self._server.close()
 
 
 def _read_scores(candidates: Tokens, choice: Any) -> Sequence[float]:

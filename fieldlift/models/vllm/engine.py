@@ -1,9 +1,9 @@
 """The engine that uses vLLM's offline API."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import count, pairwise
 from os.path import commonprefix
 from typing import Any
 
@@ -11,7 +11,7 @@ from transformers import AutoConfig
 
 from fieldlift.config.config import Config
 from fieldlift.errors import FieldliftError
-from fieldlift.models.base import Engine, Generated, GenerationRequest, Query
+from fieldlift.models.base import Answer, Engine, Generated, GenerationRequest, Key, Query, Question
 from fieldlift.models.checkpoints.weights import hub_options
 from fieldlift.models.hardware import find_hardware
 from fieldlift.models.hf.grammar import parse
@@ -33,56 +33,97 @@ def start_vllm(config: Config) -> tuple[Any, dict[str, Any], dict[str, str]]:
 
     chosen = arguments(config, model, hardware, merged)
     invariant = os.environ.get(INVARIANT) == "1"
-    return LLM(**chosen), chosen, facts | {"batch invariance": "on" if invariant else "off"}
+    llm = LLM(**chosen)
+    # If another thread compiled a constraint, the step at which its request starts would depend on the clock.
+    if core := getattr(llm.llm_engine.engine_core, "engine_core", None):  # unless vLLM has its own process
+        core.structured_output_manager._use_async_grammar_compilation = False
+    return llm, chosen, facts | {"batch invariance": "on" if invariant else "off"}
 
 
 class VLLMEngine(Engine):
+    """Requests join and leave vLLM's batch at every step."""
+
     def __init__(self, config: Config, stop_ids: Tokens) -> None:
         self._llm, chosen, self.facts = start_vllm(config)
-        from vllm import SamplingParams
+        from vllm.sampling_params import RequestOutputKind, SamplingParams
 
-        self._params, self._stop_ids = partial(SamplingParams, detokenize=False), list(stop_ids)
+        self._params = partial(SamplingParams, detokenize=False, output_kind=RequestOutputKind.FINAL_ONLY)
+        self._stop_ids = list(stop_ids)
         self._primed = chosen.get("prefix_match_unit") == UNIT and chosen["enable_prefix_caching"]
+        self._numbers = count()
+        self._running: dict[str, tuple[Any, Question]] = {}  # by the id of its request to vLLM
+        self._one_token: set[str] = set()  # the ids of the queries and primers that are running
 
-    def score(self, queries: Sequence[Query]) -> list[Sequence[float]]:
-        params = [self._params(**ONE_TOKEN, logprob_token_ids=list(query.candidates)) for query in queries]
-        return [
-            [output.logprobs[0][token].logprob for token in query.candidates]
-            for query, output in zip(queries, self._run(queries, params), strict=True)
-        ]
+    def score(self, queries: Sequence[Query]) -> list[Any]:
+        return self._answer_all(queries)
 
-    def generate(self, requests: Sequence[GenerationRequest]) -> list[Generated]:
-        generating = partial(self._params, stop_token_ids=self._stop_ids, logprobs=0)
-        params = [generating(**r.sampling(), structured_outputs=_structured(r.constraint)) for r in requests]
-        replies = []
-        for output in self._run(requests, params):
-            if output.finish_reason not in ("stop", "length"):  # It would pass for an unusable reply.
-                raise FieldliftError(
-                    f"vLLM gave up on a reply ({output.finish_reason}), as it does if a constraint can't be "
-                    "compiled. The cause is in the run's engine.log."
-                )
-            steps = zip(output.token_ids, output.logprobs, strict=True)
-            logprobs = tuple(step[token].logprob for token, step in steps)
-            replies.append(Generated(tuple(output.token_ids), logprobs))
-        return replies
+    def generate(self, requests: Sequence[GenerationRequest]) -> list[Any]:
+        return self._answer_all(requests)
+
+    def step(self, new: Mapping[Key, Question]) -> dict[Key, Answer]:
+        """Take one step, or as many as the queries need. Those that follow are then sorted as one batch."""
+        if new:
+            self._add(new)
+        answers = self._step()
+        while self._one_token:
+            answers |= self._step()
+        return answers
 
     def reset(self) -> None:
         super().reset()
         if not self._llm.reset_prefix_cache():
             raise FieldliftError("vLLM could not empty its prefix cache. Run the same command to resume.")
 
-    def _run(self, batch: Sequence[Query | GenerationRequest], params: list[Any]) -> list[Any]:
-        prompts = [item.ids for item in batch]
-        extra = list(primers(prompts)) if self._primed else []
-        prompts += extra
-        params = params + [self._params(**ONE_TOKEN)] * len(extra)
+    def _answer_all(self, questions: Sequence[Question]) -> list[Answer]:
+        answers = self.step(dict(enumerate(questions)))
+        while self._running:
+            answers |= self.step({})
+        return [answers[place] for place in range(len(questions))]
+
+    def _add(self, new: Mapping[Key, Question]) -> None:
+        extra = primers(question.ids for question in new.values()) if self._primed else set()
+        self.tokens_reused -= sum(map(len, extra))
+        questions = [*new.items(), *((None, Query(ids, ())) for ids in extra)]
         # Sorting brings together the prompts that share a prefix, so they run while it is still cached.
-        order = sorted(range(len(prompts)), key=prompts.__getitem__)
-        inputs = [{"prompt_token_ids": list(prompts[i])} for i in order]
-        results = self._llm.generate(inputs, [params[i] for i in order], use_tqdm=False)
-        self.tokens_reused += sum(result.num_cached_tokens or 0 for result in results) - sum(map(len, extra))
-        outputs = {i: result.outputs[0] for i, result in zip(order, results, strict=True)}
-        return [outputs[i] for i in range(len(batch))]
+        for key, question in sorted(questions, key=lambda each: each[1].ids):
+            id = str(next(self._numbers))
+            prompt = {"type": "token", "prompt_token_ids": list(question.ids)}
+            self._llm.llm_engine.add_request(id, prompt, self._sampling(question))
+            self._running[id] = key, question
+            if isinstance(question, Query):
+                self._one_token.add(id)
+
+    def _sampling(self, question: Question) -> Any:
+        if isinstance(question, Query):
+            return self._params(**ONE_TOKEN, logprob_token_ids=list(question.candidates) or None)
+        return self._params(
+            **question.sampling(),
+            stop_token_ids=self._stop_ids,
+            logprobs=0,
+            structured_outputs=_structured(question.constraint),
+        )
+
+    def _step(self) -> dict[Any, Answer]:
+        answers = {}
+        for result in self._llm.llm_engine.step():
+            key, question = self._running.pop(result.request_id)
+            self._one_token.discard(result.request_id)
+            self.tokens_reused += result.num_cached_tokens or 0
+            if key is not None:
+                answers[key] = _answer(question, result.outputs[0])
+        return answers
+
+
+def _answer(question: Question, output: Any) -> Answer:
+    if isinstance(question, Query):
+        return [output.logprobs[0][token].logprob for token in question.candidates]
+    if output.finish_reason not in ("stop", "length"):  # It would pass for an unusable reply.
+        raise FieldliftError(
+            f"vLLM gave up on a reply ({output.finish_reason}), as it does if a constraint can't be "
+            "compiled. The cause is in the run's engine.log."
+        )
+    steps = zip(output.token_ids, output.logprobs, strict=True)
+    return Generated(tuple(output.token_ids), tuple(step[token].logprob for token, step in steps))
 
 
 def _structured(constraint: Constraint | None) -> Any:

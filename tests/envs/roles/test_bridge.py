@@ -96,7 +96,7 @@ def results(server, **settings):
     other = model_at(server, prompt_cache=config.prompt_cache)
 
     def open_model(config, tokenizer, needs_writer):
-        players = {"user": other.answer, "judge": other.answer}
+        players = {"user": other, "judge": other}
         return nullcontext(Cast(config, load_model(config, tokenizer), players))
 
     rounds = list(work(config, [Start(id) for id in config.streams], {}, open_model=open_model))

@@ -11,7 +11,7 @@ from fieldlift.config.loading import build_config, merge_settings
 from fieldlift.jobs.check_streams import find_unmetered
 from fieldlift.models.registry import load_model
 from fieldlift.models.scripted import WordTokenizer
-from fieldlift.runner.scheduler import rounds
+from fieldlift.runner.scheduler import schedule
 from fieldlift.runner.worker import Start, build_streams
 from tests.field.methods.test_conformance import use_child_processes_only_for
 from tests.helpers import COMMAND, FOLLOWER, cli, lines, logs, real_cli
@@ -93,7 +93,7 @@ def test_blocking_calls_of_all_seeds_share_a_batch():
         settings = {"model": "scripted:follower", "arms": f"{LIBRARIES}:Diary", "seeds": seeds, "tasks": 5}
         config = build_config(merge_settings(settings))
         streams = build_streams(config, WordTokenizer(), [Start(id) for id in config.streams], {}, 5)
-        played = list(rounds(streams, load_model(config, WordTokenizer())))
+        played = list(schedule(streams, load_model(config, WordTokenizer())))
         return len(played), sum(result.episode.writer.calls for round in played for _, result in round)
 
     alone = [batches([seed]) for seed in range(1, 7)]

@@ -3,12 +3,15 @@
 import socket
 import time
 from email.utils import formatdate
+from functools import partial
 from itertools import count, cycle
 from random import Random
 
 import pytest
 
 from fieldlift import status
+from fieldlift.config.config import Config
+from fieldlift.models.server.connection import Connection
 from fieldlift.models.server.failures import Outage, PromptFailed, ServerError
 from fieldlift.models.server.retries import Retrier
 from tests.helpers import cli
@@ -76,10 +79,13 @@ def test_one_requests_retry_after_holds_back_all_the_others(mock, clock, form):
         return (429, {}) if number == 1 else None
 
     mock.trouble = trouble
-    model = model_at(mock, retries=0)
+    retrier = Retrier(retries=0)
+    connection = Connection(Config(base_url=mock.url, model="big"))
+    ask = partial(connection.post, "chat/completions", {"messages": [{"content": GOOD[0]}]})
     with pytest.raises(Outage):
-        model.answer(requests_for(GOOD[0]))
-    model.answer(requests_for(*GOOD[1:]))
+        retrier.send(ask)
+    for _ in range(3):
+        retrier.send(ask)
     assert sent_at == pytest.approx([0, 600, 600, 600], abs=30)
 
 

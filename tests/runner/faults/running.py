@@ -30,14 +30,14 @@ def left_out(report):
 
 def reject(monkeypatch, is_rejected):
     """Make the model fail on these requests, as a server might."""
-    answer = TokenModel.answer
+    reply = TokenModel.reply
 
-    def with_faults(self, requests):
-        calls = zip(requests, answer(self, requests), strict=True)
+    async def with_faults(self, request):
+        call = await reply(self, request)
         failed = {"scores": {}, "text": "", "tokens": (), "logprobs": (), "fault": REJECTED}
-        return [replace(call, **failed) if is_rejected(request) else call for request, call in calls]
+        return replace(call, **failed) if is_rejected(request) else call
 
-    monkeypatch.setattr(TokenModel, "answer", with_faults)
+    monkeypatch.setattr(TokenModel, "reply", with_faults)
 
 
 def cut(folder, tasks):
