@@ -1,10 +1,10 @@
-"""Count vLLM's steps for the ALFWorld cell of the `gpu` study on an H100. No GPU or model is used.
+"""Count vLLM's steps for a ReAct cell of the `gpu` study on an H100. No GPU or model is used.
 
-    PYTHONPATH=/tmp/vllm .venv-vllm/bin/python scripts/react_steps.py GAMES [TASKS]
+    PYTHONPATH=/tmp/vllm .venv-vllm/bin/python scripts/react_steps.py [TASKS]
 
-Set /tmp/vllm up as scheduler_steps.py says, and install the `alfworld` extra in .venv-vllm. The streams,
-games and prompts are real. The stand-in of `fieldlift plan` wins half of the games, with actions of 20 to 60
-tokens and memories of 300 to 700. The exit code is 1 if the steps exceed 1.25 times the longest stream's own.
+Set /tmp/vllm up as scheduler_steps.py says. The arms, seeds and prompts are real, and the game is a stand-in
+for ALFWorld. Replies come from the stand-in of `fieldlift plan`, with actions of 20 to 60 tokens and memories
+of 300 to 700. The exit code is 1 if the steps exceed 1.25 times the longest stream's own tokens.
 """
 
 import sys
@@ -12,6 +12,7 @@ import tomllib
 from collections import Counter
 from dataclasses import replace
 from importlib.resources import files
+from pathlib import Path
 from statistics import fmean
 from unittest.mock import patch
 
@@ -21,7 +22,7 @@ from scheduler_steps import CARDS
 from fieldlift.config.loading import build_config, merge_settings
 from fieldlift.jobs.plan.rehearsal import _rehearsed
 from fieldlift.jobs.plan.stand_in import ADVICE, Behaviour, Director, StandIn
-from fieldlift.models.base import Engine, GenerationRequest
+from fieldlift.models.base import GenerationRequest
 from fieldlift.models.encoding import Encoder
 from fieldlift.models.model import TokenModel
 from fieldlift.models.vllm.engine import VLLMEngine
@@ -32,9 +33,9 @@ from fieldlift.runner.scheduler import schedule
 from fieldlift.runner.worker import Start, build_streams
 from fieldlift.seeding import Draws
 
+GAME = f"{Path(__file__).with_name('stand_in_game.py')}:Rooms"
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CONTEXT = 32_768
-SOLVED = 0.5
 TARGET = 1.25
 
 
@@ -51,7 +52,7 @@ class InRounds(VLLMEngine):
 class Simulated(TokenModel):
     """The stand-in writes each reply, and the engine takes the steps for a reply of that length."""
 
-    def __init__(self, resolved, engine: Engine, written):
+    def __init__(self, resolved, engine, written):
         super().__init__(Encoder(resolved.tokenizer, CONTEXT), engine, resolved.config.prompt_cache)
         self._resolved = resolved
         self._written = written  # by the request, so that the second run need not write them again
@@ -66,7 +67,7 @@ class Simulated(TokenModel):
 
     async def _stand_in(self, request):
         draws = Draws(request.seed, "length")
-        behaviour = Behaviour(SOLVED, draws.pick(range(20, 61)), draws.pick(range(300, 701)))
+        behaviour = Behaviour(0, draws.pick(range(20, 61)), draws.pick(range(300, 701)))
         call = await StandIn(self._resolved.config, self._resolved.tokenizer, behaviour).reply(request)
         prompt = request.prompt
         if request.role == ACTOR:
@@ -75,10 +76,10 @@ class Simulated(TokenModel):
         return call, GenerationRequest(ids, request.seed, 1.0, len(call.tokens))
 
 
-def resolve_cell(games, tasks):
+def resolve_cell(tasks):
     study = tomllib.loads((files("fieldlift") / "config/studies/gpu.toml").read_text())
-    settings = {"arms": study["arms"], "seeds": study["seeds"], "env": "alfworld", "agent": "react"}
-    settings |= {"games": games, "tasks": tasks, "model": TOKENIZER, "window": GPU_WINDOW}
+    settings = {"arms": study["arms"], "seeds": study["seeds"], "env": GAME, "agent": "react"}
+    settings |= {"tasks": tasks, "model": TOKENIZER, "window": GPU_WINDOW}
     resolved = resolve_offline(build_config(merge_settings(settings | {"writer_tokens": 1024})))
     resolved.config = _rehearsed(resolved.config).model_copy(update={"context": CONTEXT})
     return resolved
@@ -92,7 +93,7 @@ def simulate(resolved, kind, written):
         model = Simulated(resolved, kind(config, ()), written)
     streams = build_streams(config, resolved.tokenizer, list(map(Start, config.streams)), {}, config.tasks)
     for stream in streams:
-        director = Director(config, stream.context.env, stream.id.seed, Behaviour(SOLVED, 0, 0))
+        director = Director(config, stream.context.env, stream.id.seed, Behaviour(0, 0, 0))
         stream.context = replace(stream.context, adviser=director)
     generated = Counter()
     for played in schedule(streams, model):
@@ -102,8 +103,8 @@ def simulate(resolved, kind, written):
     return llm, generated
 
 
-def main(games, tasks=8):
-    resolved = resolve_cell(games, int(tasks))
+def main(tasks=6):
+    resolved = resolve_cell(int(tasks))
     written = {}
     print("| scheduler | steps | steps for each token of the longest stream | tokens | tokens a step |")
     print("| --- " * 5 + "|")
@@ -119,4 +120,4 @@ def main(games, tasks=8):
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]) if sys.argv[1:] else __doc__)
+    sys.exit(main(*sys.argv[1:]))
