@@ -89,7 +89,14 @@ def success(streams, arm):
 
 
 def lines(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
+    """Read a log. Any prompts are made whole, by the rule in docs/run-folder.md."""
+    records = [json.loads(line) for line in path.read_text().splitlines()]
+    for record in records if path.parent.parent.name == "calls" else ():
+        previous = defaultdict(str)
+        for call in record["calls"]:
+            start = previous[call["role"]][: call.pop("shared_start", 0)]
+            call["prompt"] = previous[call["role"]] = start + call["prompt"]
+    return records
 
 
 def rewrite(path, change):

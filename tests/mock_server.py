@@ -27,6 +27,7 @@ class Mock(ThreadingHTTPServer):
         self.trouble = lambda number, body: None  # It may return a status and body to send, or HANG_UP.
         self.decode = None  # If this is set, the completions endpoint accepts token ids.
         self.scores = True
+        self.context = None  # If this is set, it lists the model "big" with this context.
         self.limit_field = "max_completion_tokens"  # It ignores a token limit under any other name.
 
     def answer(self, path, body):
@@ -70,11 +71,18 @@ class Handler(BaseHTTPRequestHandler):
             mock.active -= 1
         if status is None:
             return
+        self.send(status, answer)
+
+    def do_GET(self):
+        listed = {"max_model_len": self.server.context} if self.server.context else {}
+        self.send(200, {"data": [{"id": "big", **listed}]})
+
+    def send(self, status, answer):
         data = json.dumps(answer).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(data)))
-        for name, value in mock.headers.items():
+        for name, value in self.server.headers.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)

@@ -39,7 +39,9 @@ class InferenceSettings(Settings):
     engine: str = setting("auto", "What runs the model; auto prefers vllm to hf.")
     device: Device = setting("auto", "Where the model runs.", ALL_COMMANDS, binding=False)
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = setting("auto", "The weights' precision.")
-    context: int = setting(4096, "Tokens for a prompt and its reply.", ALL_COMMANDS, binding=False, ge=1)
+    context: int = setting(
+        4096, "Tokens for a prompt and its reply; more on a GPU.", ALL_COMMANDS, binding=False, ge=1
+    )
     vllm: dict[str, JsonValue] = setting({}, "NAME=VALUE to pass to vLLM's LLM().", ALL_COMMANDS)
     # This is never read from a config file or a run folder.
     trust_remote_code: bool = setting(
@@ -54,7 +56,7 @@ class InferenceSettings(Settings):
     top_p: float | None = setting(None, "Sample from the likeliest tokens up to this total.", gt=0, le=1)
     top_k: int | None = setting(None, "Sample from this many of the likeliest tokens.", ge=1, le=10**6)
     presence_penalty: float | None = setting(None, "Discourage tokens that a reply has used.", ge=-2, le=2)
-    max_new_tokens: int = setting(16, "Maximum tokens in a reply; 1024 with --thinking or chat.", ge=1)
+    max_new_tokens: int = setting(16, "Maximum tokens in a reply; more where the model may reason.", ge=1)
     thinking: bool = setting(False, "Let the model think before it answers.")
     template_date: str | None = setting(None, "The date that a chat template prints, as YYYY-MM-DD.", RUN)
     tool_format: Literal["auto", "prompt", TemplateFormat, "server", "server-single"] = setting(

@@ -12,6 +12,7 @@ from fieldlift.envs.base import Environment
 from fieldlift.envs.bridge import roles_of
 from fieldlift.envs.profile import Profile
 from fieldlift.envs.settings import TaskSettings
+from fieldlift.errors import InputError
 from fieldlift.records import Key, Observation
 
 
@@ -50,6 +51,11 @@ class Configured(Environment):
     def roles(cls, settings: Any) -> tuple[str, ...]:
         """Return the roles that its attempts may ask. This may load a user's code, so no report calls it."""
         return roles_of(cls)
+
+    @classmethod
+    def worked_examples(cls, settings: Any, count: int) -> dict[str, str]:
+        """Return few-shot examples for each value of the profile's `task_type_axis`, or raise InputError."""
+        raise InputError("This environment makes no examples. Drop --shots, and give --examples FILE.")
 
     @classmethod
     def report_notes(cls, settings: Any, run: Any) -> list[str]:

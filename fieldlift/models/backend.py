@@ -45,6 +45,10 @@ class Backend:
     def check_memory(self, shape: Shape, hardware: Hardware) -> str:
         return check_memory(self.config, shape, hardware)
 
+    def cache_gb(self, shape: Shape, hardware: Hardware) -> float:
+        """Return the memory that one prompt's KV cache can count on. The rest is for activations."""
+        return (hardware.free_gb - shape.needed_gb(self.config.dtype)) / 2
+
     def versions(self) -> dict[str, str]:
         """Return the library versions that a run should record."""
         return {name: version(name) for name in ("torch", "transformers")}

@@ -89,6 +89,7 @@ class Call:
     by_reference: bool = field(default=False, metadata=SPARSE)  # with --exact, `scores` are the reference's
     fault: str = field(default="", metadata=SPARSE)  # why this one prompt can never get an answer
     reply: Message | None = field(default=None, metadata=SPARSE)  # as parsed, if the prompt offers tools
+    shared_start: int = field(default=0, metadata=SPARSE)  # only in the file: see runs/shared_starts.py
 
     @property
     def generated_tokens(self) -> int:

@@ -13,14 +13,10 @@ from fieldlift.envs.world import World
 from fieldlift.errors import InputError, TaskFault
 from fieldlift.field.arms.arm import Arm
 from fieldlift.records import Observation, Task
+from fieldlift.resolve.examples import resolve_examples
 from fieldlift.resolve.resolved import Resolved
 from fieldlift.runner.agent.advice import Adviser
 from fieldlift.textfile import read_text
-
-ACTION_TOKENS = 256
-ANSWER_TOKENS = 512
-CALL_TOKENS = 1024
-STEP_HISTORY = 512
 
 
 def resolve_prompt(resolved: Resolved) -> None:
@@ -40,8 +36,11 @@ def resolve_prompt(resolved: Resolved) -> None:
         resolved.update(examples=None)  # The run keeps the text, so a later edit can't change it midway.
     if changes:
         resolved.pick(prompt=config.prompt.model_dump() | changes)
+    resolve_examples(resolved)
     if not config.chats and config.prompt.changed("next_user"):
         raise InputError("prompt.next_user needs --agent react: the step agent's prompt has one message.")
+    if not config.chats and config.changed("history_kept"):
+        raise InputError("--history-kept needs --agent react: the step agent drops one step at a time.")
     for arm in () if env.actions else config.arms:
         _check_without_declared_actions(arm, config.env)
     if config.scripted:
@@ -83,21 +82,6 @@ def _check_advice(config: Config, env: World, task: Task) -> None:
         if seen := Walkthrough(attempt).observe():
             Adviser(config, env, config.seeds[0]).advice(task.index, attempt, seen, 0)
     close_attempt(attempt)
-
-
-def resolve_limits(resolved: Resolved) -> None:
-    config = resolved.config
-    env = config.environment(config.seeds[0])
-    if env.actions and not config.chats:
-        return
-    _, first = next(first_openings(env))
-    reply = ACTION_TOKENS if first.actions else ANSWER_TOKENS
-    if first.tools:
-        reply = CALL_TOKENS
-    resolved.pick_defaults(max_new_tokens=min(reply, config.context // 4))
-    # The other half is for the instructions, the first message with its slot, and the actions or tools.
-    half = max(0, config.context - resolved.config.max_new_tokens) // 2
-    resolved.pick_defaults(history_tokens=half if config.chats else min(STEP_HISTORY, half))
 
 
 def _check_without_declared_actions(arm: Arm, env: str) -> None:

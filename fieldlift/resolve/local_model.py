@@ -14,11 +14,13 @@ from fieldlift.models.nvidia import check_no_idle_card
 from fieldlift.models.registry import ENGINES, FALLBACK_ENGINE, PREFERRED_ENGINE, backend_for, load_tokenizer
 from fieldlift.models.scripted import WordTokenizer
 from fieldlift.resolve.inputs import pin
+from fieldlift.resolve.limits import fit_context
 from fieldlift.resolve.resolved import Resolved
 
 # The size in GB of each default model's 16-bit weights, largest first.
 QWEN_GB = {"Qwen/Qwen3.5-9B": 22, "Qwen/Qwen3.5-4B": 10, "Qwen/Qwen3.5-2B": 5, "Qwen/Qwen3.5-0.8B": 2}
-THINKING_TOKENS = 1024
+QWEN_CONTEXT = 262_144
+QWEN_CACHED = 16_384  # as in 4B and 9B. The smaller models cache less.
 GPU_WINDOW = 64  # This gives batches of hundreds of prompts.
 
 
@@ -37,8 +39,6 @@ def resolve_local_model(resolved: Resolved) -> Tokenizer:
     _pick_engine(resolved)
     resolved.machine |= {"device": hardware.device, "hardware": hardware.name}
     resolved.machine |= backend_for(resolved.config).versions()
-    if resolved.config.thinking:
-        resolved.pick_defaults(max_new_tokens=THINKING_TOKENS)
     if hardware.device == "cuda":
         resolved.pick_defaults(window=GPU_WINDOW)
 
@@ -57,7 +57,7 @@ def resolve_local_model(resolved: Resolved) -> Tokenizer:
 
 def shape_of(config: Config) -> Shape:
     if config.model in QWEN_GB:
-        return Shape(QWEN_GB[config.model] * GB / 2, None, True)
+        return Shape(QWEN_GB[config.model] * GB / 2, QWEN_CONTEXT, True, QWEN_CACHED)
     return read_shape(config)
 
 
@@ -121,7 +121,7 @@ def _pick_dtype_and_context(resolved: Resolved, shape: Shape, hardware: Hardware
             f"{hardware.name} has no bfloat16. Use --dtype float16. To resume a run that began in bfloat16, "
             "use a GPU that supports it; otherwise give a new --out."
         )
-    if shape.context and config.context > shape.context:
-        if not resolved.may_change("context"):
-            raise InputError(f"{config.model} accepts at most {shape.context} tokens. Lower --context.")
-        resolved.pick(context=shape.context)
+    held = shape.tokens_in(backend_for(resolved.config).cache_gb(shape, hardware), resolved.config.dtype)
+    fit_context(resolved, hardware.device == "cuda", shape.context, held)
+    if shape.context and resolved.config.context > shape.context:
+        raise InputError(f"{config.model} accepts at most {shape.context} tokens. Lower --context.")

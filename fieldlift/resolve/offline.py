@@ -8,11 +8,13 @@ from fieldlift.errors import InputError
 from fieldlift.field.arms.kinds import FULL_HISTORY
 from fieldlift.models.base import Tokenizer
 from fieldlift.models.checkpoints.weights import find_tokenizer_revision, located
+from fieldlift.models.hardware import find_hardware
 from fieldlift.models.registry import backend_for, load_tokenizer
 from fieldlift.models.scripted import WordTokenizer
 from fieldlift.resolve.context_length import check_context
 from fieldlift.resolve.embedder import resolve_embedder
-from fieldlift.resolve.local_model import QWEN_GB, THINKING_TOKENS, resolve_local_model, shape_of
+from fieldlift.resolve.limits import fit_context
+from fieldlift.resolve.local_model import QWEN_GB, resolve_local_model, shape_of
 from fieldlift.resolve.resolved import Resolved
 from fieldlift.resolve.sampling import follow_model_card
 from fieldlift.resolve.server import pin_tokenizer, use_chat
@@ -73,9 +75,11 @@ def _assume_tokenizer(resolved: Resolved) -> Tokenizer:
         return WordTokenizer()
     if resolved.config.served:
         _guess_api(resolved)
-    if resolved.config.thinking:
-        resolved.pick_defaults(max_new_tokens=THINKING_TOKENS)
-    if not (resolved.config.tokenizer if resolved.config.served else _pin_local_tokenizer(resolved)):
+        has_tokenizer = bool(resolved.config.tokenizer)
+    else:
+        has_tokenizer = _pin_local_tokenizer(resolved)
+        _assume_context(resolved)
+    if not has_tokenizer:
         resolved.notes.append(
             f"The tokenizer of {resolved.config.model} is not available, so each word or mark counts as one "
             "token. Real tokenizers usually give more."
@@ -100,10 +104,16 @@ def _pin_local_tokenizer(resolved: Resolved) -> bool:
         if name not in QWEN_GB:  # Any other name may be a typing mistake.
             raise
         return False
-    most = shape_of(resolved.config).context
-    if most and resolved.may_change("context"):
-        resolved.pick(context=min(most, config.context))
     return True
+
+
+def _assume_context(resolved: Resolved) -> None:
+    """A default Qwen is taken to be meant for a GPU, even in a plan that is made without one."""
+    config = resolved.config
+    device: str = config.device
+    if device == "auto":
+        device = "cuda" if config.model in QWEN_GB else find_hardware(device).device
+    fit_context(resolved, device == "cuda", shape_of(config).context)
 
 
 def _guess_api(resolved: Resolved) -> None:

@@ -10,10 +10,11 @@ from fieldlift.models.hardware import processor
 from fieldlift.models.registry import check_engine_name
 from fieldlift.models.server.chat import as_sent
 from fieldlift.resolve import inputs, offline
-from fieldlift.resolve.agent import resolve_limits, resolve_prompt
+from fieldlift.resolve.agent import resolve_prompt
 from fieldlift.resolve.context_length import check_context
 from fieldlift.resolve.donors import check_donors
 from fieldlift.resolve.embedder import resolve_embedder
+from fieldlift.resolve.limits import resolve_limits
 from fieldlift.resolve.model import resolve_model
 from fieldlift.resolve.resolved import Resolved
 from fieldlift.resolve.roles import check_roles, resolve_own_roles, resolve_separate_models

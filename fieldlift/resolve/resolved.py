@@ -31,6 +31,8 @@ class Resolved:
     first_prompt: str = ""
     open_ended: bool = False  # whether the environment declares no actions, so that chance is unknown
     share: float = 1.0  # this model's share of the free memory, if several divide it
+    listed_context: int | None = None  # if the model's server lists one
+    unknown_contexts: list[str] = field(default_factory=list)  # of the roles whose servers list none
     earlier_seeds: Sequence[int] = ()  # These two are what the run's folder already holds.
     earlier_arms: Sequence[Arm] = ()
     finished: Collection[Arm] = ()  # arms with nothing left to do, whose code need not be at hand

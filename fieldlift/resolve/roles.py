@@ -18,6 +18,7 @@ from fieldlift.executors.child import in_child
 from fieldlift.models.own_process import use_key_of
 from fieldlift.records import ACTOR, WRITER
 from fieldlift.resolve.constraints import resolve_constraints
+from fieldlift.resolve.limits import THOUGHT
 from fieldlift.resolve.model import resolve_model
 from fieldlift.resolve.offline import assume_model
 from fieldlift.resolve.resolved import Resolved
@@ -74,7 +75,8 @@ def _unresolved(resolved: Resolved, role: str) -> Resolved:
         if not resolved.unset("writer_constraints"):
             separate.pick(writer_constraints=config.writer_constraints)
         return separate
-    separate.pick_defaults(context=config.context)  # It reads much the same text as the agent.
+    if not resolved.unset("context"):
+        separate.pick_defaults(context=config.context)  # It reads much the same text as the agent.
     if getattr(config, f"{role}_tokens") is None:
         separate.pick(max_new_tokens=_usual_limit(separate.config.context))
     return separate
@@ -119,8 +121,11 @@ def _check_room(model: ModelSettings, role: str) -> None:
 def _adopt(resolved: Resolved, role: str, separate: Resolved) -> None:
     model = separate.config
     if role in ENVIRONMENT_ROLES:
+        if model.served and separate.may_change("context") and not separate.listed_context:
+            resolved.unknown_contexts.append(role)
         # Otherwise the table's values would be taken for the user's own choices.
-        _pick_sampling(resolved, role, model.max_new_tokens)
+        for_thought = THOUGHT.within(model.context) if model.thinking else 0
+        _pick_sampling(resolved, role, max(model.max_new_tokens, for_thought))
     resolved.pick(**{role: model.model_dump(include=set(ModelSettings.model_fields))})
     if model.writer_constraints:
         resolved.pick(writer_constraints=model.writer_constraints)
@@ -144,8 +149,17 @@ def _describe_sharing(host: Host) -> Iterator[str]:
         yield f"The {first} has {host.share:.0%} of the memory (--{first}-share)."
 
 
+def _follow_agents_context(resolved: Resolved) -> None:
+    """A user or a judge reads the agent's replies, so it needs as much room as was chosen for the agent."""
+    for role in resolved.unknown_contexts:
+        model = resolved.config.separate_models[role]
+        context = max(model.context, resolved.config.context)
+        resolved.pick(**{role: model.model_dump() | {"context": context}})
+
+
 def resolve_own_roles(resolved: Resolved) -> None:
     """Set the limits of the roles that the run's own model plays."""
+    _follow_agents_context(resolved)
     config = resolved.config
     for role in config.env_class.roles(config):
         if role not in config.separate_models and not config.scripted:

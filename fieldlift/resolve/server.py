@@ -12,9 +12,11 @@ from fieldlift.models.hardware import find_hardware
 from fieldlift.models.registry import load_tokenizer
 from fieldlift.models.server.answers import UNNUMBERED
 from fieldlift.models.server.client import describe_dropped
+from fieldlift.models.server.connection import Connection
 from fieldlift.models.server.failures import NO_ANSWER, RATE_LIMITED, Outage, ServerError, Unreachable
 from fieldlift.models.server.tokens import ServerEngine
 from fieldlift.resolve.chat_probe import ChatProbe
+from fieldlift.resolve.limits import THOUGHT, fit_context, make_room
 from fieldlift.resolve.resolved import Resolved
 
 PROBE = "The courier left a parcel at the gate, and took the lift."
@@ -71,6 +73,7 @@ def pin_tokenizer(resolved: Resolved) -> None:
 
 
 def _pick_api(resolved: Resolved, tokenizer: Tokenizer) -> None:
+    _fit_listed_context(resolved)
     config = resolved.config
     server = ServerEngine(config, tokenizer.stop_ids, probing=True)
     if config.server_api == "chat":
@@ -102,9 +105,18 @@ def _pick_api(resolved: Resolved, tokenizer: Tokenizer) -> None:
     use_chat(resolved)
     if config.server_api != "chat":
         resolved.notes.append(f"Chose the chat endpoint and --decode generate, since {obstacle}.")
+    if resolved.listed_context:
+        make_room(resolved, THOUGHT)  # The server decides whether its model thinks, and may hide that.
     if not resolved.all_played:
         ChatProbe(resolved).run()
     resolved.notes += describe_dropped(resolved.config)
+
+
+def _fit_listed_context(resolved: Resolved) -> None:
+    if resolved.may_change("context"):
+        resolved.listed_context = Connection(resolved.config).listed_context(resolved.config.model)
+    if resolved.listed_context:
+        fit_context(resolved, is_fast=True, window=resolved.listed_context)
 
 
 def _why_no_scores(engine: ServerEngine, tokenizer: Tokenizer, name: str) -> str:

@@ -8,13 +8,14 @@ from dataclasses import MISSING, fields
 from functools import cache
 from itertools import count
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from pydantic import TypeAdapter, ValidationError
 
 from fieldlift.errors import InputError
 from fieldlift.privacy.secrets import secret_named_in
 from fieldlift.records import SPARSE, Episode, TaskCalls
+from fieldlift.runs.shared_starts import restored, shortened
 
 T = TypeVar("T", Episode, TaskCalls)
 MAX_LINE = 50_000_000
@@ -41,6 +42,8 @@ _ENCODER = json.JSONEncoder(default=_fields, separators=(",", ":"), allow_nan=Fa
 
 
 def as_line(record: object) -> bytes:
+    if isinstance(record, TaskCalls):
+        record = shortened(record)
     line = _ENCODER.encode(record).encode() + b"\n"
     if len(line) > MAX_LINE:
         raise InputError(f"One task's record is over the limit of {MAX_LINE // 10**6} MB. Store less of it.")
@@ -98,8 +101,12 @@ class Log(Generic[T]):
         for number, line in enumerate(self._lines(), 1):
             try:
                 record = self._adapter.validate_json(line, strict=True)
+                if isinstance(record, TaskCalls):
+                    record = cast(T, restored(record))
             except ValidationError as error:
                 raise self.damaged(number, first_problem(error)) from error
+            except ValueError as error:
+                raise self.damaged(number, str(error)) from error
             if record.task != (task := next(expected, None)):
                 belongs = "no task" if task is None else f"task {task}"
                 raise self.damaged(number, f"it holds task {record.task} where {belongs} belongs")

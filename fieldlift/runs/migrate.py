@@ -85,6 +85,9 @@ class OldRun:
         settings = _as_today(self._config)
         own = settings.keys() & config_class(settings).model_fields.keys()
         defaulted = [name for name in defaults if name in own and settings[name] == defaults[name]]
+        if settings["agent"] != "step":
+            settings["history_kept"] = 1.0  # A full history lost one step at a time.
+            defaulted.append("history_kept")
         picked = list(self._stored["picked"])
         if served_model := self._served_model():
             settings["served_model"] = served_model

@@ -99,7 +99,7 @@ def test_a_bad_study_is_refused_with_its_cause(cells, text, cause):
 
 
 def test_the_built_in_studies_are_valid():
-    assert {name: len(read_study(name, {}).cells) for name in STUDIES} == {"cpu": 4, "gpu": 6}
+    assert {name: len(read_study(name, {}).cells) for name in STUDIES} == {"cpu": 4, "gpu": 8}
     assert [is_study(name) for name in ("cpu", "gpu", "demo", "missing.toml")] == [True, True, False, False]
 
 

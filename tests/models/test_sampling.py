@@ -5,6 +5,7 @@ import json
 import pytest
 import torch
 
+from fieldlift.analysis.provenance import describe_sampling
 from fieldlift.config.config import Config
 from fieldlift.models.base import GenerationRequest
 from fieldlift.models.hf.engine import HFEngine
@@ -14,6 +15,7 @@ from fieldlift.models.server.tokens import ServerEngine
 from fieldlift.records import Sampler
 from fieldlift.resolve.resolved import Resolved
 from fieldlift.resolve.sampling import follow_model_card
+from fieldlift.runs.folder import RunFolder
 from tests.helpers import FOLLOWER, cli
 from tests.mock_server import serving
 
@@ -62,11 +64,12 @@ def test_a_server_that_takes_token_ids_gets_the_values_unless_the_reply_is_greed
         mock.trouble = lambda *_: (200, written)
         engine = ServerEngine(Config(model="big", base_url=mock.url), (2,))
         for temperature in (1, 0):
-            engine.generate([GenerationRequest(STEM, 1, temperature, 8, sampler=Sampler(**VALUES))])
+            engine.generate_one(GenerationRequest(STEM, 1, temperature, 8, sampler=Sampler(**VALUES)))
     sent = [[body[name] for name in VALUES] for body in mock.requests]
     assert sent == [[0.9, 20, 1.5], [1, -1, 0]]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("no_figures")
 def test_a_run_sends_the_values_for_agent_and_writer_and_is_bound_to_them(tmp_path):
     with serving() as mock:
@@ -78,7 +81,8 @@ def test_a_run_sends_the_values_for_agent_and_writer_and_is_bound_to_them(tmp_pa
         assert all(VALUES.items() <= body.items() for body in of_the_run)
         assert "would override --top-k" in cli(*command, *FLAGS, "--request", "top_k=5", "--dry-run").err
         assert "top_k was 20 and is now None" in cli(*command, "--out", tmp_path).err
-    assert "top_p 0.9, top_k 20, presence_penalty 1.5" in (tmp_path / "report/report.html").read_text()
+    described = describe_sampling(RunFolder(tmp_path).manifest().config, 0.3)
+    assert described == "temperature 0.3, top_p 0.9, top_k 20, presence_penalty 1.5"
 
 
 def test_a_value_that_could_have_no_effect_is_refused(tiny):

@@ -1,16 +1,20 @@
 """The settings that are chosen for a machine. The GPUs are mocked, so no CUDA code runs."""
 
 import tomllib
+from pathlib import Path
 
 import pytest
 
 from fieldlift.config.loading import build_config, parse_arguments
 from fieldlift.errors import InputError
+from fieldlift.models.checkpoints.shape import read_shape
 from fieldlift.models.hardware import Hardware
 from fieldlift.models.scripted import WordTokenizer
 from fieldlift.resolve.pipeline import resolve
 from fieldlift.resolve.resolved import Resolved
+from fieldlift.runs.manifest import Manifest
 from tests.helpers import FOLLOWER, SMOL, cli
+from tests.mock_server import serving
 
 
 @pytest.fixture
@@ -40,11 +44,68 @@ def test_a_gpu_gets_the_largest_qwen_that_fits(machine, free, dtype, size):
     assert (config.model, config.dtype, config.tasks) == (f"Qwen/Qwen3.5-{size}", dtype, 300)
 
 
+SUMS = {"env": "reasoning-gym", "tasks": 2, "seeds": 1}
+THINKS = {"decode": "generate", "thinking": True}
+
+
+@pytest.mark.parametrize(
+    ("free", "settings", "limits"),
+    [
+        (40, {}, (131_072, 16, 0)),
+        (40, {"agent": "react"}, (131_072, 1_024, 32_768)),
+        (40, THINKS, (131_072, 32_768, 0)),
+        (40, SUMS, (131_072, 16_384, 512)),
+        (15, THINKS, (32_768, 16_384, 0)),
+        (12.1, {"agent": "react"}, (4_096, 256, 1_920)),
+        (40, {"context": 8_192, **SUMS}, (8_192, 2_048, 512)),
+        (40, {"max_new_tokens": 99, **THINKS}, (131_072, 99, 0)),
+    ],
+)
+def test_the_limits_fit_the_card_and_the_work(machine, free, settings, limits):
+    machine("cuda", free, "bfloat16")
+    config = resolved(**{"tasks": 2, "seeds": 1} | settings).config
+    assert (config.context, config.max_new_tokens, config.history_tokens) == limits
+
+
+def test_a_run_keeps_its_limits_on_another_card(machine):
+    machine("cuda", 15, "bfloat16")
+    asked = {"model": "Qwen/Qwen3.5-4B", "agent": "react", "tasks": 2, "seeds": 1, **THINKS}
+    first = resolved(**asked)
+    kept = Manifest.new(first.config, list(first.picked), {}).earlier_choices(build_config(asked))
+    machine("cuda", 80, "bfloat16")
+    assert resolved(**kept | asked).config == first.config != resolved(**asked).config
+
+
+def test_a_server_that_lists_its_context_gives_a_chat_room_to_think():
+    with serving() as mock:
+        for mock.context, limits in {None: (4_096, 1_024), 20_000: (20_000, 10_000)}.items():
+            config = resolved(model="big", base_url=mock.url, tasks=2, seeds=1).config
+            assert (config.context, config.max_new_tokens) == limits
+
+
+@pytest.mark.slow
+def test_a_judge_whose_server_lists_no_context_can_read_all_that_the_agent_writes(machine):
+    machine("cuda", 40, "bfloat16")
+    env = f"{Path(__file__).parents[1] / 'jobs/interview.py'}:Interview"
+    with serving() as mock:
+        judge = ("--judge-model", "big", "--judge-base-url", mock.url)
+        done = cli("run", "--env", env, "--tasks", 2, "--seeds", 1, *judge, "--dry-run")
+    assert done.code == 0, done.err
+    config = tomllib.loads(done.out)
+    assert (config["judge"]["context"], config["judge_tokens"]) == (131_072, 1_024)
+
+
+def test_the_size_of_the_cache_is_read_from_the_models_config():
+    shape = read_shape(build_config({"model": SMOL}))
+    assert shape.cached == 2 * 30 * 3 * 64  # keys and values, layers, heads, and the size of a head
+
+
 def test_a_cpu_gets_a_small_easy_run_and_the_notes_say_what_was_chosen(machine):
     machine("cpu", 8)
     found = resolved(tasks=50)
     config = found.config
     assert (config.model, config.difficulty, config.seeds, config.tasks) == (SMOL, "easy", (1, 2, 3), 50)
+    assert (config.context, config.max_new_tokens) == (4096, 16)
     assert (config.engine, config.dtype, len(config.revision)) == ("hf", "float32", 40)
     assert "Chose the engine hf: vLLM is not installed" in " ".join(found.notes)
 

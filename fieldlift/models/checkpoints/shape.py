@@ -16,6 +16,17 @@ class Shape:
     parameters: float
     context: int | None
     recurrent: bool
+    cached: int = 1  # the numbers that the KV cache holds for each token
+
+    def needed_gb(self, dtype: str) -> float:
+        return self.parameters * _bytes_in(dtype) / GB * HEADROOM
+
+    def tokens_in(self, cache_gb: float, dtype: str) -> float:
+        return cache_gb * GB / (self.cached * _bytes_in(dtype))
+
+
+def _bytes_in(dtype: str) -> int:
+    return 4 if dtype == "float32" else 2
 
 
 def is_recurrent(model_config: Any) -> bool:
@@ -42,14 +53,27 @@ def read_shape(config: Config) -> Shape:
         ) from error
     if getattr(whole, "quantization_config", None):
         raise InputError(f"{config.model} is quantised, which parity can't check. Use the original model.")
-    return Shape(model.num_parameters(), getattr(text, "max_position_embeddings", None), is_recurrent(whole))
+    context = getattr(text, "max_position_embeddings", None)
+    return Shape(model.num_parameters(), context, is_recurrent(whole), _cached_for_a_token(text))
+
+
+def _cached_for_a_token(text: Any) -> int:
+    """This is an upper bound for a model that has a sliding window, or that compresses its cache."""
+    heads = getattr(text, "num_attention_heads", None)
+    if not heads:
+        return 1
+    kinds = getattr(text, "layer_types", None) or ()
+    layers = text.num_hidden_layers - sum(kind == "linear_attention" for kind in kinds)
+    cached_heads = getattr(text, "num_key_value_heads", None) or heads
+    head_size = getattr(text, "head_dim", None) or text.hidden_size // heads
+    return max(1, int(2 * layers * cached_heads * head_size))
 
 
 def check_memory(
     config: Config, shape: Shape, hardware: Hardware, cache_gb: float = 0, must_fit: bool = True
 ) -> str:
     """Return a sentence that estimates the memory needed. Raise an InputError if too little is free."""
-    needed = shape.parameters * (4 if config.dtype == "float32" else 2) / GB * HEADROOM + cache_gb
+    needed = shape.needed_gb(config.dtype) + cache_gb
     free = f"{hardware.free_gb:.1f} GB is free on {hardware.device}"
     estimate = f"{config.model} in {config.dtype} needs about {needed:.1f} GB, and {free}."
     if must_fit and needed > hardware.free_gb:

@@ -18,6 +18,7 @@ from fieldlift.models.server.failures import NO_ANSWER, ServerError
 from fieldlift.privacy.secrets import scrubbed
 
 MIN_SECRET_LENGTH = 8  # A shorter key is only a placeholder.
+LISTING_SECONDS = 20
 
 
 class Connection:
@@ -58,6 +59,17 @@ class Connection:
             cause = f"{where} gave no answer: {self.excerpt(error.__cause__ or error)}."
             raise ServerError(cause, NO_ANSWER) from None
 
+    def listed_context(self, model: str) -> int | None:
+        """Return the model's context if the server lists it, as vLLM's and SGLang's do."""
+        import openai
+
+        with suppress(openai.APIError, ValueError, LookupError, TypeError):
+            listing: Any = self._client.get("models", cast_to=object, options={"timeout": LISTING_SECONDS})
+            (entry,) = (entry for entry in listing["data"] if entry["id"] == model)
+            if type(context := entry["max_model_len"]) is int and context > 0:
+                return context
+        return None
+
     def excerpt(self, message: object) -> str:
         return " ".join(scrubbed(self.redact(str(message))).split())[:400].rstrip(".")
 
@@ -79,5 +91,5 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 
 def _correct_status(response: Any) -> None:
     """Give an error that came with HTTP 200 its own status, so that it is treated like any other."""
-    if response.status_code == 200:
+    if response.status_code == 200 and response.request.method == "POST":
         response.status_code = response.extensions["corrected"] = true_status(response.read())

@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from importlib.metadata import PackageNotFoundError, version
 
 from fieldlift.errors import InputError, install_command, unknown
@@ -20,8 +20,9 @@ from fieldlift.models.vllm.setup import CPU_KV_CACHE_GIB, prefills_whole
 
 OLDEST, NEWEST = "0.32", "0.35"  # Check a new release with scripts/check_vllm_source.py.
 NOT_INSTALLED = f"vLLM is not installed ({install_command('vllm')})"
+SEVERAL_CARDS = ("tensor_parallel_size", "pipeline_parallel_size")
 # With any of these arguments, vLLM keeps only part of the model on one GPU.
-SPLITTING = {"tensor_parallel_size", "pipeline_parallel_size", "cpu_offload_gb"}
+SPLITTING = {*SEVERAL_CARDS, "cpu_offload_gb"}
 # Parity's reference reads these from the run's settings, so --vllm may not override them.
 RESERVED = {
     "model": "--model",
@@ -66,13 +67,23 @@ class VLLMBackend(Backend):
         return [warning] if _release(installed_version()) > _release(NEWEST) else []
 
     def check_memory(self, shape: Shape, hardware: Hardware) -> str:
-        cache_gb = 0.0
-        if hardware.device == "cpu":
-            given = self.config.vllm.get("kv_cache_memory_bytes")
-            gib = float(os.environ.get("VLLM_CPU_KVCACHE_SPACE", CPU_KV_CACHE_GIB))
-            cache_gb = (given if isinstance(given, int) else gib * 2**30) / GB
+        cache_gb = self.cache_gb(shape, hardware) if hardware.device == "cpu" else 0.0
         must_fit = SPLITTING.isdisjoint(self.config.vllm)
         return check_memory(self.config, shape, hardware, cache_gb, must_fit)
+
+    def cache_gb(self, shape: Shape, hardware: Hardware) -> float:
+        given = self.config.vllm
+        if isinstance(size := given.get("kv_cache_memory_bytes"), int):
+            return size / GB
+        if hardware.device == "cpu":
+            return float(os.environ.get("VLLM_CPU_KVCACHE_SPACE", CPU_KV_CACHE_GIB)) * 2**30 / GB
+        usable_gb = hardware.free_gb
+        if isinstance(share := given.get("gpu_memory_utilization"), float):
+            usable_gb *= min(1, share / hardware.free_share)
+        for name in SEVERAL_CARDS:
+            if isinstance(cards := given.get(name), int):
+                usable_gb *= cards
+        return super().cache_gb(shape, replace(hardware, free_gb=usable_gb))
 
     def versions(self) -> dict[str, str]:
         return super().versions() | {"vllm": installed_version()}

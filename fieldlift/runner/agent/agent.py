@@ -101,6 +101,7 @@ class Conversation:
         limit = self._config.history_tokens
         if not (limit or self._config.chats):
             return
-        self._history = self._history or History(seen, limit, self._agent.encoder.count_text)
+        kept = self._config.history_kept if self._config.chats else 1
+        self._history = self._history or History(seen, limit, kept, self._agent.encoder.count_text)
         exchange = format_for(self._config, seen).exchange(step, self.thoughts[-1], then)
         self._history.add(exchange, self._continues_reply)

@@ -26,16 +26,21 @@ class Exchange:
 
 
 class History:
-    """The first observation and the newest exchange always stay. The oldest go until the rest fit `limit`.
+    """The first observation and the newest exchange always stay. Once the history is over `limit`, the oldest
+    steps go until the share `kept` of it is left. Later prompts then extend one another until it is full
+    again, so an engine finds them in its prefix cache.
 
     The limit does not depend on the slot, so that an arm with notes sees as many steps as one without.
     """
 
-    def __init__(self, first: Observation, limit: int, count_tokens: Callable[[str], int]) -> None:
+    def __init__(
+        self, first: Observation, limit: int, kept: float, count_tokens: Callable[[str], int]
+    ) -> None:
         self.first = first
         self.exchanges: list[Exchange] = []
         self.dropped = 0  # the number of steps that are left out
         self._limit = limit
+        self._kept = kept
         self._count_tokens = count_tokens
 
     def add(self, exchange: Exchange, continues_reply: bool = False) -> None:
@@ -44,8 +49,13 @@ class History:
         if continues_reply and exchange.reply.tool_calls and self.exchanges[-1].reply.tool_calls:
             exchange = self.exchanges.pop().joined(exchange)
         self.exchanges.append(exchange)
-        while sum(each.tokens for each in self.exchanges) > self._limit and (places := self._may_go()):
-            self.dropped += len(self.exchanges.pop(places[0]).answers)
+        if self._tokens > self._limit:
+            while self._tokens > self._kept * self._limit and (places := self._may_go()):
+                self.dropped += len(self.exchanges.pop(places[0]).answers)
+
+    @property
+    def _tokens(self) -> int:
+        return sum(each.tokens for each in self.exchanges)
 
     def _may_go(self) -> list[int]:
         """Tools' results go before a user's requests. The request that is being worked on stays."""

@@ -1,7 +1,7 @@
 """Fill in the prompt template for one step."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from fieldlift.config.config import Config
 from fieldlift.records import Message, Observation, Prompt, Recall, Task
@@ -37,7 +37,7 @@ class Prompter:
         instruction = template.reply_format
         if instruction is None:
             instruction = format_for(self.config, now).instruction
-        system = "\n\n".join(filter(None, [_fill(template.system, slots), instruction, template.examples]))
+        system = "\n\n".join(filter(None, [_fill(template.system, slots), instruction, self._examples]))
         user = _fill(template.user, slots)
         if memory and self.place == "near":
             user = f"{user}\n{memory.rstrip()}"
@@ -47,6 +47,12 @@ class Prompter:
             user = memory + user
         start = "" if self.config.thinking else template.reply_start.format_map(slots | {"stage": now.stage})
         return replace(Prompt.of(system, user, start), tools=now.tools)
+
+    @cached_property
+    def _examples(self) -> str:
+        by_type = self.config.examples_by_type
+        axis = self.config.profile.task_type_axis if by_type else None
+        return by_type.get(self.task.key[axis], "") if axis else self.config.prompt.examples
 
     def _later(self, message: Message, stage: str, actions: tuple[str, ...]) -> Message:
         if message.role != "user":

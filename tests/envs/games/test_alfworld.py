@@ -8,6 +8,7 @@ import pytest
 from fieldlift.data.user_data import UserData
 from fieldlift.envs.games.alfworld.environment import Alfworld
 from fieldlift.envs.replay import replay_episode
+from fieldlift.envs.world import World
 from fieldlift.field.arms.arm import StreamId, parse_arm
 from fieldlift.runs.folder import RunFolder
 from fieldlift.seeding import Draws
@@ -40,7 +41,7 @@ def small(real_data, tmp_path):
 def alfworld(folder, **settings):
     settings |= {"env": "alfworld", "games": str(folder)}
     records, _ = Alfworld.read_data(environment(1, **settings).settings)
-    return Alfworld(1, environment(1, records=UserData.of(records), **settings).settings)
+    return World(Alfworld, 1, environment(1, records=UserData.of(records), **settings).settings)
 
 
 def run(games, model):
@@ -67,6 +68,24 @@ def test_the_expert_wins_all_24_games_and_so_do_its_deposits(real_data):
         win = play(env, index, expert)
         assert win.success
         assert_deposit_wins(env, win)
+
+
+def test_react_gets_the_experts_win_on_a_training_game_of_the_same_type_and_keeps_it(real_data, tmp_path):
+    test, train = sorted((real_data / "alfworld").glob("*/*/look_at_obj_in_light-*/*"))[:2]
+    for split, game in [("valid_unseen", test), ("train", test), ("train", train)]:
+        place = tmp_path / split / game.parent.name / game.name
+        shutil.copytree(game, place, copy_function=shutil.copyfile)
+    command = (*run(tmp_path / "valid_unseen", "expert"), "--agent", "react", "--seeds", 1)
+    assert "Examples need 2 games of the type 'look'" in cli(*command, "--shots", 2, "--dry-run").err
+    command = (*command, "--shots", 1, "--out", tmp_path / "run", "--json")
+    config = cli(*command, "--arms", "empty").json()["config"]
+    example = config["examples_by_type"]["look"]
+    actions = [line.removeprefix("Action: ") for line in example.splitlines() if line.startswith("Action: ")]
+    assert play(alfworld(train), 0, lambda _, __, step: actions[step]).success
+    assert config["temperature"] == 0
+    shutil.rmtree(tmp_path / "train")
+    assert cli(*command, "--arms", "empty,growing").code == 0
+    assert example in lines(tmp_path / "run/calls/growing/seed-1.jsonl")[0]["calls"][0]["prompt"]
 
 
 # One game of each type, since the planner can take minutes after a random walk.

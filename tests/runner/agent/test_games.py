@@ -88,7 +88,7 @@ def test_the_oldest_steps_are_left_out_alike_in_every_arm_and_counted(tmp_path, 
     episode = next(e for e in logged if e["retrieved"] and len(e["steps"]) == 12)
     last = prompts(tmp_path, "growing", episode["task"])[-1]
     dropped = episode["dropped_steps"]
-    assert 0 < dropped < 10
+    assert 0 < dropped < 11
     assert [hour for hour in range(12) if f"is {hour} o'clock" in last] == [0, *range(dropped + 1, 12)]
     assert last.index("Notes from past tasks") < last.index("is 0 o'clock")
     total = sum(e.get("dropped_steps", 0) for e in logged)

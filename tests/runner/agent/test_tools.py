@@ -1,6 +1,7 @@
 """The agent that calls tools: its conversation, and what memories and controls make of its episodes."""
 
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,7 @@ from fieldlift.records import (
     Task,
     Tool,
     ToolCall,
+    as_action,
 )
 from fieldlift.runner.agent import Agent
 from tests.helpers import cli, lines
@@ -114,6 +116,14 @@ def test_a_full_history_drops_results_before_what_the_user_asked_for():
     first, *later = (each.content for each in prompts[-1].turns)
     assert "Steps left out after this: 2" in first
     assert later == ["Anything else?", "The chair too.", "", "Refunded."]
+
+
+@pytest.mark.parametrize(("kept", "cuts"), [(0.5, 4), (1.0, 21)])
+def test_a_full_chat_is_cut_seldom_so_that_most_prompts_extend_the_last(kept, cuts):
+    step = Encoder(WordTokenizer(), 0).count_text(f"\n{as_action(FIND)}\nFound.\n")
+    _, prompts = converse([reply("", FIND)] * 30, ["Found."] * 30, history_tokens=9 * step, history_kept=kept)
+    chats = [prompt.messages for prompt in prompts]
+    assert sum(after[: len(before)] != before for before, after in pairwise(chats)) == cuts
 
 
 def experience():

@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator
 
+from fieldlift.envs.games.alfworld.examples import examples_by_type
 from fieldlift.envs.games.alfworld.files import GameFile, contents, key_of, read_games
 from fieldlift.envs.games.alfworld.pruning import needed_actions
 from fieldlift.envs.games.alfworld.simulator import Simulator
@@ -78,7 +79,8 @@ class Alfworld(Game):
             fixed_axes=AXES,
             task_type_axis="task_type",
             seeds_share="tasks",
-            easier="--agent react with --examples, or a stronger --model",
+            react_defaults={"temperature": 0.0, "shots": 2},  # as in ReAct and ExpeL
+            easier="--agent react, or a stronger --model",
             harder="a lower --env-arg max_steps, or a smaller --model",
         )
 
@@ -93,6 +95,11 @@ class Alfworld(Game):
     @classmethod
     def read_data(cls, settings: AlfworldSettings) -> tuple[Sequence[GameFile], list[str]]:
         return read_games(settings.games)
+
+    @classmethod
+    def worked_examples(cls, settings: AlfworldSettings, count: int) -> dict[str, str]:
+        games = settings.records.of_type(GameFile) if settings.records else []
+        return examples_by_type(str(settings.games), games, count)
 
     @classmethod
     def revision(cls, settings: AlfworldSettings) -> str:

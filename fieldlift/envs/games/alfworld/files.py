@@ -4,6 +4,7 @@ import glob
 import hashlib
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 from fieldlift.data.tables.cells import Assumption
 from fieldlift.errors import InputError
 from fieldlift.records import Key
+from fieldlift.seeding import stable_seed
 from fieldlift.textfile import read_bytes
 
 FILE = "game.tw-pddl"
@@ -60,12 +62,11 @@ def read_games(folder: str | None) -> tuple[tuple[GameFile, ...], list[str]]:
         if different := [other for other in others if read_bytes(other, MAX_BYTES) != text]:
             raise InputError(f"{path} and {different[0]} are two versions of one game. Keep only one.")
         copies += len(others)
-        # ALFWorld's own loader skips the same games.
-        if "movable" in name or "Sliced" in name or not (goal := _goal(path, text)):
+        if not (game := _playable(name, path, text)):
             unplayable += 1
             continue
-        games.append(GameFile(name, hashlib.sha256(text).hexdigest(), goal))
-        key_of(games[-1])
+        games.append(game)
+        key_of(game)
     if not games:
         raise InputError(f"ALFWorld marks every game under {folder} as unsolvable or unsupported.")
     counts = {"that ALFWorld marks as unsolvable or unsupported": unplayable, "that repeat another": copies}
@@ -77,6 +78,23 @@ def read_games(folder: str | None) -> tuple[tuple[GameFile, ...], list[str]]:
             Assumption(f"The games mix ALFWorld's {' and '.join(splits)}. Most papers use only valid_unseen.")
         )
     return tuple(games), notes
+
+
+def games_of_type(folder: str, task_type: str) -> Iterator[GameFile]:
+    """Yield them in one fixed, shuffled order. There are thousands, so each is read only when needed."""
+    paths = _paths(folder)
+    for name in sorted(paths, key=stable_seed):
+        if TASK_TYPES.get(name.partition("-")[0]) == task_type:
+            path = paths[name][0]
+            if game := _playable(name, path, read_bytes(path, MAX_BYTES)):
+                yield game
+
+
+def _playable(name: str, path: Path, text: bytes) -> GameFile | None:
+    """ALFWorld's own loader skips the same games."""
+    if "movable" in name or "Sliced" in name or not (goal := _goal(path, text)):
+        return None
+    return GameFile(name, hashlib.sha256(text).hexdigest(), goal)
 
 
 def contents(folder: str | None, game: GameFile) -> bytes:
