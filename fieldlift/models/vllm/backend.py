@@ -16,7 +16,7 @@ from fieldlift.models.base import Engine, Tokenizer
 from fieldlift.models.checkpoints.shape import Shape, check_memory
 from fieldlift.models.hardware import GB, Hardware
 from fieldlift.models.nvidia import Unusable, check_compiler
-from fieldlift.models.vllm.setup import CPU_KV_CACHE_GIB, prefills_whole
+from fieldlift.models.vllm.setup import CPU_KV_CACHE_GIB, writes_text
 
 OLDEST, NEWEST = "0.32", "0.35"  # Check a new release with scripts/check_vllm_source.py.
 NOT_INSTALLED = f"vLLM is not installed ({install_command('vllm')})"
@@ -95,7 +95,7 @@ class VLLMBackend(Backend):
     def engine_key(self) -> Hashable:
         config = self.config
         arguments = json.dumps(config.vllm, sort_keys=True)
-        return super().engine_key(), config.context, arguments, prefills_whole(config, config.device)
+        return super().engine_key(), config.context, arguments, writes_text(config)
 
     def load_engine(self, tokenizer: Tokenizer) -> Engine:
         from fieldlift.models.vllm.engine import VLLMEngine

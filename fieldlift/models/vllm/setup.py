@@ -9,6 +9,7 @@ from fieldlift.config.hosts import roles_on_own_engine
 from fieldlift.models.checkpoints.shape import is_recurrent
 from fieldlift.models.checkpoints.weights import on_hub
 from fieldlift.models.hardware import AMPERE, Hardware
+from fieldlift.models.vllm.graphs import PIECEWISE, graph_arguments
 
 UNIT = 16  # A prefix cache hit ends at a multiple of this many tokens. It divides every block size.
 CPU_KV_CACHE_GIB = 2
@@ -40,9 +41,8 @@ def environment(config: Config, model: Any, hardware: Hardware) -> dict[str, str
     return variables
 
 
-def prefills_whole(config: Config, device: str) -> bool:
-    """On a CPU, vLLM fails on a seeded request if it prefills the prompt in chunks, as a finer cache does."""
-    return device == "cpu" and (config.decode == "generate" or bool(roles_on_own_engine(config)))
+def writes_text(config: Config) -> bool:
+    return config.decode == "generate" or bool(roles_on_own_engine(config))
 
 
 def arguments(config: Config, model: Any, hardware: Hardware, merged: Path | None = None) -> dict[str, Any]:
@@ -69,7 +69,8 @@ def arguments(config: Config, model: Any, hardware: Hardware, merged: Path | Non
         chosen["gpu_memory_utilization"] = round(hardware.free_share - STARTUP_SHARE, 2)
     if hasattr(model, "vision_config"):
         chosen["language_model_only"] = True
-    unchunked = prefills_whole(config, hardware.device)
+    # On a CPU, vLLM fails on a seeded request if it prefills the prompt in chunks, as a finer cache does.
+    unchunked = hardware.device == "cpu" and writes_text(config)
     if unchunked and not is_recurrent(model):
         chosen |= {"enable_chunked_prefill": False, "max_num_batched_tokens": max(config.context, 4096)}
     if is_recurrent(model) and hardware.device == "cpu" and not unchunked:
@@ -77,10 +78,16 @@ def arguments(config: Config, model: Any, hardware: Hardware, merged: Path | Non
         # saves tokens but breaks up batches, which costs a GPU more: see scripts/scheduler_steps.py.
         chosen["prefix_match_unit"] = UNIT
     if is_recurrent(model) and hardware.device == "cuda":
-        # Full CUDA graphs need max_num_seqs states, and vLLM stops if a small GPU lacks room for them.
-        chosen["compilation_config"] = {"cudagraph_mode": "PIECEWISE"}
+        chosen |= _graphs(config, model, hardware, chosen | config.vllm)
     chosen |= config.revealed("vllm")
     if config.dtype != "float32":
         # A float32 head avoids the exact ties of 16-bit logits.
         chosen["hf_overrides"] = {"head_dtype": "float32", **chosen.get("hf_overrides", {})}
     return chosen
+
+
+def _graphs(config: Config, model: Any, hardware: Hardware, given: dict[str, Any]) -> dict[str, Any]:
+    """Scoring never decodes. The sizes that we know how to read are those of Qwen3.5's kind of layer."""
+    if not (writes_text(config) and hasattr(model.get_text_config(), "linear_num_value_heads")):
+        return dict(PIECEWISE)
+    return graph_arguments(model, hardware, given.get("gpu_memory_utilization", DEFAULT_SHARE), given)

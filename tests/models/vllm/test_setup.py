@@ -52,6 +52,26 @@ def test_the_fine_prefix_cache_that_breaks_up_batches_is_only_for_qwen35_on_a_cp
     assert units == {("qwen3_5", "a CPU"): 16}
 
 
+@pytest.mark.parametrize(
+    ("gpu", "settings", "sequences"),
+    [
+        (A100, {"decode": "generate"}, 303),  # 37.2 GB, less 17.9 of weights and 4 to work in, at 50 MB each
+        (A100, {"decode": "generate", "vllm": {"max_num_seqs": 100}}, 100),
+        (A100, {"decode": "generate", "vllm": {"kv_cache_memory_bytes": 10**11}}, 512),
+        (A100, {"decode": "generate", "vllm": {"max_num_seqs": 1024}}, None),
+        (A100, {"decode": "generate", "vllm": {"gpu_memory_utilization": 0.55}}, None),
+        (A100, {"decode": "choose"}, None),
+        (SHARED, {"decode": "generate"}, None),
+    ],
+)
+def test_qwen35_gets_full_decode_graphs_if_it_writes_and_their_states_fit(gpu, settings, sequences):
+    chosen = arguments(on(gpu, **settings), Qwen3_5Config(), gpu)  # The default sizes are those of 9B.
+    if sequences:
+        assert (chosen["max_num_seqs"], "compilation_config" in chosen) == (sequences, False)
+    else:
+        assert chosen["compilation_config"] == {"cudagraph_mode": "PIECEWISE"}
+
+
 def test_vllm_asks_for_no_more_of_a_gpu_than_is_free_unless_the_user_sets_it():
     assert "gpu_memory_utilization" not in arguments(on(A100), Qwen3Config(), A100)
     assert arguments(on(SHARED), Qwen3Config(), SHARED)["gpu_memory_utilization"] == 0.77
