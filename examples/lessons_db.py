@@ -8,8 +8,6 @@ import sqlite3
 
 from openai import OpenAI
 
-from fieldlift import transcript
-
 
 class LessonsDb:
     def __init__(self, bridge):
@@ -24,7 +22,7 @@ class LessonsDb:
     def settle(self, experience, field):
         messages = [
             {"role": "system", "content": "In one sentence, say what to do on the next such task."},
-            {"role": "user", "content": transcript(experience)},
+            {"role": "user", "content": field.transcript(experience)},
         ]
         reply = self.client.chat.completions.create(model="any", messages=messages, max_tokens=60)
         lesson = reply.choices[0].message.content

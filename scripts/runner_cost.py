@@ -42,6 +42,7 @@ METHODS = [
     "cheatsheet+nearest=3",
 ]
 METHOD_WORKLOAD = {"difficulty": "easy", "seeds": 1, "prompt_cache": 0, "full_history_budget": 1000}
+METHOD_WORKLOAD["slot_budget"] = 400
 
 
 class InstantEngine(Engine):

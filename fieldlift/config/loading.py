@@ -17,7 +17,7 @@ from fieldlift.config.catalogue import settings_that_name
 from fieldlift.config.config import Config, all_settings
 from fieldlift.config.prompt_template import PromptTemplate
 from fieldlift.config.roles import ROLES
-from fieldlift.config.writer_prompts import read_prompts
+from fieldlift.config.writer_prompts import generalised, read_prompts
 from fieldlift.errors import InputError, unknown
 from fieldlift.field.arms.secrets import split_secrets
 from fieldlift.textfile import read_text
@@ -156,8 +156,11 @@ def as_toml(config: Config) -> str:
     values = config.model_dump(mode="json", exclude_none=True, exclude={"records", "env_record"})
     settings = Config.without_unused(values)
     usual = read_prompts(None)
+    general = generalised(usual)
     settings["writer_prompts"] = {
-        name: text for name, text in config.writer_prompts.items() if text != usual.get(name)
+        name: text
+        for name, text in config.writer_prompts.items()
+        if text not in (usual.get(name), general.get(name))
     }
     # TOML has no null.
     settings["env_args"] = {name: "null" if v is None else v for name, v in config.env_args.items()}

@@ -10,6 +10,7 @@ from fieldlift.deposits.gate import Gate
 from fieldlift.envs.registry import profile_for
 from fieldlift.field.arms.arm import Arm, parse_arm
 from fieldlift.field.arms.kinds import FULL_HISTORY
+from fieldlift.field.limits import USUAL_REPLY, USUAL_SLOT, Limits
 from fieldlift.settings import ALL_COMMANDS, MAX_TASKS, RUN, RUN_AND_ABLATE, Settings, setting
 
 # Pydantic checks that a name is text. Config then expands any groups, and parses each name once.
@@ -39,6 +40,8 @@ class MemorySettings(Settings):
     retriever: Literal["strict", "nearest", "semantic"] = setting(
         default_from_env("retriever"), "How keys are matched."
     )
+    # The published methods use this in place of `retriever`, if the run has chosen it for them.
+    published_retriever: Literal["semantic"] | None = setting(None)
     embedder: str = setting(
         "sentence-transformers/all-MiniLM-L6-v2", "The model that embeds texts for memory.", min_length=1
     )
@@ -62,7 +65,8 @@ class MemorySettings(Settings):
 
     def retriever_of(self, arm: Arm) -> str:
         reader = arm.source or arm
-        retriever: str = reader.parameters.get("retriever", self.retriever)
+        usual = self.published_retriever if reader.is_published_search else None
+        retriever: str = reader.parameters.get("retriever", usual or self.retriever)
         return retriever if "retriever" in reader.kind.parameters else "strict"
 
     def is_semantic(self, arm: Arm) -> bool:
@@ -77,14 +81,19 @@ class MemorySettings(Settings):
 class MethodSettings(Settings):
     heading: ClassVar[str] = "Memory methods"
 
-    slot_budget: int = setting(400, "The most tokens in a method's slot.", ALL_COMMANDS, ge=1, le=100_000)
+    slot_budget: int | None = setting(
+        None, "The most tokens in a method's slot. Default: as published.", ALL_COMMANDS, ge=1, le=100_000
+    )
+    memory_limits: dict[str, Limits] = setting({})  # By arm. A run records these, and a user can't set them.
     # The room that the context had for full-history when that arm began. A larger --context doesn't alter it.
     full_history_budget: int | None = setting(None, ge=1)
     writer: ModelSettings | None = None  # By default, the agent's own model writes the memories.
     writer_share: float = setting(
         0.4, "The writer's share of the device's memory.", RUN_AND_ABLATE, binding=False, gt=0, lt=1
     )
-    writer_tokens: int = setting(512, "The most tokens in a writer's reply.", ALL_COMMANDS, ge=1)
+    writer_tokens: int | None = setting(
+        None, "The most tokens in a writer's reply. Default: as published.", ALL_COMMANDS, ge=1
+    )
     prompts: str | None = setting(
         None, "A folder of prompts that replace the built-in ones.", ALL_COMMANDS, binding=False, min_length=1
     )
@@ -92,6 +101,16 @@ class MethodSettings(Settings):
     # The constraints that the writer enforces. A new run finds them out, and a resumed run keeps them.
     writer_constraints: list[Literal["regex", "grammar", "json"]] = setting([])
 
-    def slot_budget_of(self, arm: Arm) -> int:
+    def limits_of(self, arm: Arm) -> Limits:
+        return self.memory_limits.get(arm, Limits())
+
+    def given_slot_budget(self, arm: Arm) -> int | None:
         usual = self.full_history_budget if arm.kind_name == FULL_HISTORY else None
-        return int(arm.parameters.get("tokens", usual or self.slot_budget))
+        budget: int | None = arm.parameters.get("tokens", usual or self.slot_budget)
+        return budget
+
+    def slot_budget_of(self, arm: Arm) -> int:
+        return self.given_slot_budget(arm) or self.limits_of(arm).slot or USUAL_SLOT
+
+    def writer_tokens_of(self, arm: Arm) -> int:
+        return self.limits_of(arm).reply or self.writer_tokens or USUAL_REPLY

@@ -9,6 +9,7 @@ from pydantic import create_model, model_validator
 from fieldlift.config.memory_settings import MemorySettings, MethodSettings
 from fieldlift.config.model_settings import SAMPLER_SETTINGS, ModelSettings
 from fieldlift.errors import InputError
+from fieldlift.field.limits import USUAL_REPLY
 from fieldlift.records import ACTOR, JUDGE, USER, WRITER, Sampler
 from fieldlift.settings import ALL_COMMANDS, RUN_AND_ABLATE, Settings, setting
 
@@ -121,7 +122,7 @@ class RoleSettings(_Declared, MethodSettings, MemorySettings, ModelSettings):
 
     def role_spec(self, role: str) -> RoleSpec:
         model = self.model_for(role)
-        tokens = getattr(self, f"{role}_tokens") or ROLE_TOKENS
+        tokens = getattr(self, f"{role}_tokens") or (USUAL_REPLY if role == WRITER else ROLE_TOKENS)
         if role == WRITER:
             constraints = tuple(self.writer_constraints)
             return RoleSpec(model.temperature, tokens, model.thinking, model.sampler, constraints)

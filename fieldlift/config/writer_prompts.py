@@ -1,6 +1,7 @@
 """Read the prompts of the built-in memory methods, and any that a user gives in their place."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from fieldlift.errors import InputError, unknown
@@ -11,8 +12,21 @@ BUILT_IN = Path(methods.__file__).with_name("prompts")
 OPTIONAL = {"{instructions}", "{words}"}
 
 
+def generalised(prompts: Mapping[str, str]) -> dict[str, str]:
+    """Replace each built-in prompt that asks for actions with its version that asks for general advice."""
+    usual = _read_folder(BUILT_IN)
+    general = _read_folder(BUILT_IN / "general")
+    return {
+        name: general.get(name, text) if text == usual.get(name) else text for name, text in prompts.items()
+    }
+
+
+def _read_folder(folder: Path) -> dict[str, str]:
+    return {path.stem: read_text(path).strip() for path in sorted(folder.glob("*.txt"))}
+
+
 def read_prompts(folder: str | None) -> dict[str, str]:
-    prompts = {path.stem: read_text(path).strip() for path in sorted(BUILT_IN.glob("*.txt"))}
+    prompts = _read_folder(BUILT_IN)
     if folder is None:
         return prompts
     own = [path for path in sorted(Path(folder).expanduser().glob("*")) if path.suffix.lower() == ".txt"]

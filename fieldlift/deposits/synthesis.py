@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
+from fieldlift.deposits.shortening import Count, shorten
 from fieldlift.deposits.tool_steps import heard, is_call, returned, uses_tools
 from fieldlift.records import WORKED, Deposit, Experience, Key, Observation, Step
 
@@ -55,9 +57,27 @@ def _requests_and_calls(experience: Experience) -> list[str]:
 
 def demonstration(experience: Experience, newest: Deposit | None = None) -> Deposit:
     """Record the goal, and everything that the agent saw, thought and did."""
-    task, steps = experience.task, _steps_of(experience)
-    text = " ".join([*_heading(experience), *steps, *([] if experience.success else ["It failed."])])
+    task = experience.task
+    text = " ".join(_demonstration_passages(experience))
     return Deposit(f"t{task.index}", task.key, text, synthesize(experience).facts)
+
+
+def _demonstration_passages(experience: Experience) -> list[str]:
+    return [*_heading(experience), *_steps_of(experience), *([] if experience.success else ["It failed."])]
+
+
+def within(limit: int | None, count: Count, write: Synthesizer) -> Synthesizer:
+    """Return a writer of the same deposits, shortened to `limit` tokens."""
+
+    def write_shortened(experience: Experience, newest: Deposit | None = None) -> Deposit | None:
+        deposit = write(experience, newest)
+        if deposit is None or (cut := shorten([deposit.text], limit, count)) == deposit.text:
+            return deposit
+        passages = _demonstration_passages(experience)
+        is_demonstration = " ".join(passages) == deposit.text
+        return replace(deposit, text=shorten(passages, limit, count) if is_demonstration else cut)
+
+    return write_shortened
 
 
 def suited(write: Synthesizer, actions: Mapping[str, Sequence[str]]) -> Synthesizer:
@@ -74,11 +94,15 @@ def rule(number: int, key: Key, working_actions: Mapping[str, str]) -> Deposit:
 
 def transcript(experience: Experience) -> str:
     """Return the whole episode on one line, ending with the feedback that every method receives."""
+    return " ".join(transcript_passages(experience))
+
+
+def transcript_passages(experience: Experience) -> list[str]:
     ratio, score = experience.cost_ratio, experience.score
     cost = f" at {float(ratio):.2f} times the least cost" if experience.success and ratio != 1 else ""
     credit = f", with a score of {float(score):.2f}" if score and score != 1 else ""
     feedback = f"It {'succeeded' if experience.success else 'failed'}{cost}{credit}."
-    return " ".join([*_heading(experience), *_steps_of(experience), feedback])
+    return [*_heading(experience), *_steps_of(experience), feedback]
 
 
 def describe_steps(
@@ -95,7 +119,8 @@ def describe_steps(
         else:  # A game repeats much of its last observation.
             parts += [line for line in seen.text.splitlines() if line not in previous]
             previous = seen.text.splitlines()
-        parts += thoughts[number].split() if thoughts else []
+        if thoughts and thoughts[number].strip():
+            parts.append(" ".join(thoughts[number].split()))
         parts.append(_describe_step(steps[number]))
     return parts
 

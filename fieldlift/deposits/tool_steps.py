@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 from fieldlift.records import Observation, Step, ToolCall, from_action
 
-LONGEST_RESULT = 500  # characters; a single result can be longer than a slot, or than a writer's context
-
 
 def uses_tools(observations: Sequence[Observation]) -> bool:
     return any(seen.tools for seen in observations)
@@ -23,9 +21,4 @@ def heard(seen: Observation, after: Step | None) -> list[str]:
 
 def returned(seen: Observation, after: Step | None) -> list[str]:
     """Return the tool's result, if this observation is one."""
-    if not is_call(after):
-        return []
-    text = " ".join(seen.text.split())
-    if len(text) > LONGEST_RESULT:
-        text = f"{text[:LONGEST_RESULT]} ({len(text) - LONGEST_RESULT:,} more characters)"
-    return [f"Result: {text}"]
+    return [f"Result: {' '.join(seen.text.split())}"] if is_call(after) else []

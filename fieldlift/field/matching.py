@@ -3,7 +3,9 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 
+from fieldlift.field.fitting import split_fitting
 from fieldlift.field.memory import Memory, Wrapper
 from fieldlift.records import Ask, Measure, Recall, Task
 
@@ -20,14 +22,22 @@ def fill(
 
     The first item is kept even if it is too long, because padding alone would be an unfair control.
     """
-    slot, misses = Recall(), 0
-    for id, text in items:
-        longer = Recall((*slot.ids, id) if id else slot.ids, (*slot.notes, text))
-        if slot.empty or ((repeats or text not in slot.notes) and measure(longer) <= target + overrun):
-            slot = longer
-        elif (misses := misses + 1) == MAX_MISSES:
-            break
-    return pad(slot, ["."] * target, target, measure)
+    rest = iter(items)
+    kept = list(islice(rest, 1))
+
+    def fits(more: list[Item]) -> bool:
+        slot = _as_slot([*kept, *more])
+        return (repeats or len(set(slot.notes)) == len(slot.notes)) and measure(slot) <= target + overrun
+
+    for _ in range(MAX_MISSES):
+        fitting, rest = split_fitting(rest, fits)
+        kept += fitting
+        next(rest, None)  # This one did not fit.
+    return pad(_as_slot(kept), ["."] * target, target, measure)
+
+
+def _as_slot(items: Sequence[Item]) -> Recall:
+    return Recall(tuple(id for id, _ in items if id), tuple(text for _, text in items))
 
 
 def pad(slot: Recall, units: Sequence[str], target: int, measure: Measure) -> Recall:
@@ -56,4 +66,5 @@ class FixedSlot(Wrapper):
             return recalled
         items = zip(recalled.ids, recalled.notes, strict=True)
         # No overrun is allowed here, because this arm's controls add their own tolerance to its count.
-        return fill(items, self._tokens, self.spec.measure_for(task), overrun=0, repeats=True)
+        filled = fill(items, self._tokens, self.spec.measure_for(task), overrun=0, repeats=True)
+        return replace(filled, crowded=recalled.crowded)

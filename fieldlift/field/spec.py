@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from fieldlift.deposits.gate import Gate
-from fieldlift.deposits.synthesis import Synthesizer
+from fieldlift.deposits.shortening import Count
+from fieldlift.deposits.synthesis import Synthesizer, suited, trajectory, within
 from fieldlift.envs.world import World
 from fieldlift.field.retriever import StrictRetriever
 from fieldlift.records import PLAIN_SAMPLER, Deposit, Episode, Key, Measure, Observation, Sampler, Task
@@ -20,6 +21,7 @@ class WriterSpec:
     accepts_prefill: bool  # whether the start of the reply can be supplied; a chat endpoint forbids it
     constraints: Sequence[str] = ()  # the kinds of constraint that it enforces
     sampler: Sampler = PLAIN_SAMPLER
+    prompt_tokens: int | None = None  # A built-in prompt is shortened to this.
 
 
 @dataclass(frozen=True)
@@ -37,12 +39,20 @@ class MemorySpec:
     new_retriever: Callable[[], StrictRetriever]
     lead: int  # how many deposits ahead a new action must be to replace the current one
     slot_budget: int  # the tokens that a memory method may put in the slot
+    episode_tokens: int | None  # An episode that is kept for the slot is shortened to this.
+    count: Count
     similarity: Callable[[Key, Key], float]
+    compares_texts: bool  # whether a method's search compares whole tasks, and not only their keys
     writer: WriterSpec  # the model that writes for a memory method
     load_plugin: Callable[[], Any]
     source: "Source | None" = None
     teacher_episodes: Sequence[Episode] | None = None  # if set, the arm learns from these instead of its own
     embed: Callable[[str], Any] | None = None  # the run's embedder, if the method has `uses_embedder`
+
+    @property
+    def demonstrate(self) -> Synthesizer:
+        """Writes a whole episode as a deposit."""
+        return within(self.episode_tokens, self.count, suited(trajectory, self.env.actions))
 
 
 @dataclass(frozen=True)

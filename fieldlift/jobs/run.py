@@ -96,6 +96,7 @@ def ablate(
     # The folder keeps its own order of arms. This order shows which of them the command named.
     wider = {"arms": tuple(dict.fromkeys(added + config.arms)), "device": "auto"}
     undecided = set() if config.writes else {"writer_constraints"}
+    undecided |= {"retriever"}.intersection(manifest.defaulted)  # A new method may have a default of its own.
     asked = build_config(config.model_dump(exclude=undecided), wider, changes, about_plugins)
     unnamed = [
         arm for arm in config.arms if arm not in added and arm.memory_arm.kind_name not in asked.plugins

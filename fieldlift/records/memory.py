@@ -42,6 +42,7 @@ class Recall:
     notes: tuple[str, ...] = ()
     padding: str | None = None  # a last line of filler; "" gives the slot's heading with nothing under it
     unswapped: bool = False  # `corrupt` found no action in these notes
+    crowded: bool = False  # a published method had no room for some of the notes that it chose
 
     @property
     def empty(self) -> bool:

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from fieldlift.config.roles import ROLES
 from fieldlift.errors import InputError
+from fieldlift.field.limits import USUAL_REPLY
 from fieldlift.models.server.answers import UNNUMBERED, Reply
 from fieldlift.models.server.client import LIMIT, OLDER_LIMIT, Server
 from fieldlift.models.server.failures import PromptFailed, ServerError
@@ -149,8 +150,9 @@ class ChatProbe:
     def _make_room_for_writing(self, reply: Reply) -> None:
         """A model that writes its own memories reasons about those too, and under a lower limit."""
         config = self._resolved.config
-        if config.writes and not config.writer and reply.generated_tokens > config.writer_tokens / 2:
-            self._resolved.pick_defaults(writer_tokens=max(config.writer_tokens, config.max_new_tokens))
+        usual = config.writer_tokens or USUAL_REPLY
+        if config.writes and not config.writer and reply.generated_tokens > usual / 2:
+            self._resolved.pick_defaults(writer_tokens=max(usual, config.max_new_tokens))
 
     def _note_untagged_thought(self, reply: Reply) -> None:
         if END_OF_THOUGHT not in reply.text or THOUGHT in reply.text or self._resolved.config.thinking:

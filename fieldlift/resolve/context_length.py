@@ -8,7 +8,7 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from heapq import nlargest
 from itertools import product
 
@@ -25,6 +25,7 @@ from fieldlift.field.arms.kinds import FULL_HISTORY
 from fieldlift.models.encoding import Encoder
 from fieldlift.records import Experience, Observation, Recall, Request, Task
 from fieldlift.resolve.libraries import fixed_prompt_tokens
+from fieldlift.resolve.memory_limits import choose_limits
 from fieldlift.resolve.resolved import Resolved
 from fieldlift.runner.agent import Agent
 from fieldlift.runner.agent.formats import format_for
@@ -34,8 +35,8 @@ from fieldlift.seeding import Draws
 
 SECONDS = 10  # for each of the two searches, since a run may be huge or its simulator slow
 TRIALS = 8  # the longest tasks, which are played to their ends
-RECORDS_PER_WRITE = 4  # the most episodes that a built-in method shows its writer by default
-SPARE = 0.25  # full-history leaves this share of the longest trial prompt free, since the trials are few
+ROOM_BITS = 4  # the binary digits to which a slot's room is rounded
+SPARE = 0.25  # A slot leaves this share of the longest trial prompt free, since the trials are few
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,16 @@ class _Sizes:
     """The largest token counts that the trial attempts reached."""
 
     prompt: int  # with its reply and the slot's heading
-    notes: list[int]  # of deposits, longest first
+    notes: list[int]  # of deposits
+    with_history: int = 0  # a first prompt and all the history that it may get, if a task has several steps
     trajectory: int = 0
     record: int = 1  # an episode as a memory method sees it
+    given: list[int] = field(default_factory=list)  # of the notes in a given field, which stay as they are
+
+    def shortened(self, limit: int) -> "_Sizes":
+        notes = sorted([*(min(note, limit) for note in self.notes), *self.given], reverse=True)
+        trajectory = min(self.trajectory, limit)
+        return replace(self, notes=notes, given=[], trajectory=trajectory, record=min(self.record, limit))
 
 
 def check_context(resolved: Resolved) -> None:
@@ -72,8 +80,9 @@ def check_context(resolved: Resolved) -> None:
         resolved.notes.append(f"Warning: {problem} Otherwise it is left out, like any other such task.")
 
     sizes = _trial_sizes(config, encoder, openings)
-    sizes.notes = sorted([*sizes.notes, *map(encoder.count_text, resolved.given_notes)], reverse=True)
+    sizes.given = list(map(encoder.count_text, resolved.given_notes))
     _fit_full_history(resolved, sizes)
+    choose_limits(resolved, _room_for_slot(config, sizes))
     config = resolved.config
     arm = max(config.arms, key=lambda arm: _slot(config, arm, sizes))
     if (needed := sizes.prompt + _slot(config, arm, sizes)) > config.context:
@@ -85,12 +94,24 @@ def check_context(resolved: Resolved) -> None:
     context = (config.writer or config).context
     for arm in (arm for arm in resolved.active_arms if arm.writes and not arm.source):
         fixed = fixed_prompt_tokens(config, arm, resolved.tokenizer)
-        if (needed := fixed + _writer_prompt(config, arm, encoder, sizes)) > context:
+        if (needed := fixed + _writer_prompt(config, arm, sizes)) > context:
             resolved.notes.append(
                 f"Warning: writing a memory of {arm} may need about {needed:,} tokens, but the writer's "
                 f"context holds {context:,}. Such a task is left out, and many would stop the run. Raise it, "
                 "or lower --writer-tokens."
             )
+
+
+def _room_for_slot(config: Config, sizes: _Sizes) -> int:
+    """The trials are few, so some of what they leave free is kept spare.
+
+    The room is rounded down, so that it seldom depends on how many trials a machine had time for.
+    """
+    longest = max(sizes.prompt, sizes.with_history)
+    free = config.context - longest
+    room = free - min(math.ceil(longest * SPARE), free // 2)
+    step = 1 << max(0, room.bit_length() - ROOM_BITS)
+    return room // step * step
 
 
 def _fit_full_history(resolved: Resolved, sizes: _Sizes) -> None:
@@ -170,10 +191,12 @@ def _trial(config: Config, encoder: Encoder, opening: _Opening, position: int, s
     attempt = start_attempt(opening.env, opening.task)
     played = Walkthrough(attempt)
     draws = Draws(opening.seed, "trial", opening.task.index)
+    with_history = opening.tokens + opening.request.max_new_tokens + config.history_tokens
 
     def choose(now: Observation) -> str:
         if played.steps:
             conversation.add(played.seen[-1], played.steps[-1], now)
+            sizes.with_history = max(sizes.with_history, with_history)
         request = conversation.request(now, Recall(padding=""))
         sizes.prompt = max(sizes.prompt, encoder.encode(request).needed)
         if now.tools:
@@ -194,8 +217,10 @@ def _trial(config: Config, encoder: Encoder, opening: _Opening, position: int, s
 
 def _slot(config: Config, arm: Arm, sizes: _Sizes) -> int:
     """Estimate the arm's largest slot. A slot always keeps its first note, even if that is over a limit."""
+    limit = config.limits_of(arm.source or arm).episode or config.context
     if arm.source:
-        return max(_slot(config, arm.source, sizes), sizes.trajectory)
+        return max(_slot(config, arm.source, sizes), min(sizes.trajectory, limit))
+    sizes = sizes.shortened(limit)
     if not arm.has_field:
         return 0
     note = sizes.trajectory if arm.kind_name == "own-demos" else max(sizes.notes, default=0)
@@ -214,9 +239,8 @@ def _slot(config: Config, arm: Arm, sizes: _Sizes) -> int:
     return notes + (sizes.trajectory if arm.kind_name == "trajectory-notes" else 0)
 
 
-def _writer_prompt(config: Config, arm: Arm, encoder: Encoder, sizes: _Sizes) -> int:
-    own = (text for name, text in config.writer_prompts.items() if name.startswith(arm.kind_name))
-    shown = max(
-        int(arm.parameters.get("nearest", RECORDS_PER_WRITE)) * sizes.record, _slot(config, arm, sizes)
-    )
-    return max(map(encoder.count_text, own), default=0) + shown + sizes.record + config.writer_tokens
+def _writer_prompt(config: Config, arm: Arm, sizes: _Sizes) -> int:
+    """A built-in prompt is shortened to its limit. A plug-in's is taken to hold its slot and an episode."""
+    shown = _slot(config, arm, sizes) + sizes.record
+    prompt = shown if arm.own_state else config.limits_of(arm).prompt or shown
+    return prompt + config.writer_tokens_of(arm)

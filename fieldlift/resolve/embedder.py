@@ -1,6 +1,7 @@
 """Pin the embedding model if an arm uses it, and warn if it can't read the run's texts."""
 
 from fieldlift.envs.guarded import task_of
+from fieldlift.errors import InputError
 from fieldlift.models import embeddings
 from fieldlift.models.checkpoints.weights import on_hub
 from fieldlift.resolve.inputs import pin
@@ -11,12 +12,24 @@ SAMPLE_SEEDS, SAMPLE_TASKS = 5, 200
 MAX_UNREAD_TEXTS = 0.1
 
 
+def _check_installed(resolved: Resolved) -> None:
+    try:
+        embeddings.check_installed()
+    except InputError as error:
+        if not resolved.config.published_retriever:
+            raise
+        raise InputError(
+            f"{error} The published methods embed each task, as their sources do. To compare tasks by their "
+            "words instead, give --retriever nearest."
+        ) from None
+
+
 def resolve_embedder(resolved: Resolved) -> None:
     if not any(
         resolved.config.is_semantic(arm) or resolved.config.embeds(arm) for arm in resolved.active_arms
     ):
         return
-    embeddings.check_installed()
+    _check_installed(resolved)
     pin(resolved, "embedder", "embedder_revision")
     config = resolved.config
     texts = [

@@ -20,11 +20,12 @@ def fixed_prompt_tokens(config: Config, arm: Arm, tokenizer: Tokenizer) -> int:
         return 0
     counter = load_tokenizer(config.for_role(WRITER)) if config.writer else tokenizer
     tokens, context = Encoder(counter, 0).count_text(fixed_prompt()), (config.writer or config).context
-    if (needed := tokens + config.writer_tokens) > context:
+    reply = config.writer_tokens_of(arm)
+    if (needed := tokens + reply) > context:
         setting = "context in the table [writer]" if config.writer else "--context"
         raise InputError(
             f"Each prompt of {arm} has at least {tokens:,} tokens, and its reply may have "
-            f"{config.writer_tokens:,}, but the writer's context holds {context:,}. Set {setting} to "
+            f"{reply:,}, but the writer's context holds {context:,}. Set {setting} to "
             f"{needed + ROOM:,} or more. If the model can't read that much, give another --writer-model."
         )
     return tokens

@@ -5,7 +5,6 @@ from functools import lru_cache
 from fieldlift.config.config import Config
 from fieldlift.config.model_settings import ModelSettings
 from fieldlift.errors import InputError
-from fieldlift.field.arms.kinds import FULL_HISTORY
 from fieldlift.models.base import Tokenizer
 from fieldlift.models.checkpoints.weights import find_tokenizer_revision, located
 from fieldlift.models.hardware import find_hardware
@@ -21,7 +20,7 @@ from fieldlift.resolve.server import pin_tokenizer, use_chat
 from fieldlift.resolve.template import check_template
 
 MODEL_SETTINGS = set(ModelSettings.model_fields)
-TRIAL_TASKS = 20  # for the size of full-history's slot
+TRIAL_TASKS = 20  # for the sizes of the methods' slots
 
 
 def skip(resolved: Resolved) -> None:
@@ -34,14 +33,15 @@ def pin_embedder_of_libraries(resolved: Resolved) -> None:
         resolve_embedder(resolved)
 
 
-def size_full_history(resolved: Resolved) -> None:
+def size_slots(resolved: Resolved) -> None:
     config = resolved.config
-    if not any(arm.kind_name == FULL_HISTORY for arm in config.arms):
+    if not any(arm.kind.method or arm.writes for arm in config.arms):
         return
     few = {"seeds": config.seeds[:1], "tasks": min(config.tasks, TRIAL_TASKS)}
     trial = Resolved(config.model_copy(update=few), tokenizers=resolved.tokenizers)
     check_context(trial)
     resolved.pick(**trial.picked)
+    resolved.update(memory_limits=trial.config.memory_limits)
 
 
 def assume_model(resolved: Resolved) -> None:

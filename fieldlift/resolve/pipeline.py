@@ -15,6 +15,7 @@ from fieldlift.resolve.context_length import check_context
 from fieldlift.resolve.donors import check_donors
 from fieldlift.resolve.embedder import resolve_embedder
 from fieldlift.resolve.limits import resolve_limits
+from fieldlift.resolve.memory_limits import suit_methods
 from fieldlift.resolve.model import resolve_model
 from fieldlift.resolve.resolved import Resolved
 from fieldlift.resolve.roles import check_roles, resolve_own_roles, resolve_separate_models
@@ -59,6 +60,7 @@ STEPS: tuple[Step, ...] = (
     check_roles,
     inputs.note_omitted_controls,
     inputs.fit_tasks,
+    suit_methods,
     check_donors,
     fit_window,
     resolve_prompt,
@@ -80,7 +82,7 @@ OFFLINE: Mapping[Step, Step] = {
     fit_window: offline.skip,
     resolve_model: offline.assume_model,
     resolve_embedder: offline.pin_embedder_of_libraries,
-    check_context: offline.size_full_history,
+    check_context: offline.size_slots,
 }
 
 

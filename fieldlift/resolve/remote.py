@@ -20,7 +20,7 @@ def work_on_remote_node(
 ) -> Iterator[Round]:
     """Resolve the config again, since the node may have a smaller GPU or other weights at the same path."""
     # Resolving imports vLLM too early for an engine to start here, which matters only if none has started.
-    asked = Resolved(config)
+    asked = Resolved(config, earlier_arms=config.arms)
     (remote,) = resolve(asked) if holds_model() else in_child(resolve, asked, log=None)
     if differences := "; ".join(changes(config, remote.config)):
         raise InputError(f"A Ray node's files differ from the run's: {differences}. Copy them to the node.")

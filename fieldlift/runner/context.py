@@ -6,7 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 from fieldlift.config.config import Config
-from fieldlift.deposits.synthesis import suited
+from fieldlift.deposits.synthesis import suited, within
 from fieldlift.envs.replay import Openings, replay_episode
 from fieldlift.envs.simulators.guard import stops_the_run
 from fieldlift.envs.world import World
@@ -142,6 +142,7 @@ def build_context(
     def spec_of(stream: StreamId) -> MemorySpec:
         arm = stream.arm
         runs_its_code = id.arm.memory_arm == arm  # Most controls need only their source's logs.
+        limits = config.limits_of(arm)
         return MemorySpec(
             seed=id.seed,
             env=env,
@@ -149,12 +150,15 @@ def build_context(
             first_observation=openings.first_observation,
             k=arm.parameters.get("k", config.k),
             gate=config.gate_of(arm),
-            synthesize=suited(env.write_deposit, env.actions),
+            synthesize=within(limits.episode, encoder.count_text, suited(env.write_deposit, env.actions)),
             new_retriever=partial(_retriever, config, arm),
             lead=arm.parameters.get("lead", env.about.lead),
             slot_budget=config.slot_budget_of(arm),
+            episode_tokens=limits.episode,
+            count=encoder.count_text,
             similarity=_retriever(config, arm).similarity,
-            writer=_writer_spec(config),
+            compares_texts=arm.is_published_search and config.is_semantic(arm) and not env.actions,
+            writer=_writer_spec(config, arm),
             learns=arm.learns,
             arguments=config.arguments_of(arm) if runs_its_code else {},
             load_plugin=lambda: config.plugin("methods", arm.kind_name)[0],
@@ -187,18 +191,19 @@ def _memory(config: Config, arm: Arm, spec: MemorySpec) -> Memory:
     return memory
 
 
-def _writer_spec(config: Config) -> WriterSpec:
+def _writer_spec(config: Config, arm: Arm) -> WriterSpec:
     model = config.model_for(WRITER)
     spec = config.role_spec(WRITER)
     accepts_prefill = not (model.thinking or model.scripted or model.server_api == "chat")
     return WriterSpec(
         config.writer_prompts,
-        spec.max_tokens,
+        config.writer_tokens_of(arm),
         spec.temperature,
         spec.thinking,
         accepts_prefill,
         spec.constraints,
         spec.sampler,
+        prompt_tokens=config.limits_of(arm).prompt,
     )
 
 

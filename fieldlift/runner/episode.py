@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from fieldlift.config.roles import ENVIRONMENT_ROLES
+from fieldlift.deposits.shortening import was_shortened
 from fieldlift.deposits.synthesis import claims
 from fieldlift.errors import FieldliftError
 from fieldlift.records import (
@@ -53,6 +54,7 @@ def _episode_of(context: StreamContext, draft: Draft, fault: str) -> Episode:
     experience = draft.experience()
     tokens, padding = _slot_tokens(context, draft)
     written = [call for call in calls if call.role == "writer"]
+    shown = [note for held in slot.held for note in held.notes] if slot else []
     return Episode(
         task=task.index,
         task_id=task.id,
@@ -93,6 +95,7 @@ def _episode_of(context: StreamContext, draft: Draft, fault: str) -> Episode:
         fault=fault,
         roles=role_audits(draft.calls),
         replies=tuple(draft.replies),
+        shortened=any(map(was_shortened, [*shown, *(call.prompt for call in written)])),
     )
 
 
@@ -130,4 +133,5 @@ def _audit(context: StreamContext, task: Task, recall: Recall, padding: int) -> 
         claims=sum(map(len, correct)),
         true_claims=sum(map(sum, correct)),
         unswapped=int(recall.unswapped),
+        crowded=int(recall.crowded),
     )

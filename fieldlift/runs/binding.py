@@ -69,6 +69,10 @@ def affects_arm(setting: str, arm: Arm) -> bool:
     """Whether a setting affects an arm. One that affects no arm yet can still be changed."""
     if setting in ("control_share", "stop_early"):  # Stopping decides which streams are played, and not how.
         return setting == "control_share" and arm.source is not None
+    if setting.startswith("memory_limits."):
+        return setting.partition(".")[2] == (arm.source or arm)
+    if setting == "published_retriever":
+        return (arm.source or arm).is_published_search
     arm = arm.memory_arm
     if setting.startswith("writer_prompts."):  # a prompt's name begins with its method's name
         return arm.writes and setting.partition(".")[2].startswith(arm.kind_name)
@@ -86,7 +90,7 @@ def binding_settings(config: Config) -> dict[str, Any]:
     settings["writer_prompts"] = {
         name: hashlib.sha256(text.encode()).hexdigest()[:12] for name, text in config.writer_prompts.items()
     }
-    return _flattened(settings, "prompt", *ROLES, "writer_prompts", "env_args")
+    return _flattened(settings, "prompt", *ROLES, "writer_prompts", "memory_limits", "env_args")
 
 
 def _binding_values(model: ModelSettings) -> dict[str, Any]:

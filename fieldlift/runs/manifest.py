@@ -89,6 +89,8 @@ class Manifest(BaseModel):
         before = self.config.model_dump()
         if asked.model not in ("auto", self.config.model):
             given |= {"revision", "engine"}
+        if "retriever" in given:
+            given.add("published_retriever")
         if not asked.exact:
             given.add("exact_margin")
         for name in PINNED:
@@ -96,7 +98,7 @@ class Manifest(BaseModel):
                 given.add(f"{name}_revision")
         kept = [*self.picked, "embedder_revision", "seeds", "arms", "writer_prompts", "plugin_revisions"]
         kept += ["template_date", "context", "exact_margin", "full_history_budget"]
-        kept.append("stop_early")
+        kept += ["stop_early", "published_retriever"]
         kept += self._former_defaults(asked)
         if not any(arm.source for arm in asked.arms):
             kept.append("control_share")
@@ -106,6 +108,8 @@ class Manifest(BaseModel):
             kept += ["dtype", "dropped_fields", "served_model", "served_provider"]
         from_user = {*given, *FROM_THE_COMMAND, "device", *ROLES}
         choices = {name: before[name] for name in kept if name in before.keys() - from_user}
+        limits = before["memory_limits"]
+        choices["memory_limits"] = {arm: limits[arm] for arm in limits if arm not in redo}
         if redo:
             released = {arm.kind_name for arm in redo}
             pinned = self.config.plugin_revisions.items()

@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import Any
 
 from fieldlift.config.config import Config, config_class
-from fieldlift.field.arms.arm import Arm, StreamId
+from fieldlift.field.arms.arm import Arm, StreamId, parse_arm
 from fieldlift.field.arms.kinds import PLUGIN
 from fieldlift.field.portable import FieldFile
 from fieldlift.runs.binding import Logs, affects_arm, binding, log_digests
@@ -64,6 +64,7 @@ CAPACITY = {"gpu_memory_utilization", "kv_cache_memory_bytes", "max_num_seqs", "
 RETRIES = 10
 # A plug-in's class never received these parameters, even if it declared them.
 WITHHELD_FROM_PLUGINS = {"k", "budget", "tokens", "retriever", "size", "draw"}
+WITH_ACTIONS = ("delivery", "trading", "triage")
 QUESTIONS = ("qa", "reasoning-gym")
 # A field file named these only where they differed from their defaults.
 WORLD_CHANGES = {"delivery": ("drift", "bursts"), "trading": ("drift",)}
@@ -89,6 +90,8 @@ class OldRun:
             settings["history_kept"] = 1.0  # A full history lost one step at a time.
             defaulted.append("history_kept")
         picked = list(self._stored["picked"])
+        # No text was shortened, so these are the only limits that its arms have.
+        settings["memory_limits"] = {arm: {"reply": settings["writer_tokens"]} for arm in settings["arms"]}
         if served_model := self._served_model():
             settings["served_model"] = served_model
             picked.append("served_model")
@@ -108,12 +111,21 @@ class OldRun:
             cause = "marked answers by other rules"
         elif config["decode"] == "generate" and not _is_scripted(config):
             cause = "read an action from a reply by other rules"
+        elif any(map(self._method_changed, config["arms"])):
+            cause = "had other versions of its memory methods"
         else:
             return ""
         return (
             f"This run began with a fieldlift that {cause}. It can be reported, shown and exported, but not "
             f"continued or checked again. Use {RELEASE} for that, or start a new run with another --out."
         )
+
+    def _method_changed(self, name: str) -> bool:
+        arm = parse_arm(name)
+        summarises_freely = (
+            arm.kind_name == "summary" and arm.writes and self._config["env"] not in WITH_ACTIONS
+        )
+        return arm.kind.published is not None or summarises_freely
 
     def verdicts(self, stored: Json, logs: Logs, manifest: Manifest, saving: bool = False) -> Json:
         """Bind each verdict in parity.json anew if its old binding holds. Any other stays stale.

@@ -78,8 +78,9 @@ def test_the_leaderboard_counts_each_methods_own_calls_in_its_cost(board):
 def test_controls_match_any_methods_rendered_slot(_board, arm):
     own, neutral, corrupt = (stream(_board, f"{control}{arm}") for control in ("", "irrelevant@", "corrupt@"))
     assert sum(episode["memory_tokens"] > 0 for episode in own) > 10
+    budget = json.loads((_board / "run.json").read_text())["config"]["memory_limits"][arm]["slot"]
     for source, *controls in zip(own, neutral, corrupt, strict=True):
-        assert source["memory_tokens"] <= 400
+        assert source["memory_tokens"] <= budget
         assert all(abs(control["memory_tokens"] - source["memory_tokens"]) <= 2 for control in controls)
     prompts = [stream(_board, name, "calls")[-1]["calls"] for name in (arm, f"corrupt@{arm}")]
     first, second = (next(call["prompt"] for call in calls if call["role"] == "actor") for calls in prompts)

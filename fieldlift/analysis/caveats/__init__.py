@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 
 from fieldlift.analysis.caveats.left_out import left_out_notes, left_out_stamps
+from fieldlift.analysis.caveats.limits import limit_notes
 from fieldlift.analysis.caveats.replies import reply_notes, reply_stamps
 from fieldlift.analysis.caveats.savings import saving_notes, saving_stamps
 from fieldlift.analysis.loading import Run
@@ -121,6 +122,7 @@ def notes_on(run: Run) -> list[str]:
     notes += [*coverage_notes(run.status), *manifest.notes]
     notes += [*_launch_notes(manifest), *reply_notes(manifest, run.results)]
     notes += [*_history_notes(config, run.results), *saving_notes(manifest, run.results)]
+    notes += limit_notes(config, run.results)
     if BASELINE not in config.arms or len(config.arms) == 1:
         notes.append(f"There is no lift: that needs the arm {BASELINE} and another. Add one with --arms.")
     return notes

@@ -95,6 +95,11 @@ class Arm(str):
         return [name for name in self.parameters if name in ignored]
 
     @property
+    def is_published_search(self) -> bool:
+        """Whether it is a published method that looks for similar tasks."""
+        return self.kind.published is not None and "retriever" not in self.kind.ignores(self.parameters)
+
+    @property
     def arguments(self) -> dict[str, Any]:
         """The parameters that are specific to this kind of arm. A method's class receives them."""
         specific = (name for name in self.parameters if name not in PLUGIN.parameters)

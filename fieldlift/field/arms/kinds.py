@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Literal
 
 from fieldlift.deposits.gate import Gate
-from fieldlift.deposits.synthesis import suited, trajectory
+from fieldlift.field import limits
 from fieldlift.field.bridge.mem0 import Mem0
 from fieldlift.field.bridge.memory import library_memory
 from fieldlift.field.controls import curated, misleading, neutral, selection
@@ -49,6 +49,7 @@ class Kind:
     gate: Gate | None = None  # replaces the run's gate
     needs_field: bool = False  # whether it must be given a field to start with
     method: bool = False  # A memory method has a slot budget and appears on the leaderboard.
+    published: limits.Published | None = None  # what its source gave it, which is then its default
     writes: bool = False  # whether it may call the writing model, whatever its parameters
     own_state: bool = False  # whether it may keep state outside its field, so that resuming must replay it
     library: Callable[..., Method] | None = None  # the class that wraps an optional package
@@ -61,7 +62,7 @@ class Kind:
 
 
 def _own_demos(spec: MemorySpec) -> Memory:
-    return Growing(spec, suited(trajectory, spec.env.actions))
+    return Growing(spec, spec.demonstrate)
 
 
 def _control(make: Callable[[ControlContext], Recall], group: Group, matched: bool = True) -> Kind:
@@ -78,9 +79,11 @@ def _method(
     lacks: Mapping[str, str] | None = None,
     writes: bool = True,
     ignores: Ignored = lambda _: (),
+    published: limits.Published | None = None,
 ) -> Kind:
     build = partial(MethodMemory, method_class=make)
-    return Kind(build, (*METHOD, *parameters), method=True, writes=writes, lacks=lacks or {}, ignores=ignores)
+    kind = Kind(build, (*METHOD, *parameters), method=True, writes=writes, published=published)
+    return replace(kind, lacks=lacks or {}, ignores=ignores)
 
 
 def _no_search(_: Mapping[str, Any]) -> Collection[str]:
@@ -160,12 +163,14 @@ KINDS = {
     "summary": _method(Summary, "by", lacks=NO_HEADERS, writes=False, ignores=_no_search),
     "recent": _method(Recent, writes=False, ignores=_no_search),
     FULL_HISTORY: _method(FullHistory, writes=False, ignores=_no_search),
-    "reasoning-bank": _method(ReasoningBank, "on", ignores=_no_count),
-    "gated": _method(Gated, "on", ignores=_no_count),
-    "expel": _method(ExpeL, lacks=NO_HEADERS),
-    "cheatsheet": _method(Cheatsheet, "nearest", lacks=ONE_SHEET, ignores=_cheatsheet_ignores),
-    "g-memory": _method(GMemory, lacks=NO_HEADERS),
-    "ace": _method(ACE, lacks=NO_HEADERS, ignores=_no_search),
+    "reasoning-bank": _method(ReasoningBank, "on", ignores=_no_count, published=limits.REASONING_BANK),
+    "gated": _method(Gated, "on", ignores=_no_count, published=limits.REASONING_BANK),
+    "expel": _method(ExpeL, lacks=NO_HEADERS, published=limits.EXPEL),
+    "cheatsheet": _method(
+        Cheatsheet, "nearest", lacks=ONE_SHEET, ignores=_cheatsheet_ignores, published=limits.CHEATSHEET
+    ),
+    "g-memory": _method(GMemory, lacks=NO_HEADERS, published=limits.G_MEMORY),
+    "ace": _method(ACE, lacks=NO_HEADERS, ignores=_no_search, published=limits.ACE),
     "mem0": _library(Mem0),
     "demos": _control(selection.demos, "selection x format"),
     "retrieved-demos": _control(selection.retrieved_demos, "selection x format"),

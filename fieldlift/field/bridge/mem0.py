@@ -10,7 +10,6 @@ from importlib.metadata import PackageNotFoundError, version
 from types import SimpleNamespace
 from typing import Any
 
-from fieldlift.deposits.synthesis import transcript
 from fieldlift.errors import missing_extra
 from fieldlift.field.bridge.bridge import Bridge
 from fieldlift.field.methods.workspace import Workspace
@@ -66,7 +65,7 @@ class Mem0:
     def settle(self, experience: Experience, field: Workspace) -> None:
         messages = [
             {"role": "user", "content": experience.task.text},
-            {"role": "assistant", "content": transcript(experience)},
+            {"role": "assistant", "content": field.transcript(experience)},
         ]
         for added in self._memory.add(messages, **SCOPE)["results"]:
             # Each memory is also a deposit, so that the log shows it and the controls can draw on it.

@@ -3,7 +3,7 @@
 import re
 from itertools import chain
 
-from fieldlift.deposits.synthesis import body, suited, trajectory
+from fieldlift.deposits.synthesis import body
 from fieldlift.envs.replay import replay_episode
 from fieldlift.envs.simulators.managed import simulated_ahead
 from fieldlift.field.spec import Source
@@ -64,7 +64,7 @@ class SourceHistory:
 
     def trajectories(self) -> list[Deposit]:
         """Return the trajectories of the source's successes so far."""
-        write = suited(trajectory, self._env.actions)
+        write = self._source.spec.demonstrate
         episodes = simulated_ahead(self._env, self._pending)
         written = (write(replay_episode(self._env, episode), None) for episode in episodes)
         self._trajectories += filter(None, written)

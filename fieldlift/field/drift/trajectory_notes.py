@@ -7,8 +7,9 @@ from fieldlift.field.drift.history import NOTE, avoided, evidence, history, is_n
 from fieldlift.field.drift.topics import ByTopic
 from fieldlift.field.drift.wording import describe_periods, describe_present
 from fieldlift.field.memory import SINGLE_LANE, transient_id
+from fieldlift.field.methods.prompting import render_prompt
 from fieldlift.field.methods.replies import parse_lines
-from fieldlift.field.methods.workspace import Workspace, render_prompt
+from fieldlift.field.methods.workspace import Workspace
 from fieldlift.field.store import adding
 from fieldlift.records import IMPORTED_PREFIX, Ask, Data, Deposit, Experience, MemoryEvent, Recall, Task
 

@@ -7,8 +7,9 @@ from functools import partial
 
 from fieldlift.deposits.synthesis import claims
 from fieldlift.field.indexed.anchors import cut
+from fieldlift.field.methods.prompting import render_prompt
 from fieldlift.field.methods.replies import as_sentence, parse_items, parse_lines
-from fieldlift.field.methods.workspace import Workspace, render_prompt
+from fieldlift.field.methods.workspace import Workspace
 from fieldlift.field.store import adding
 from fieldlift.records import Data, Deposit, MemoryEvent, Task
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, filterfalse, islice
 
-from fieldlift.deposits.synthesis import describe_steps, header, transcript
+from fieldlift.deposits.shortening import shorten
+from fieldlift.deposits.synthesis import describe_steps, header
 from fieldlift.field.index import ByData, View
 from fieldlift.field.indexed.archive import COUNTS, RECORD, SPAN, STATE, WHOLE, Policy, archive
 from fieldlift.field.memory import READ, Memory, WorkingMemory, transient_id
@@ -35,12 +36,13 @@ class Indexed(Memory):
 
     async def settle(self, experience: Experience, ask: Ask) -> tuple[MemoryEvent, ...]:
         task, won = experience.task, int(experience.success)
-        text = transcript(experience).replace(header(task.key), f"{header(task.key)} Task {task.index}.", 1)
+        workspace = Workspace(self.spec, {}, task, ask, settling=True)
+        heading = header(task.key)
+        text = workspace.transcript(experience).replace(heading, f"{heading} Task {task.index}.", 1)
         record = Deposit(
             f"t{task.index}", task.key, text, (), {"kind": RECORD, "task": task.index, "success": won}
         )
         events = [adding(record), self._update_counts(task, won)]
-        workspace = Workspace(self.spec, {}, task, ask, settling=True)
         if workspace.tokens([*self.of_kind(RECORD), record]) > self.spec.slot_budget:
             deposits = [*self.of_kind(RECORD, STATE), record]
             events += await archive(deposits, self.last_entry + 1, [], task, self.policy, workspace)
@@ -71,7 +73,9 @@ class _WorkingContext:
         self._steps_note = self._stages_passed = ""
 
     async def update(self, seen: Sequence[Observation], steps: Sequence[Step]) -> tuple[MemoryEvent, ...]:
-        recent = " ".join(describe_steps(seen, steps, start=self._archived_steps))
+        spec = self._memory.spec
+        passages = describe_steps(seen, steps, start=self._archived_steps)
+        recent = shorten(passages, spec.episode_tokens, spec.count)
         self._steps_note = f"This task so far. {recent}" if recent else ""
         self._stages_passed = ", ".join(f"{s.stage} by {s.action}" for s in steps if s.result == WORKED)
         events = await self._reset(len(steps)) if steps and self._must_reset() else ()

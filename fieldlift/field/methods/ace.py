@@ -6,14 +6,15 @@ A reflector draws a lesson and rates the bullets, a curator proposes new ones, a
 import re
 from functools import partial
 
-from fieldlift.deposits.synthesis import transcript
 from fieldlift.field.methods import formats
+from fieldlift.field.methods.prompting import render_prompt
 from fieldlift.field.methods.replies import DECORATION, NO_RULES, parse_items
-from fieldlift.field.methods.workspace import Workspace, render_prompt
+from fieldlift.field.methods.workspace import Workspace
 from fieldlift.records import Deposit, Experience, Task
 
 RATINGS = ("helpful", "harmful")
 MAX_NEW_BULLETS = 3
+MAX_RATED = 40  # the most bullets that a constrained reply calls helpful, or harmful
 ADDITION = re.compile(rf"{DECORATION}ADD[*_`]*\s*:[*_`]*(.*\w.*)", re.IGNORECASE)
 
 Reflection = tuple[str, dict[int, str]]  # the lesson, and the rating of the bullet at each position
@@ -24,7 +25,8 @@ class ACE:
         return field.fit(_best_first(field))
 
     async def settle(self, experience: Experience, field: Workspace) -> None:
-        shown = [bullet for bullet in _best_first(field) if bullet.id in experience.shown]
+        ids = set(experience.shown)
+        shown = [bullet for bullet in _best_first(field) if bullet.id in ids]
         if (reflection := await _reflect(experience, shown, field)) is None:
             return
         lesson, ratings = reflection
@@ -39,11 +41,21 @@ class ACE:
 
 
 async def _reflect(experience: Experience, shown: list[Deposit], field: Workspace) -> Reflection | None:
-    prompt = render_prompt(field, "ace-reflect", trajectory=transcript(experience), bullets=_listed(shown))
-    numbers = formats.repeated(formats.one_of(range(1, len(shown) + 1)), len(shown), ", ") if shown else ""
-    rated = f"(none|{numbers})" if shown else "none"
+    prompt = render_prompt(field, "ace-reflect", trajectory=[experience], bullets=_listed(shown))
+    rated = f"(none|{_numbers_regex(len(shown))})" if shown else "none"
+    start = "Lesson:"
     regex = rf" {formats.lesson(field.actions)}\nHelpful: {rated}\nHarmful: {rated}"
-    return await field.write(prompt, partial(_parse_reflection, count=len(shown)), "Lesson:", regex=regex)
+    if not field.actions:  # General advice follows from a cause, so the reflector works that out first.
+        start = "Analysis:"
+        regex = rf" {formats.SENTENCES}\nLesson:{regex}"
+    return await field.write(prompt, partial(_parse_reflection, count=len(shown)), start, regex=regex)
+
+
+def _numbers_regex(bullets: int) -> str:
+    """Listing every number of a long playbook would take long to compile, and anew for each task."""
+    if bullets > MAX_RATED:
+        return formats.repeated("[1-9][0-9]{0,3}", MAX_RATED, ", ")
+    return formats.repeated(formats.one_of(range(1, bullets + 1)), bullets, ", ")
 
 
 async def _curate(experience: Experience, lesson: str, field: Workspace) -> list[str]:

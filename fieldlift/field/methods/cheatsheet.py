@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from fieldlift.deposits.synthesis import transcript
 from fieldlift.field.methods import formats
+from fieldlift.field.methods.prompting import Episodes, render_prompt
 from fieldlift.field.methods.replies import NO_TEXT, parse_lines
-from fieldlift.field.methods.workspace import Workspace, render_prompt
+from fieldlift.field.methods.workspace import Workspace
 from fieldlift.records import Deposit, Experience, Task
 
 WORDS_PER_TOKEN = 0.6  # The limit is given in words, because a model can't count its tokens.
@@ -18,28 +18,26 @@ class Cheatsheet:
     async def recall(self, task: Task, field: Workspace) -> list[Deposit] | list[str]:
         if not self._nearest:
             return field.deposits(kind="sheet")[-1:]
-        similar = "\n".join(d.text for d in field.nearest(count=self._nearest, kind="episode"))
-        sheet = similar and await _write_sheet(
-            field, "cheatsheet-build", task=task.text, trajectories=similar
-        )
-        return [sheet] if sheet else []
+        similar = field.nearest(count=self._nearest, kind="episode")
+        if not similar:
+            return []
+        sheet = await _write_sheet(field, "cheatsheet-build", task=task.text, trajectories=similar)
+        return [sheet] if sheet else field.fit(similar)
 
     async def settle(self, experience: Experience, field: Workspace) -> None:
         if self._nearest:
-            field.add(transcript(experience), kind="episode")
+            field.add(field.transcript(experience), kind="episode")
             return
         old = field.deposits(kind="sheet")[-1:]
         before = old[0].text if old else NO_TEXT
-        sheet = await _write_sheet(
-            field, "cheatsheet-rewrite", sheet=before, trajectory=transcript(experience)
-        )
+        sheet = await _write_sheet(field, "cheatsheet-rewrite", sheet=before, trajectory=[experience])
         if sheet and old:
             field.revise(old[0], sheet)
         elif sheet:
             field.add(sheet, kind="sheet")
 
 
-async def _write_sheet(field: Workspace, name: str, **values: str) -> str | None:
+async def _write_sheet(field: Workspace, name: str, **values: str | Episodes) -> str | None:
     prompt = render_prompt(field, name, words=str(int(field.budget * WORDS_PER_TOKEN)), **values)
     regex = formats.repeated(formats.lesson(field.actions))
     return await field.write(prompt, partial(_within_limit, field), regex=regex)

@@ -3,15 +3,17 @@
 import re
 from functools import partial
 
-from fieldlift.deposits.synthesis import transcript
+from fieldlift.field.limits import EXPEL
 from fieldlift.field.methods import formats
+from fieldlift.field.methods.examples import example_tokens, examples_and_rules
+from fieldlift.field.methods.prompting import render_prompt
 from fieldlift.field.methods.replies import DECORATION, NO_RULES
-from fieldlift.field.methods.workspace import Workspace, render_prompt
+from fieldlift.field.methods.workspace import Workspace
 from fieldlift.records import Deposit, Experience, Task
 
 INITIAL_VOTES = 2
 VOTE_CHANGES = {"AGREE": 1, "EDIT": 1, "REMOVE": -1}
-MAX_OPERATIONS, MAX_RULES = 4, 20
+MAX_OPERATIONS = 4
 OPERATION = re.compile(
     rf"{DECORATION}(ADD|AGREE|EDIT|REMOVE)\b[ #]*(\d{{0,4}})[*_`]*\s*(?::[*_`]*(.*)|\.?)$", re.I
 )
@@ -22,23 +24,23 @@ Operation = tuple[str, int, str]  # the verb, the rule's position in the list, a
 class ExpeL:
     def recall(self, task: Task, field: Workspace) -> list[Deposit]:
         similar = field.nearest(count=field.k, kind="success")
-        # The slot's budget goes first to the nearest trajectory, then to rules, then to other trajectories.
-        kept = field.fit([*similar[:1], *_rules_by_votes(field), *similar[1:]])
-        return sorted(kept, key=lambda note: note not in similar)
+        return examples_and_rules(field, EXPEL, similar, _rules_by_votes(field))
 
     async def settle(self, experience: Experience, field: Workspace) -> None:
         outcome, opposite = ("success", "failure") if experience.success else ("failure", "success")
         similar = field.nearest(kind=opposite) or field.nearest(kind=outcome)
-        episodes = [*similar, field.add(transcript(experience), kind=outcome)]
+        # Only the writer ever reads a failure, so that need not fit the slot.
+        tokens = example_tokens(field, EXPEL) if experience.success else None
+        field.add(field.transcript(experience, tokens), kind=outcome)
         rules = _rules_by_votes(field)
         listed = "\n".join(f"{number}. {rule.text}" for number, rule in enumerate(rules, 1)) or NO_RULES
-        prompt = render_prompt(field, "expel", trajectories="\n".join(d.text for d in episodes), rules=listed)
+        prompt = render_prompt(field, "expel", trajectories=[*similar, experience], rules=listed)
         regex = _operations_regex(len(rules), field)
         for operation in (
             await field.write(prompt, partial(_parse_operations, rules=rules), regex=regex) or []
         ):
             _apply(operation, rules, field)
-        for rule in _rules_by_votes(field)[MAX_RULES:]:
+        for rule in _rules_by_votes(field)[EXPEL.rules :]:
             field.retire(rule)
 
 

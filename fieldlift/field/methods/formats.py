@@ -42,7 +42,7 @@ def worked(actions: Actions) -> str:
 def failed(actions: Actions) -> str:
     """Match `Avoid action.`"""
     offered = dict.fromkeys(action for listed in actions.values() for action in listed)
-    return rf"Avoid {one_of(offered)}\." if offered else r"Avoid [^\n]+"
+    return rf"Avoid {one_of(offered)}\." if offered else SENTENCES
 
 
 def advice(actions: Actions) -> str:
@@ -50,6 +50,11 @@ def advice(actions: Actions) -> str:
     return f"({worked(actions)}( {failed(actions)})?|{failed(actions)})" if actions else SENTENCES
 
 
+def scope(actions: Actions) -> str:
+    """Match the tasks that a lesson applies to."""
+    return FEATURES if actions else SENTENCES
+
+
 def lesson(actions: Actions) -> str:
-    """Match the features that a lesson applies to, and then its advice."""
-    return f"{FEATURES} {advice(actions)}"
+    """Match the features that a lesson applies to and then its advice, or prose if no action is declared."""
+    return f"{FEATURES} {advice(actions)}" if actions else SENTENCES

@@ -1,12 +1,16 @@
 """A method in the style of G-Memory: a graph of condensed episodes, with insights linked to its nodes."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 
-from fieldlift.deposits.synthesis import header, transcript
+from fieldlift.deposits.synthesis import header
+from fieldlift.field.limits import G_MEMORY, SHORTEST_EPISODE
 from fieldlift.field.methods import formats
+from fieldlift.field.methods.examples import example_tokens, examples_and_rules
+from fieldlift.field.methods.prompting import render_prompt
 from fieldlift.field.methods.replies import parse_lines
-from fieldlift.field.methods.workspace import Workspace, render_prompt, view_of
+from fieldlift.field.methods.workspace import Workspace, spec_of, view_of
 from fieldlift.records import Deposit, Experience, Task
 
 MAX_LINKS, MIN_SIMILARITY = 3, 0.7  # These limit the edges from a new task's node.
@@ -24,22 +28,24 @@ class GMemory:
             task_link=map(_name, entries),
         )
         insights = view_of(field).find(_insight_links, map(_name, reached))[::-1]
-        won = field.nearest((node for node in reached if node.data.get("success")), field.k)
-        kept = field.fit([*won[:1], *sorted(insights, key=_score, reverse=True), *won[1:]])
-        return sorted(kept, key=lambda note: note not in won)
+        best = sorted(insights, key=_score, reverse=True)[: G_MEMORY.rules]
+        won = field.nearest(reached, field.k, success=1)
+        if len(won) < field.k:
+            won = field.nearest(count=field.k, kind="task", success=1)
+        return examples_and_rules(field, G_MEMORY, won, best)
 
     async def settle(self, experience: Experience, field: Workspace) -> None:
         for insight in _find(field, insight_id=experience.shown):
             _rescore(insight, GAIN if experience.success else -LOSS, field)
 
-        prompt = render_prompt(field, "g-memory-condense", trajectory=transcript(experience))
+        prompt = render_prompt(field, "g-memory-condense", trajectory=[experience])
         condensed = await field.write(prompt, parse_lines, regex=formats.advice(field.actions))
         if condensed is None:
             return
         nearest = field.nearest(count=MAX_LINKS, kind="task")
         linked = [node for node in nearest if field.similarity(node) >= MIN_SIMILARITY]
         node = field.add(
-            " ".join([header(experience.task.key), *condensed]),
+            _node_text(experience, " ".join(condensed), field),
             kind="task",
             task=experience.task.id,
             success=int(experience.success),
@@ -48,8 +54,17 @@ class GMemory:
         await _write_insights([node, *linked], field)
 
 
+def _node_text(experience: Experience, condensed: str, field: Workspace) -> str:
+    """Declared actions say all that happened. General advice doesn't, so a success keeps its episode too."""
+    if field.actions or not experience.success:
+        return f"{header(experience.task.key)} {condensed}"
+    key_steps = f"Key steps: {condensed}"
+    room = example_tokens(field, G_MEMORY) - spec_of(field).count(key_steps)
+    return f"{field.transcript(experience, max(room, SHORTEST_EPISODE))} {key_steps}"
+
+
 async def _write_insights(nodes: list[Deposit], field: Workspace) -> None:
-    listed = "\n".join(f"{'Success' if n.data.get('success') else 'Failure'}: {n.text}" for n in nodes)
+    listed = [replace(node, text=f"{_outcome(node)}: {node.text}") for node in nodes]
     prompt = render_prompt(field, "g-memory-insights", trajectories=listed)
     regex = formats.repeated(formats.lesson(field.actions), MAX_NEW_INSIGHTS)
     written = await field.write(prompt, parse_lines, regex=regex) or []
@@ -60,6 +75,10 @@ async def _write_insights(nodes: list[Deposit], field: Workspace) -> None:
             field.revise(known[text], links=links)
         else:
             field.add(text, kind="insight", score=INITIAL_SCORE, links=links)
+
+
+def _outcome(node: Deposit) -> str:
+    return "Success" if node.data.get("success") else "Failure"
 
 
 def _rescore(insight: Deposit, change: int, field: Workspace) -> None:

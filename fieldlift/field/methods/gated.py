@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from fieldlift.deposits.synthesis import transcript
 from fieldlift.field.methods import formats
+from fieldlift.field.methods.prompting import render_prompt
 from fieldlift.field.methods.reasoning_bank import MAX_ITEMS, ReasoningBank
 from fieldlift.field.methods.replies import as_sentence, parse_items
-from fieldlift.field.methods.workspace import Workspace, is_constrained, render_prompt
-from fieldlift.records import WORKED, Experience, Observation, Step, ToolCall, from_action
+from fieldlift.field.methods.workspace import Workspace, is_constrained
+from fieldlift.records import WORKED, Experience
 
 PARTS = ("claim", "trigger", "mechanism", "scope", "form")
 NEGATION = re.compile(r"\b(?:avoid|never|not|don't)\b", re.IGNORECASE)
@@ -17,10 +17,8 @@ Item = Mapping[str, str]
 
 class Gated(ReasoningBank):
     async def condense(self, experience: Experience, field: Workspace) -> list[str]:
-        actions = field.actions or _actions_in(experience)
-
         def problem(item: Item) -> str:
-            return find_problem(item, experience, actions)
+            return find_problem(item, experience, field.actions)
 
         def parse_revision(reply: str) -> list[Item]:
             found = _parse_draft(reply)
@@ -29,20 +27,24 @@ class Gated(ReasoningBank):
                 raise ValueError(f"no revised item passes: {problem(found[0])}")
             return [item for item in found if not problem(item)]
 
-        episode, regex = transcript(experience), _items_regex(field.actions)
-        prompt = render_prompt(field, "gated-draft", trajectory=episode)
+        regex = _items_regex(field.actions)
+        prompt = render_prompt(field, "gated-draft", trajectory=[experience])
         draft = await field.write(prompt, _parse_draft, start="Claim:", regex=regex)
         if draft is None:
             return []
-        values = {"trajectory": episode, "draft": "\n\n".join(map(_as_draft, draft))}
+        drafted = "\n\n".join(map(_as_draft, draft))
         lines = formats.repeated(formats.SENTENCES, MAX_ITEMS)
-        review = await field.write(render_prompt(field, "gated-check", **values), str, regex=lines)
+        prompt = render_prompt(field, "gated-check", trajectory=[experience], draft=drafted)
+        review = await field.write(prompt, str, regex=lines)
         problems = [f"Item {n}: {found}." for n, item in enumerate(draft, 1) if (found := problem(item))]
         if review and not re.match(r"\W*OK\b", review, re.IGNORECASE):
             problems.append(review)
         kept = [item for item in draft if not problem(item)]
         if problems:
-            prompt = render_prompt(field, "gated-revise", problems="\n".join(problems), **values)
+            listed = "\n".join(problems)
+            prompt = render_prompt(
+                field, "gated-revise", trajectory=[experience], draft=drafted, problems=listed
+            )
             kept = await field.write(prompt, parse_revision, start="Claim:", regex=regex) or kept
         return list(map(_as_note, kept))
 
@@ -56,34 +58,18 @@ def find_problem(item: Item, experience: Experience, actions: Mapping[str, Seque
         return f"it has no {missing[0]}"
     if not (form := _form(item)):
         return "its form is neither do nor avoid"
+    if not actions:  # Code can't check general advice against the record.
+        return ""
     if not (claimed := _claimed_actions(item["claim"], actions)):
         return "its claim names no action"
-    tried = set()
-    for seen, step in zip(experience.observations, experience.steps, strict=True):
-        verdict = "do" if step.result == WORKED else "avoid"
-        tried |= {(name.lower(), verdict) for name in _names_of(step, seen)}
+    taken = (step for step in experience.steps if step.action)
+    tried = {(str(step.action).lower(), "do" if step.result == WORKED else "avoid") for step in taken}
     for action, advice in claimed:
         if not advice:
             return f'it doesn\'t plainly say "use {action}" or "avoid {action}"'
         if (action.lower(), advice) not in tried:
             return f"the record doesn't show that {action} {'worked' if advice == 'do' else 'failed'}"
     return "" if form in (advice for _, advice in claimed) else f"its form is {form}, and its claim isn't"
-
-
-def _actions_in(experience: Experience) -> dict[str, list[str]]:
-    """Return the actions that were offered or taken, for an environment that declares none."""
-    actions: dict[str, list[str]] = {}
-    for seen, step in zip(experience.observations, experience.steps, strict=True):
-        actions.setdefault(seen.stage, []).extend(seen.actions or _names_of(step, seen) or ["none"])
-    return actions
-
-
-def _names_of(step: Step, seen: Observation) -> list[str]:
-    """A lesson may give a whole call, or only its tool."""
-    if not step.action:
-        return []
-    move = from_action(step.action) if seen.tools else None
-    return [step.action, move.name] if isinstance(move, ToolCall) and not move.error else [step.action]
 
 
 def _claimed_actions(claim: str, actions: Mapping[str, Sequence[str]]) -> list[tuple[str, str]]:
@@ -110,7 +96,8 @@ def _form(item: Item) -> str:
 
 def _items_regex(actions: Mapping[str, Sequence[str]]) -> str:
     """Make an item's form agree with its claim. Whether the record supports the claim is left to the gate."""
-    reasons = rf"\nTrigger: {formats.PHRASE}\nMechanism: {formats.PHRASE}\nScope: {formats.FEATURES}\nForm:"
+    scope = formats.scope(actions)
+    reasons = rf"\nTrigger: {formats.PHRASE}\nMechanism: {formats.PHRASE}\nScope: {scope}\nForm:"
     item = f" ({formats.worked(actions)}{reasons} do|{formats.failed(actions)}{reasons} avoid)"
     return formats.repeated(item, MAX_ITEMS, r"\n\nClaim:")
 

@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 from fieldlift.envs.replay import replay_episode
 from fieldlift.errors import InputError
 from fieldlift.field.memory import Memory, transient_id
-from fieldlift.field.methods.workspace import Workspace, events_of, text_of
+from fieldlift.field.methods.workspace import Workspace, events_of, is_crowded, text_of
 from fieldlift.field.spec import MemorySpec
 from fieldlift.field.store import Field, adding
 from fieldlift.records import Ask, Deposit, Experience, MemoryEvent, Recall, Task
@@ -51,7 +51,7 @@ class MethodMemory(Memory):
             else transient_id(task, position)
             for position, note in enumerate(kept)
         )
-        return Recall(tuple(ids), tuple(map(text_of, kept)))
+        return Recall(tuple(ids), tuple(map(text_of, kept)), crowded=is_crowded(workspace))
 
     async def settle(self, experience: Experience, ask: Ask) -> tuple[MemoryEvent, ...]:
         if (teacher := self.spec.teacher_episodes) is not None:

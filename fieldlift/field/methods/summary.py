@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from fieldlift.deposits.synthesis import as_answers, claims, header, transcript
+from fieldlift.deposits.synthesis import as_answers, claims, header
 from fieldlift.field.methods import formats
 from fieldlift.field.methods.cheatsheet import WORDS_PER_TOKEN
+from fieldlift.field.methods.prompting import render_prompt
 from fieldlift.field.methods.replies import NO_TEXT, parse_lines
-from fieldlift.field.methods.workspace import Workspace, render_prompt, usual_deposit
+from fieldlift.field.methods.workspace import Workspace, usual_deposit
 from fieldlift.records import Deposit, Experience, Task
 
 
@@ -20,7 +21,7 @@ class Summary:
     async def settle(self, experience: Experience, field: Workspace) -> None:
         # Without declared actions, what worked can't be read back from a record's text.
         win = usual_deposit(field, experience) if experience.success and not field.actions else None
-        field.add(transcript(experience), kind="record", **({"worked": win.text} if win else {}))
+        field.add(field.transcript(experience), kind="record", **({"worked": win.text} if win else {}))
         records, old = field.deposits(kind="record"), field.deposits(kind="summary")
         if field.tokens([*records, *old]) <= field.budget:
             return
@@ -50,7 +51,7 @@ def _summarise_by_code(records: Sequence[Deposit], before: Sequence[str], field:
 async def _summarise_by_model(
     records: Sequence[Deposit], before: Sequence[str], room: int, field: Workspace
 ) -> list[str]:
-    summary, listed = "\n".join(before) or NO_TEXT, "\n".join(record.text for record in records)
+    summary = "\n".join(before) or NO_TEXT
     words = str(int(room * WORDS_PER_TOKEN))
-    prompt = render_prompt(field, "summary", summary=summary, records=listed, words=words)
+    prompt = render_prompt(field, "summary", summary=summary, records=records, words=words)
     return await field.write(prompt, parse_lines, regex=formats.repeated(formats.lesson(field.actions))) or []

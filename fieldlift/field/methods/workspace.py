@@ -7,7 +7,10 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
+from fieldlift.deposits.shortening import shorten
+from fieldlift.deposits.synthesis import transcript_passages
 from fieldlift.errors import InputError
+from fieldlift.field.fitting import split_fitting
 from fieldlift.field.index import ByData, View
 from fieldlift.field.methods.formats import literal
 from fieldlift.field.methods.replies import remove_echoes, reply_text
@@ -30,6 +33,7 @@ from fieldlift.seeding import stable_seed
 
 T = TypeVar("T")
 N = TypeVar("N", bound=Deposit | str)
+TASK_TEXT = "task_text"  # With `compares_texts`, each deposit's data has its task under this name.
 
 
 class Workspace:
@@ -50,16 +54,21 @@ class Workspace:
         self._similarities: dict[tuple[tuple[str, str], ...], float] = {}
         self._events: list[MemoryEvent] = []
         self._added = self._requests = 0
+        self._crowded = False
 
     def deposits(self, **data: str | int) -> list[Deposit]:
         """Return the deposits, oldest first. Keyword arguments select those with matching data."""
         return self._view.find(ByData(tuple(data)), [tuple(data.values())])
 
     def similarity(self, deposit: Deposit) -> float:
-        """Compare its key with the task's, by the retriever's measure of similarity."""
-        if (key := tuple(deposit.key.items())) not in self._similarities:
-            self._similarities[key] = self._spec.similarity(self._task.key, deposit.key)
-        return self._similarities[key]
+        """Compare the task that it came from with this one, by the retriever's measure of similarity."""
+        own, other = self._task.key, deposit.key
+        if self._spec.compares_texts:
+            own = {TASK_TEXT: _described(self._task)}
+            other = {TASK_TEXT: str(deposit.data.get(TASK_TEXT, ", ".join(deposit.key.values())))}
+        if (known := tuple(other.items())) not in self._similarities:
+            self._similarities[known] = self._spec.similarity(own, other)
+        return self._similarities[known]
 
     def nearest(
         self, deposits: Iterable[Deposit] | None = None, count: int = 1, **data: str | int
@@ -70,7 +79,8 @@ class Workspace:
         Keyword arguments select those with matching data.
         """
         if deposits is None:
-            deposits = self._view.find(ByData(tuple(data)), [tuple(data.values())], per_key=count)
+            per_key = None if self._spec.compares_texts else count
+            deposits = self._view.find(ByData(tuple(data)), [tuple(data.values())], per_key)
         elif data:
             deposits = (deposit for deposit in deposits if data.items() <= deposit.data.items())
         return sorted(deposits, key=self.similarity)[::-1][:count]
@@ -81,17 +91,20 @@ class Workspace:
 
     def fit(self, notes: Iterable[N], budget: int | None = None) -> list[N]:
         """Return the leading notes that fit the budget together. The first note is always kept."""
-        kept: list[N] = []
-        for note in notes:
-            if kept and self.tokens([*kept, note]) > (budget or self.budget):
-                break
-            kept.append(note)
-        return kept
+        limit = budget or self.budget
+        return split_fitting(notes, lambda kept: len(kept) == 1 or self.tokens(kept) <= limit)[0]
+
+    def transcript(self, experience: Experience, tokens: int | None = None) -> str:
+        """Return the episode on one line, shortened to fit a slot and a writer's prompt, and any `tokens`."""
+        limit = min(filter(None, [tokens, self._spec.episode_tokens]), default=None)
+        return shorten(transcript_passages(experience), limit, self._spec.count)
 
     def add(self, text: str, **data: str | int) -> Deposit:
         """Add a deposit with this task's key, and return it."""
         id = f"d{self._task.index}.{self._added}" if self._added else f"d{self._task.index}"
         self._added += 1
+        if self._spec.compares_texts:
+            data[TASK_TEXT] = _described(self._task)
         return self._record(MemoryEvent("add", id, self._task.key, text, (), data))
 
     def revise(self, deposit: Deposit, text: str | None = None, **data: str | int) -> Deposit:
@@ -206,12 +219,33 @@ def _constraint(
     return Constraint("json", json.dumps(dict(schema)))
 
 
+def _described(task: Task) -> str:
+    """Return the task's text and its key, since in some games every task has the same text."""
+    text = " ".join(task.text.split())
+    return " ".join([text, *(value for value in task.key.values() if value not in text)])
+
+
 def text_of(note: Deposit | str) -> str:
     return note if isinstance(note, str) else note.text
 
 
 def events_of(workspace: Workspace) -> Sequence[MemoryEvent]:
     return workspace._events
+
+
+def spec_of(workspace: Workspace) -> MemorySpec:
+    return workspace._spec
+
+
+def fit_chosen(workspace: Workspace, notes: Sequence[N], budget: int | None = None) -> list[N]:
+    """Fit notes that a method's source would show in full, and record whether any had no room."""
+    kept = workspace.fit(notes, budget)
+    workspace._crowded |= len(kept) < len(notes)
+    return kept
+
+
+def is_crowded(workspace: Workspace) -> bool:
+    return workspace._crowded
 
 
 def view_of(workspace: Workspace) -> View:
@@ -226,13 +260,6 @@ def is_constrained(workspace: Workspace) -> bool:
 def usual_deposit(workspace: Workspace, experience: Experience) -> Deposit | None:
     """Return what the `growing` arm would deposit."""
     return workspace._spec.synthesize(experience, None)
-
-
-def render_prompt(workspace: Workspace, name: str, **values: str) -> str:
-    """Fill in a built-in method's prompt. Other braces are kept, because a custom prompt may hold JSON."""
-    values["instructions"] = workspace.instructions
-    template = workspace._spec.writer.prompts[name]
-    return re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), template)
 
 
 def _was_made_from(template: str, prompt: str) -> bool:

@@ -13,7 +13,7 @@ from fieldlift.field import BASELINE
 from fieldlift.jobs.plan import power
 from fieldlift.jobs.plan import rehearsal as r
 from fieldlift.jobs.plan.known import EarlierRun, Known, most_telling
-from fieldlift.jobs.plan.stand_in import Behaviour, solution
+from fieldlift.jobs.plan.stand_in import Behaviour, solution, thought_tokens
 from fieldlift.models.scripted import WordTokenizer
 from fieldlift.resolve.local_model import shape_of
 from fieldlift.resolve.resolved import Resolved
@@ -116,9 +116,10 @@ def _rehearsals(
         chance = others[0].success
         solved = max(0, known.success - chance) / (1 - chance) if chance < 1 else 0
     reply = _usual_reply(config) if known.reply_tokens is None else round(known.reply_tokens)
-    memory = MEMORY_TOKENS + config.writer_tokens // 2 * writer.thinking
+    limit = max(map(config.writer_tokens_of, config.arms))
+    memory = MEMORY_TOKENS + thought_tokens(limit) * writer.thinking
     memory = memory if known.writer_reply_tokens is None else round(known.writer_reply_tokens)
-    behaviour = Behaviour(solved, min(reply, config.max_new_tokens), min(memory, config.writer_tokens))
+    behaviour = Behaviour(solved, min(reply, config.max_new_tokens), min(memory, limit))
     return behaviour, r.rehearse(resolved, fields, behaviour, units), others
 
 
@@ -131,7 +132,7 @@ def _is_tiny(resolved: Resolved) -> bool:
 def _usual_reply(config: Config) -> int:
     _, first = next(first_openings(config.environment(config.seeds[0])))
     if config.thinking:
-        return config.max_new_tokens // 2
+        return thought_tokens(config.max_new_tokens)
     if not first.actions and first.stage == ANSWER:
         return ANSWER_TOKENS
     return REASONED_TOKENS if config.chats or not first.actions else 0

@@ -24,6 +24,8 @@ from fieldlift.runner.agent.advice import Adviser
 from fieldlift.seeding import Draws
 
 GOLDEN_RATIO = 0.6180339887  # Its multiples spread the solved tasks evenly, without a period.
+USUAL_THOUGHT = 2000  # tokens
+SHORT_MEMORY = 64  # tokens that a writer's thought always leaves for its reply
 READ_CHANCE = 1 / 3  # of reading an archived entry, where an arm offers that
 LOGPROB = -1.2345678901234567  # It is as long in the log as a real one.
 ADVICE = with_advice("", "").removesuffix('""')
@@ -37,6 +39,11 @@ class Behaviour:
     reply_tokens: int  # This and the next are lowered to the run's limits.
     writer_tokens: int
     hopeless: bool = False  # On the other tasks it acts at random, but never takes the winning action.
+
+
+def thought_tokens(limit: int) -> int:
+    """Guess the length of a thought. A high limit doesn't make a model think for longer."""
+    return min(limit // 2, USUAL_THOUGHT)
 
 
 def solution(config: Config, seed: int, index: int) -> list[str]:
@@ -122,8 +129,9 @@ class StandIn(Model):
 
     def _write(self, request: Request) -> Call:
         draws, form = Draws(request.seed), request.constraint
-        thought = request.max_new_tokens // 2 if self._settings.thinking else 0
-        tokens = min(self._behaviour.writer_tokens, request.max_new_tokens) - thought
+        thought = thought_tokens(request.max_new_tokens) if self._settings.thinking else 0
+        whole = min(self._behaviour.writer_tokens, request.max_new_tokens)
+        tokens = max(whole - thought, min(whole, SHORT_MEMORY))
         if form and form.kind == "regex":
             text = matching(form.text, tokens, self._encoder.count_text, draws)
         elif form and form.kind == "json":

@@ -24,7 +24,9 @@ FAR = "hotel pickup night rough"
 
 class Bench:
     def __init__(self, arm, **settings):
-        config = Config(model="scripted:follower", arms=arm, writer_prompts=read_prompts(None), **settings)
+        config = Config(
+            model="scripted:follower", arms=arm, **{"writer_prompts": read_prompts(None)} | settings
+        )
         self.memory = build_context(
             config, StreamId(config.arms[0], 1), Encoder(WordTokenizer(), 10**6), {}, {}
         ).memory

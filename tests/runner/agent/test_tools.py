@@ -144,11 +144,11 @@ def test_a_deposit_holds_the_requests_and_the_calls_that_worked():
     )
 
 
-def test_a_transcript_tells_results_from_requests_and_shortens_long_ones():
+def test_a_transcript_tells_results_from_requests():
     assert transcript(replace(experience(), thoughts=("", "Look it up.", "", ""))) == (
         '[lamp] Refund my lamp. User: It is broken. Action: refund({"order": 1}) (tool error). '
         'Result: Error: no such order. Look it up. Action: find({"item": "lamp"}). '
-        f'Result: {"7" * 500} (100 more characters) Action: say "Anything else?". '
+        f'Result: {"7" * 600} Action: say "Anything else?". '
         "User: A receipt. Action: receipt({}). It succeeded."
     )
 
