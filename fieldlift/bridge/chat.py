@@ -47,10 +47,8 @@ class Chat:
 
 
 def refuse(what: str, advice: str = "") -> NoReturn:
-    raise InputError(
-        f"A bridge was asked for {what}, which isn't supported. {advice}"
-        f"{' ' * bool(advice)}docs/libraries.md lists what is."
-    )
+    problem = f"A bridge was asked for {what}, which isn't supported."
+    raise InputError(" ".join(filter(None, [problem, advice, "docs/libraries.md lists what is."])))
 
 
 def read_chat(messages: object, options: Mapping[str, Any]) -> Chat:

@@ -102,7 +102,7 @@ def test_blocking_calls_of_all_seeds_share_a_batch():
 
 def test_a_refusal_stops_the_run_even_if_the_library_hides_it(tmp_path):
     result = run("HidesErrors", tmp_path)
-    assert (result.code, "asked its bridge for tools=" in result.err) == (2, True)
+    assert (result.code, "was asked for tools=" in result.err) == (2, True)
 
 
 def test_the_examples_calls_are_in_the_report(tmp_path):
