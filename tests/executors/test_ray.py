@@ -96,6 +96,7 @@ def test_a_killed_driver_leaves_no_worker_and_the_run_resumes_without_ray(cluste
     assert logs(tmp_path) == single
 
 
+@pytest.mark.slow
 def test_a_users_file_is_read_on_the_driver(cluster, tmp_path):
     rows = [
         f"EURUSD,buy,2024-01-{day:02} 09:00,2024-01-{day:02} 10:00,{day % 3 - 0.5}" for day in range(1, 29)
@@ -165,6 +166,7 @@ def test_with_gpus_there_is_a_worker_for_each(cluster, single, tmp_path):
     assert (cards, "2 workers, on GPUs" in errors, logs(tmp_path) == single) == (["0", "1"], True, True)
 
 
+@pytest.mark.slow
 def test_other_seed_reads_a_donor_that_ran_on_another_node(cluster, tmp_path):
     run = ("run", *FOLLOWER, "--seeds", 2, "--tasks", 20, "--arms", "empty,growing,other-seed", "--out")
     assert cli(*run, tmp_path / "single").code == 0

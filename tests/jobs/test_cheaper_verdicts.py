@@ -200,6 +200,7 @@ def test_redoing_the_controls_drops_no_seed_of_the_lift(stopped, tmp_path):
     assert max(lifts[arm]["seeds"] for arm in ("corrupt", "demos")) < lifts["growing"]["seeds"]
 
 
+@pytest.mark.slow
 def test_two_runs_that_stopped_apart_are_compared_on_what_both_played(stopped, tmp_path):
     flags = (*WAVES, "--model", "scripted:blind", "--stop-early", "--out", tmp_path)
     cli("run", *flags)

@@ -225,6 +225,7 @@ def test_a_model_that_writes_for_itself_is_scored_in_parity_and_its_unusable_rep
     assert cli("parity", tmp_path).code == 3
 
 
+@pytest.mark.slow
 def test_another_model_writes_in_a_process_of_its_own(tiny, tmp_path):
     run = (
         "run",

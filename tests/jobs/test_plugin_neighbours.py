@@ -93,6 +93,7 @@ def test_each_run_from_one_python_process_gets_its_own_modules(tmp_path):
         assert notes(tmp_path / f"run-{name}") == {f"plugin.{name}": f"note {name}"}
 
 
+@pytest.mark.slow
 def test_each_cell_of_a_study_gets_its_own_modules(tmp_path):
     arms = [["empty", plugin(tmp_path, name, f"note {name}")] for name in ("one", "two")]
     study = tmp_path / "study.toml"

@@ -98,6 +98,7 @@ def test_versions_are_counted_only_when_something_has_changed(project):
 
 
 @pytest.mark.integration
+@pytest.mark.slow
 def test_a_redo_that_is_interrupted_at_any_change_to_the_folder_loses_nothing(project, monkeypatch):
     saved = shutil.copytree(project.folder, project.folder.with_name("saved"))
     project.edit(recalling_anything())

@@ -301,6 +301,7 @@ skip = false
 
 
 @pytest.mark.integration
+@pytest.mark.slow
 def test_a_method_that_was_edited_and_run_again_in_only_some_cells_is_stamped(tmp_path):
     file = tmp_path / "memory.py"
     file.write_text(LAST_WIN)

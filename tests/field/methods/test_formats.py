@@ -124,6 +124,7 @@ def test_a_server_gets_only_the_constraints_that_it_enforces(tmp_path, enforces,
 
 
 @pytest.mark.integration
+@pytest.mark.slow
 def test_a_run_that_began_without_constraints_resumes_without_them(tmp_path):
     with serving() as mock:
         mock.answer = writer_that(())

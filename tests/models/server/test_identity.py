@@ -51,6 +51,7 @@ def test_a_new_fingerprint_or_a_missing_name_is_the_same_model(mock, tmp_path):
 
 
 @pytest.mark.integration
+@pytest.mark.slow
 def test_a_separate_writer_is_tied_to_its_model_too(mock, tmp_path):
     writer = ("--writer-model", "scribe", "--writer-base-url", mock.url, "--arms", "empty,cheatsheet")
     command = ("run", "--model", "scripted:follower", *SMALL, *writer, "--out", tmp_path)
