@@ -203,7 +203,7 @@ def test_every_built_in_method_learns_from_tool_episodes(tmp_path):
     methods = [name for name, kind in KINDS.items() if kind.method and not kind.library]
     with serving() as mock:
         mock.trouble = write
-        writer = ("--writer-model", "mock", "--writer-base-url", mock.url)
+        writer = ("--retriever", "nearest", "--writer-model", "mock", "--writer-base-url", mock.url)
         done = run(tmp_path, "--arms", ",".join(["empty", *methods]), *writer, shop="Shop")
     assert done.code == 0, done.err
     for method in methods:
