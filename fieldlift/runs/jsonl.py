@@ -8,7 +8,7 @@ from dataclasses import MISSING, fields
 from functools import cache
 from itertools import count
 from pathlib import Path
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -56,6 +56,10 @@ def as_line(record: object) -> bytes:
     return line
 
 
+def _whole(record: Any) -> Any:
+    return restored(record) if isinstance(record, TaskCalls) else record
+
+
 class Log(Generic[T]):
     def __init__(self, path: Path, adapter: TypeAdapter[T], sample: Sequence[int] | None = None) -> None:
         """`sample` has the tasks that belong in the file, if the stream does not play them all."""
@@ -101,8 +105,7 @@ class Log(Generic[T]):
         for number, line in enumerate(self._lines(), 1):
             try:
                 record = self._adapter.validate_json(line, strict=True)
-                if isinstance(record, TaskCalls):
-                    record = cast(T, restored(record))
+                record = _whole(record)
             except ValidationError as error:
                 raise self.damaged(number, first_problem(error)) from error
             except ValueError as error:
