@@ -20,7 +20,6 @@ class SlotAudit:
     claims: int = 0
     true_claims: int = 0
     unswapped: int = 0
-    crowded: int = field(default=0, metadata=SPARSE)
 
 
 @dataclass(frozen=True)
@@ -101,6 +100,7 @@ class Episode:
     fault: str = field(default="", metadata=SPARSE)  # why the task could not be played to its end
     roles: dict[str, RoleAudit] = field(default_factory=dict, metadata=SPARSE)
     replies: tuple[RoleReply, ...] = field(default=(), metadata=SPARSE)
+    crowded: bool = field(default=False, metadata=SPARSE)  # a published method's slot lacked room for a note
     shortened: bool = field(default=False, metadata=SPARSE)  # a text in its slot or its writer's prompt was
 
     @property

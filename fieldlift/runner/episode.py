@@ -95,6 +95,7 @@ def _episode_of(context: StreamContext, draft: Draft, fault: str) -> Episode:
         fault=fault,
         roles=role_audits(draft.calls),
         replies=tuple(draft.replies),
+        crowded=recall.crowded,
         shortened=any(map(was_shortened, [*shown, *(call.prompt for call in written)])),
     )
 
@@ -133,5 +134,4 @@ def _audit(context: StreamContext, task: Task, recall: Recall, padding: int) -> 
         claims=sum(map(len, correct)),
         true_claims=sum(map(sum, correct)),
         unswapped=int(recall.unswapped),
-        crowded=int(recall.crowded),
     )

@@ -62,6 +62,8 @@ def _schema(pa: Any, axes: Sequence[str]) -> Any:
             "dropped_steps": integer,
             "embedded": integer,
             "near_miss": pa.bool_(),
+            "crowded": pa.bool_(),
+            "shortened": pa.bool_(),
             "roles": pa.struct(dict.fromkeys(ENVIRONMENT_ROLES, role)),
             "replies": pa.list_(pa.struct({"role": text, "steps": integer, "question": text, "text": text})),
             "task_name": text,

@@ -25,6 +25,7 @@ def measures_of(episode: Episode, start: int) -> dict[str, int]:
         "generated_tokens": episode.generated_tokens,
         "steps": len(episode.steps),
         "dropped_steps": episode.dropped_steps,
+        "crowded": episode.crowded,
         "shortened": episode.shortened,
         "embedded": episode.embedded,
         "invalid_steps": results.count(INVALID) + results.count(TIMED_OUT),

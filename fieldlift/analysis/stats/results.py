@@ -55,6 +55,7 @@ class ArmResults:
     generated_tokens: Counts
     steps: Counts
     dropped_steps: Counts  # the earlier steps that the task's last prompt left out
+    crowded: Counts  # 1 if a published method's slot had no room for some of its notes
     shortened: Counts  # 1 if its slot or its writer's prompt held a shortened text
     embedded: Counts  # the texts that a memory method embedded through its bridge
     invalid_steps: Counts
@@ -82,7 +83,6 @@ class ArmResults:
     claims: Counts
     true_claims: Counts
     unswapped: Counts
-    crowded: Counts
 
     @property
     def filled(self) -> NDArray[np.bool_]:
