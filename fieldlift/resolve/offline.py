@@ -20,7 +20,7 @@ from fieldlift.resolve.server import pin_tokenizer, use_chat
 from fieldlift.resolve.template import check_template
 
 MODEL_SETTINGS = set(ModelSettings.model_fields)
-TRIAL_TASKS = 20  # for the sizes of the methods' slots
+TRIAL_TASKS = 20  # for the limits of the arms
 
 
 def skip(resolved: Resolved) -> None:
@@ -35,7 +35,7 @@ def pin_embedder_of_libraries(resolved: Resolved) -> None:
 
 def size_slots(resolved: Resolved) -> None:
     config = resolved.config
-    if not any(arm.kind.method or arm.writes for arm in config.arms):
+    if not any(arm.has_field for arm in config.arms):
         return
     few = {"seeds": config.seeds[:1], "tasks": min(config.tasks, TRIAL_TASKS)}
     trial = Resolved(config.model_copy(update=few), tokenizers=resolved.tokenizers)

@@ -120,7 +120,7 @@ def test_a_bad_value_or_the_users_own_field_is_not_dropped(mock, tmp_path, names
 def test_an_ignored_limit_is_sent_under_its_older_name_with_each_roles_own_value(mock, tmp_path):
     mock.limit_field = "max_tokens"
     mock.trouble = lambda _, body: None if "\nWays: " in prompt_of(body) else (200, chat("A note."))
-    report = run(mock, tmp_path, "--arms", "empty,cheatsheet", "--json").json()
+    report = run(mock, tmp_path, "--arms", "empty,cheatsheet", "--writer-tokens", 512, "--json").json()
     assert report["config"]["dropped_fields"] == [LIMIT]
     assert {(body.get(LIMIT), body["max_tokens"]) for body in mock.requests[4:]} == {
         (None, 1024),
