@@ -20,6 +20,7 @@ def rows(report):
     return {row["name"]: row for row in report["accuracy"]}
 
 
+@pytest.mark.slow
 def test_with_a_strong_edge_the_follower_beats_the_majority(tmp_path):
     report = cli(*TRADING, "--symbols", 2, "--edge", 0.3, "--seeds", 5, "--out", tmp_path, "--json").json()
     found = rows(report)

@@ -43,6 +43,7 @@ def row_of(arm, result):
 
 
 @pytest.mark.integration
+@pytest.mark.slow
 def test_a_first_run_gives_the_table_and_the_command_that_tests_the_cause():
     result, report = summary(
         "run", "--model", "scripted:follower", "--seeds", 4, "--tasks", 80, "--out", "run"
@@ -66,6 +67,7 @@ def test_a_first_run_gives_the_table_and_the_command_that_tests_the_cause():
     assert "To test it" not in result.out
 
 
+@pytest.mark.slow
 def test_a_large_run_leaves_out_the_controls_and_groups_its_verdicts():
     sources = [
         "growing",

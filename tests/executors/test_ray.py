@@ -118,6 +118,7 @@ def test_a_real_model_runs_on_two_workers_and_passes_parity_there(cluster, tmp_p
     assert "Loading weights" in (tmp_path / "run/engine.log").read_text()
 
 
+@pytest.mark.slow
 def test_bad_input_found_on_a_worker_is_still_one_message(cluster, tmp_path):
     result = real_cli("run", "--model", "scripted:folower", "--ray", cluster.address, "--out", tmp_path)
     assert (result.code, "Did you mean" in result.err, "Traceback" in result.err) == (2, True, False)

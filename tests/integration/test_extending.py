@@ -54,6 +54,7 @@ def run(package, *flags):
     return real_cli(*command, cwd=package.parent, env=os.environ | {"PYTHONPATH": str(package.parent)})
 
 
+@pytest.mark.slow
 def test_one_line_gives_a_setting_its_flag_help_limits_record_and_binding(package):
     line = '    patience: int = setting(3, "Tries before giving up.", ge=1)'
     add_line(package / "config/memory_settings.py", "    gate_ratio: float", line)

@@ -42,6 +42,7 @@ def findings(result=None):
     "engine",
     [pytest.param("HF", marks=pytest.mark.integration), pytest.param("vLLM", marks=pytest.mark.vllm)],
 )
+@pytest.mark.slow
 def test_this_machine_is_healthy_with_no_download(tmp_path, engine):
     offline = os.environ | {"HF_HOME": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
     checks, failed = findings(real_cli("doctor", "--json", env=offline))

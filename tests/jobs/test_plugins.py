@@ -46,6 +46,7 @@ def tear(stream):
     stream.write_bytes(stream.read_bytes()[: stream.stat().st_size // 2])
 
 
+@pytest.mark.slow
 def test_the_examples_are_short_and_run_together(tmp_path):
     assert all(len(path.read_text().splitlines()) < 60 for path in ROOT.glob("examples/*.py"))
     arms = ["empty", "growing", "controls", f"{ROOT}/examples/last_lesson.py:LastLesson+words=5"]
@@ -68,6 +69,7 @@ def test_a_data_frame_is_behind_the_parity_gate_too(finished):
     assert len(fieldlift.load(finished, allow_unverified=True)) == 2 * 3 * 40
 
 
+@pytest.mark.slow
 def test_a_plug_in_from_an_installed_package_runs_resumes_gets_controls_and_may_not_change(
     tmp_path, monkeypatch
 ):

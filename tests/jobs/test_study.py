@@ -234,6 +234,7 @@ def loads(folder, pattern):
         pytest.param("vllm", marks=[pytest.mark.vllm, pytest.mark.slow]),
     ],
 )
+@pytest.mark.slow
 def test_cells_share_one_engine_and_one_reference_and_equal_a_separate_run(tiny, tmp_path, engine):
     shared = f'model = "{tiny("qwen3")}"\nengine = "{engine}"\ndifficulty = "easy"\nseeds = 2\ntasks = 6\n'
     # The cells have many prompts in common, so anything that stayed in a cache would change the counts.

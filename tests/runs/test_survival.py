@@ -75,6 +75,7 @@ def test_a_stopped_run_leaves_no_worker_and_resumes_to_the_same_bytes(
 
 
 @pytest.mark.integration
+@pytest.mark.slow
 def test_a_run_with_no_room_to_write_says_so_and_resumes(undisturbed, tmp_path):
     with started(tmp_path, lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))) as process:
         error = process.stderr.read()

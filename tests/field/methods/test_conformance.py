@@ -42,6 +42,7 @@ def test_every_built_in_environment_conforms(tmp_path, monkeypatch):
         assert fieldlift.check_environment(env, **settings) is None
 
 
+@pytest.mark.slow
 def test_the_examples_conform():
     """This test runs every step in a child process, as a user's check does."""
     result = cli(

@@ -124,6 +124,7 @@ def test_time_and_cost_follow_from_a_speed_and_prices():
 
 
 @pytest.mark.integration
+@pytest.mark.slow
 def test_a_pilot_on_a_chat_server_predicts_a_larger_run_and_its_bill(questions, tmp_path, no_figures):
     def answer(path, body):
         number = int(re.findall(r"What is (\d+)", prompt_of(body))[-1])
@@ -210,6 +211,7 @@ def test_a_prompt_that_outgrows_the_context_gets_a_warning():
 
 @pytest.mark.integration
 @pytest.mark.parametrize("model", ["scripted:expert", "scripted:random"])
+@pytest.mark.slow
 def test_the_range_on_a_text_game_holds_the_best_and_a_poor_agent(model):
     episodes = [e for stream in played(env="twc", model=model, seeds=1, tasks=8).values() for e in stream]
     found = plan(*UNKNOWN, "--env", "twc", "--seeds", 1, "--tasks", 8)

@@ -92,6 +92,7 @@ def test_a_multimodal_checkpoint_runs_as_text(tiny, tmp_path):
 
 
 @pytest.mark.integration
+@pytest.mark.slow
 def test_the_main_job_runs_on_a_real_model_in_real_workers(tmp_path):
     result = real_cli("run", "--model", SMOL, *SHORT, "--tasks", 2, "--out", tmp_path)
     assert result.code == 0, result.err

@@ -89,6 +89,7 @@ def test_each_cause_is_counted_once_and_only_it_is_named(mock, tmp_path, answer,
 
 
 @pytest.mark.integration
+@pytest.mark.slow
 def test_a_writers_withheld_reply_is_not_stored_and_stamps_the_run(mock, tmp_path):
     def answer(_, body):
         if "[" not in prompt_of(body):

@@ -117,6 +117,7 @@ def test_tags_that_the_users_pattern_names_stay_in_the_agents_replies_only(mock,
 
 
 @pytest.mark.integration
+@pytest.mark.slow
 def test_a_separate_writers_thought_is_left_out(mock, tmp_path):
     mock.trouble = lambda *_: (200, chat(f"<thought>{DOUBT}</thought>{NOTE}"))
     writer = ("--writer-model", "scribe", "--writer-base-url", mock.url)

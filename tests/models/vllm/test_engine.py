@@ -46,6 +46,7 @@ def test_the_users_arguments_reach_vllm_and_its_log_stays_in_the_file(smol):
     assert "INFO" not in result.out + result.err
 
 
+@pytest.mark.slow
 def test_a_resumed_run_keeps_what_was_logged_and_is_checked_again(smol, tmp_path):
     folder = shutil.copytree(smol[0], tmp_path / "run")
     stream = folder / "episodes/growing/seed-1.jsonl"

@@ -16,7 +16,7 @@ GENERATE = ("--decode", "generate", "--max-new-tokens", 4, "--tasks", 3)
 @pytest.mark.parametrize(
     ("kind", "flags", "dtype", "verdicts"),
     [
-        ("qwen3", (), "float32", {"identical"}),
+        pytest.param("qwen3", (), "float32", {"identical"}, marks=pytest.mark.slow),
         # A round of more tokens than vLLM takes in one step.
         pytest.param("qwen3", (*GENERATE, "--seeds", 80), "float32", {"equivalent"}, marks=pytest.mark.slow),
         ("qwen3.5", (), "bfloat16", {"identical", "equivalent"}),
@@ -52,6 +52,7 @@ def test_what_vllm_would_refuse_is_refused_before_it_starts(tiny, tmp_path, flag
     assert (result.code, message in result.err) == (2, True)
 
 
+@pytest.mark.slow
 def test_an_adapter_on_a_multimodal_qwen35_is_run_by_vllm_with_a_prefix_cache_that_hits(
     tiny, tmp_path, monkeypatch
 ):
