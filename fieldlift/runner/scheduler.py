@@ -35,14 +35,17 @@ def schedule(streams: Sequence[Stream], model: Model) -> Iterator[Played]:
 
     yield advance(streams)
     while loop.running:
-        changed = []
-        for task, answer in loop.turn():
+        answered = loop.turn()
+        for task, answer in answered:
             task.resume(answer)
-            if task.result:
-                changed.append(task.stream)
-            else:
-                serve(task)
-        yield advance(changed)
+        # If arms take the same action, the one whose simulator is open takes it for all of them.
+        for task in sorted((task for task, _ in answered if not task.result), key=_opens_simulator):
+            serve(task)
+        yield advance(task.stream for task, _ in answered if task.result)
+
+
+def _opens_simulator(task: PendingTask) -> bool:
+    return bool(task.simulation and task.simulation.opens)
 
 
 async def _answer_to(task: PendingTask, model: Model) -> Call | None:
