@@ -53,13 +53,14 @@ def report(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("agent", "code", "format"),
     [
-        pytest.param(blind_agent, "no-lift", None, marks=pytest.mark.slow),
-        pytest.param(helped_by_any_text, "extra-tokens", None, marks=pytest.mark.slow),
-        pytest.param(helped_by_any_example, "any-demonstrations", None, marks=pytest.mark.slow),
+        (blind_agent, "no-lift", None),
+        (helped_by_any_text, "extra-tokens", None),
+        (helped_by_any_example, "any-demonstrations", None),
         (follower_agent, "relevant-experience", "level"),
-        pytest.param(reads_only_deposits, "relevant-experience", "ahead", marks=pytest.mark.slow),
+        (reads_only_deposits, "relevant-experience", "ahead"),
     ],
 )
+@pytest.mark.slow
 def test_the_verdict_matches_the_agents_behaviour(report, agent, code, format):
     ablation = report(agent, seeds=5, tasks=160)
     assert (ablation["verdict"]["code"], ablation["verdict"]["format"]) == (code, format)

@@ -145,6 +145,7 @@ def test_each_arm_stops_at_a_look_with_an_interval_that_allows_for_the_others(st
     assert not any("replayed" in note for note in report["notes"])
 
 
+@pytest.mark.slow
 def test_the_stopping_point_does_not_depend_on_interruptions_or_the_window(stopped, tmp_path, monkeypatch):
     log, budget = RunDriver._log, [0]
 

@@ -211,6 +211,7 @@ def test_one_stale_arm_leaves_the_whole_unverified(checked):
 
 
 @pytest.mark.integration
+@pytest.mark.slow
 def test_a_local_copy_of_a_hub_models_weights_passes(tmp_path):
     flags = ("--engine", "hf", "--seeds", 1, "--tasks", 1, "--arms", "empty", "--out", tmp_path)
     assert cli("run", "--model", SMOL, *flags).code == 0

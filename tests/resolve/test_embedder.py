@@ -26,6 +26,7 @@ def test_the_default_embedder_reads_no_other_script_and_the_one_that_is_advised_
     assert unreadable(MULTILINGUAL, None, [*READABLE, *OTHER_SCRIPTS]) == []
 
 
+@pytest.mark.slow
 def test_the_warning_comes_before_the_run_and_stays_in_the_report(tmp_path):
     rows = [f"{text} {n},label{kind}" for kind, text in enumerate(OTHER_SCRIPTS[2:4]) for n in range(6)]
     (tmp_path / "q.csv").write_text("\n".join(["text,label", *rows]), encoding="utf-8")

@@ -12,6 +12,7 @@ SAME = ("run", *FOLLOWER, "--seeds", 3, "--tasks", 40)
 
 
 @pytest.mark.integration
+@pytest.mark.slow
 def test_a_stream_is_the_same_bytes_alone_and_under_another_hash_seed(finished, tmp_path):
     for hash_seed in ("1", "2"):
         alone = tmp_path / hash_seed

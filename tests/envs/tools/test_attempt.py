@@ -223,6 +223,7 @@ def test_any_call_gets_a_result_that_can_be_logged(name, arguments):
 
 
 @pytest.mark.integration
+@pytest.mark.slow
 def test_the_check_finds_a_tool_that_does_not_repeat_itself(tmp_path):
     assert cli("check", "--env", f"{SHOP}:TalkingShop", "--tasks", 6).code == 0
     faulty = tmp_path / "faulty.py"
