@@ -39,7 +39,10 @@ def size_slots(resolved: Resolved) -> None:
         return
     few = {"seeds": config.seeds[:1], "tasks": min(config.tasks, TRIAL_TASKS)}
     trial = Resolved(config.model_copy(update=few), tokenizers=resolved.tokenizers)
-    check_context(trial)
+    try:
+        check_context(trial)
+    except InputError:
+        return  # No task fits the context, and the plan's rehearsal warns of that.
     resolved.pick(**trial.picked)
     resolved.update(memory_limits=trial.config.memory_limits)
 
