@@ -50,7 +50,8 @@ def episode_text(id: StreamId, episode: Episode, calls: Sequence[Call], left_out
     if episode.label:
         settled = ", ".join(map(str, episode.label.settled)) or "none"
         lines.append(f"Answer: {episode.label.answer}. Outcomes revealed before the next task: {settled}")
-    for call in (call for call in calls if call.role in ROLES):
+    of_other_roles = [call for call in calls if call.role in ROLES]
+    for call in of_other_roles:
         lines += ["", f"## Call to the {ROLES[call.role].title}", *_call(call)]
         if call.flaw:
             lines.append(f"Unusable: {call.flaw}.")

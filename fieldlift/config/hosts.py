@@ -35,7 +35,8 @@ def hosts_of(config: RoleSettings, tables: Mapping[str, ModelSettings] | None = 
     own, *others = map(tuple, groups.values())
     hosts = [Host(roles) for roles in others if not models[roles[0]].local]
     undecided = []
-    for roles in (roles for roles in others if models[roles[0]].local):
+    local = [roles for roles in others if models[roles[0]].local]
+    for roles in local:
         share = max(getattr(config, f"{role}_share") or 0 for role in roles)
         if share:
             hosts.append(Host(roles, share))

@@ -60,7 +60,8 @@ def resolve_separate_models(resolved: Resolved) -> None:
     each = {role: _unresolved(resolved, role) for role in resolved.config.separate_models}
     hosts = hosts_of(resolved.config, {role: separate.config for role, separate in each.items()})
     for host in hosts:
-        for role in (role for role in host.roles if role != ACTOR):
+        separate_roles = [role for role in host.roles if role != ACTOR]
+        for role in separate_roles:
             each[role].share = host.share
             _adopt(resolved, role, _resolve_separate(resolved, role, each[role]))
         if not resolved.offline:

@@ -40,7 +40,8 @@ class BfclAttempt(ToolAttempt):
         held_out = [name for turn in self._turns for name in turn.new_tools]
         added = [name for turn in self._turns[: self._turn + 1] for name in turn.new_tools]
         offers = self._played.offers
-        return [offers[name] for name in [*(name for name in offers if name not in held_out), *added]]
+        from_the_start = [name for name in offers if name not in held_out]
+        return [offers[name] for name in from_the_start + added]
 
     def _call(self, call: ToolCall) -> Result:
         """The harness runs a function that is still held out, and one task's gold calls rely on that."""

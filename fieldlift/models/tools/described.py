@@ -117,7 +117,9 @@ def _bare_object(text: str, start: re.Match[str], offered: set[str]) -> tuple[li
     calls = _parsed(raw, raw) or [ToolCall(raw, error=NOT_JSON)]
     is_call = calls[0].name in offered or ("name" in keys and keys & {"arguments", "parameters"})
     closing = re.compile(rf"(?:\s*{END_OF_CALL})?").match(text, end)
-    return (calls if is_call else []), closing.end() if closing else end
+    if closing:
+        end = closing.end()
+    return (calls if is_call else []), end
 
 
 def _bare_code(text: str, start: re.Match[str], offered: set[str]) -> tuple[list[ToolCall], int]:

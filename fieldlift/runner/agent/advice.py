@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fieldlift.bridge.turns import RoleTurn
 from fieldlift.config.config import Config
 from fieldlift.config.model_settings import EXPERT, RANDOM
-from fieldlift.envs.base import Attempt, close_attempt
+from fieldlift.envs.base import Attempt, close_attempt, solution_of
 from fieldlift.envs.tools.guesses import guess
 from fieldlift.envs.world import World
 from fieldlift.errors import InputError
@@ -58,5 +58,4 @@ class Adviser:
     def _solution(self, index: int, attempt: Attempt, seen: Observation) -> str | None:
         if (action := self.env.truth(index).get(seen.stage)) is not None:
             return action
-        solution: str | None = getattr(attempt, "solution", lambda: None)()
-        return solution
+        return solution_of(attempt)
