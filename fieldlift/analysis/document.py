@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
+from urllib.parse import urlencode
 
 from matplotlib.figure import Figure
 
@@ -49,6 +50,22 @@ class Figures(str):
         cell = super().__new__(cls, number + after)
         vars(cell).update(number=number, ends=ends, is_bold=is_bold, after=after)
         return cell
+
+
+class Linked(str):
+    """A table's cell in which the page turns some words into links. Other formats use the plain text."""
+
+    parts: Sequence[tuple[str, str]]  # each run of words, with its link's target or ""
+
+    def __new__(cls, *parts: tuple[str, str]) -> Self:
+        cell = super().__new__(cls, "".join(words for words, _ in parts))
+        cell.parts = parts
+        return cell
+
+
+def episode_link(seed: int, task: int, *arms: str) -> str:
+    """Return the target of a link that opens a task on the page, with these arms side by side."""
+    return "#episodes?" + urlencode({"seed": seed, "task": task, "arm": arms}, doseq=True)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,8 @@ def as_html(document: Document, figures: Sequence[Path], browser: Browser | None
         lstrip_blocks=True,
     )
     jinja.filters["kind"] = lambda block: type(block).__name__
-    script, style = ((TEMPLATES / name).read_text(encoding="utf-8") for name in ("browser.js", "report.css"))
+    script = _joined("episodes.js") if browser else ""
+    style = _joined("report.css", "episodes.css")
     images = [path for path in figures if path.suffix == ".svg"]
     page = jinja.get_template("report.html").render(
         document=document,
@@ -37,3 +38,7 @@ def as_html(document: Document, figures: Sequence[Path], browser: Browser | None
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     return printable(page)
+
+
+def _joined(*names: str) -> str:
+    return "\n".join((TEMPLATES / name).read_text(encoding="utf-8") for name in names)
