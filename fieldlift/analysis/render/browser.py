@@ -5,12 +5,12 @@ import gzip
 import io
 import json
 import math
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile, zip_longest
 from typing import Any
 
+from fieldlift.analysis.notes.authors import Authors, author_of, authors_before_each, named_task
 from fieldlift.analysis.stats.results import Results
 from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.field.arms.kinds import OTHER_SEED
@@ -20,7 +20,6 @@ from fieldlift.records import (
     TRANSIENT_PREFIX,
     Call,
     Episode,
-    MemoryEvent,
     TaskCalls,
 )
 from fieldlift.runs.faults import left_out
@@ -29,8 +28,6 @@ from fieldlift.runs.folder import RunFolder
 MAX_EPISODES = 50_000
 MAX_HISTORIES = 10  # Each may be as long as a book.
 ORIGINS = {IMPORTED_PREFIX: "imported", TRANSIENT_PREFIX: "made for this task", "r": "true rule"}  # by id
-
-Authors = Mapping[str, tuple[int, str]]  # for each deposit, the task that last wrote it and the text
 
 
 @dataclass(frozen=True)
@@ -70,7 +67,9 @@ def _packed(folder: RunFolder, results: Results, seed: int, tasks: int) -> str:
             calls, events = iter(folder.call_log(StreamId(arm, seed))), _events(episodes[arm])
             foreign = arm.kind_name == OTHER_SEED
             by_task = {episode.task: episode for episode in episodes[arm]}
-            for task, known in zip_longest(range(tasks), _authors(episodes.get(arm.source or arm, []))):
+            for task, known in zip_longest(
+                range(tasks), authors_before_each(episodes.get(arm.source or arm, []))
+            ):
                 card = None  # for a task that this arm skipped
                 if episode := by_task.get(task):
                     card = _episode(episode, next(calls, None), None if foreign else known or {})
@@ -99,31 +98,10 @@ def _events(episodes: Sequence[Episode]) -> dict[int, list[tuple[str, str]]]:
     events: dict[int, list[tuple[str, str]]] = {episode.task: [] for episode in episodes}
     for episode in episodes:
         for event in episode.memory_events:
-            task = _author(episode, event)
+            task = author_of(episode, event)
             when = "" if task == episode.task else f", once its outcome was known after task {episode.task}"
             events[task].append((f"{event.op} {event.id}{when}", event.text))
     return events
-
-
-def _authors(episodes: Sequence[Episode]) -> Iterator[Authors]:
-    """Yield the authors as they were before each task."""
-    authors: dict[str, tuple[int, str]] = {}
-    for episode in episodes:
-        yield authors
-        for event in episode.memory_events:
-            if event.op != "retire" and (event.id not in authors or authors[event.id][1] != event.text):
-                authors[event.id] = _author(episode, event), event.text
-
-
-def _author(episode: Episode, event: MemoryEvent) -> int:
-    """Return the task that an event came from. A trade's deposit is logged later, when the trade closes."""
-    named = _named_task(event.id) if event.op == "add" else None
-    return episode.task if named is None else min(named, episode.task)
-
-
-def _named_task(id: str) -> int | None:
-    match = re.fullmatch(r"[dt](\d+)(\.\d+)?", id)
-    return int(match[1]) if match else None
 
 
 def _episode(episode: Episode, logged: TaskCalls | None, authors: Authors | None) -> dict[str, Any]:
@@ -150,7 +128,7 @@ def _note(id: str, text: str, authors: Authors | None) -> tuple[str, str, str, i
     """The last item says whether the slot's text differs from the deposit's, as it does in `corrupt`."""
     if authors is None:
         return id, text, "from another seed", None, False
-    author, written = authors.get(id, (_named_task(id), text))
+    author, written = authors.get(id, (named_task(id), text))
     return id, text, ORIGINS.get(id[:1], ""), author, bool(text) and written not in text
 
 

@@ -1,0 +1,1 @@
+"""Which tasks a memory fixed and broke, and which of its notes were shown on them."""
