@@ -1,5 +1,7 @@
 """The table that goes in a paper: each arm's success, lift and tokens."""
 
+from collections.abc import Iterator, Mapping
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,7 @@ from matplotlib.figure import Figure
 
 from fieldlift.analysis.caveats import describe_scored
 from fieldlift.analysis.document import Block, ReportTable
+from fieldlift.analysis.lift_chart import ChartGroup, ChartRow, LiftChart
 from fieldlift.analysis.rates import success_rate
 from fieldlift.analysis.render.figures import INK, colour_of, seed_bar, success_axis
 from fieldlift.analysis.sections.base import Row, Section
@@ -38,13 +41,36 @@ class Floor(Section[Row | None]):
         return False
 
 
+def _grouped(rows: list[Row], labels: Mapping[str, str]) -> Iterator[tuple[str, list[Row]]]:
+    """Yield the memories, and then each memory's controls under a heading."""
+    for source, own in groupby(rows, key=lambda row: row["arm"].source):
+        heading = f"Controls, with other text in place of the notes of {labels.get(source, source)}"
+        yield heading if source else "", list(own)
+
+
+def _chart_row(row: Row) -> ChartRow:
+    interval = None if row["ci_low_pp"] is None else (row["ci_low_pp"], row["ci_high_pp"])
+    return ChartRow.of(row["arm"], row["success"], row["lift_pp"], interval)
+
+
 class MainResults(Section[list[Row]]):
     name, figure, place, in_json = "main_results", "summary", "results", False
     follows_baseline = True
 
     def compute(self) -> list[Row]:
         baseline = self.run.view.baseline
-        return [self._row(arm) for arm in sorted(self.results.arms, key=lambda arm: arm != baseline)]
+        memories = [arm for arm in self.results.arms if arm.source is None]
+        memories.sort(key=lambda arm: arm != baseline)
+        controls = [arm for memory in memories for arm in self.results.arms if arm.source == memory]
+        return [self._row(arm) for arm in dict.fromkeys([*memories, *controls, *self.results.arms])]
+
+    def chart(self) -> LiftChart | None:
+        if not self.run.lifts:
+            return None
+        groups = []
+        for heading, rows in _grouped(self.data, self.results.labels):
+            groups.append(ChartGroup(heading, list(map(_chart_row, rows))))
+        return LiftChart(self.metric, self.run.view.baseline_in_words, groups)
 
     def _row(self, arm: Arm) -> Row:
         lift = self.run.lifts.get(arm)
