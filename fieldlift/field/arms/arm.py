@@ -8,7 +8,7 @@ from typing import Any, Self
 from fieldlift import plugins
 from fieldlift.errors import InputError, unknown
 from fieldlift.field.arms.kinds import ALL_CONTROLS, FOR_LEARNING, KINDS, PLUGIN, STARTING, Kind
-from fieldlift.field.arms.parameters import CHOICES, PARAMETERS, parse_plugin_value
+from fieldlift.field.arms.parameters import CHOICES, PARAMETERS, effect_of, parse_plugin_value
 from fieldlift.field.arms.secrets import split_secrets
 
 USUAL_SOURCE = "growing"
@@ -67,6 +67,17 @@ class Arm(str):
         """The name as it appears in reports."""
         name = self.shown_as or self
         return f"{name} (oracle)" if self.is_oracle else name
+
+    @property
+    def meaning(self) -> str:
+        """What it shows the agent, in plain words. No code of a plug-in is needed."""
+        meaning = self.kind.meaning.format(source=self.source and (self.source.shown_as or self.source))
+        if not self.parameters:
+            return meaning
+        settings = self.split("+")[1:]
+        if self.kind is PLUGIN:  # Its class may give any parameter a meaning of its own.
+            return f"{meaning} This variant has {', '.join(settings)}."
+        return f"{meaning} This variant {'; '.join(map(effect_of, settings))}."
 
     @property
     def kind(self) -> Kind:

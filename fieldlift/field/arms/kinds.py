@@ -39,6 +39,8 @@ OTHER_SEED = "other-seed"  # It reads a stream of another seed, which no other a
 
 @dataclass(frozen=True)
 class Kind:
+    # One line for a reader who has never seen fieldlift. In a control's, {source} stands for its source.
+    meaning: str
     build: Callable[[MemorySpec], Memory]
     parameters: tuple[str, ...] = ()
     has_field: bool = True
@@ -69,15 +71,18 @@ def _own_demos(spec: MemorySpec) -> Memory:
     return Growing(spec, spec.demonstrate)
 
 
-def _control(make: Callable[[ControlContext], Recall], group: Group, matched: bool = True) -> Kind:
-    return Kind(partial(Control, make_slot=make), has_field=False, group=group, matched=matched)
+def _control(
+    meaning: str, make: Callable[[ControlContext], Recall], group: Group, matched: bool = True
+) -> Kind:
+    return Kind(meaning, partial(Control, make_slot=make), has_field=False, group=group, matched=matched)
 
 
-def _running_source(build: Callable[[MemorySpec], Memory], group: Group) -> Kind:
-    return Kind(build, has_field=False, group=group, matched=False, runs_source=True)
+def _running_source(meaning: str, build: Callable[[MemorySpec], Memory], group: Group) -> Kind:
+    return Kind(meaning, build, has_field=False, group=group, matched=False, runs_source=True)
 
 
 def _method(
+    meaning: str,
     make: Callable[..., Method],
     *parameters: str,
     lacks: Mapping[str, str] | None = None,
@@ -86,13 +91,13 @@ def _method(
     published: limits.Published | None = None,
 ) -> Kind:
     build = partial(MethodMemory, method_class=make)
-    kind = Kind(build, (*METHOD, *parameters), method=True, writes=writes, published=published)
+    kind = Kind(meaning, build, (*METHOD, *parameters), method=True, writes=writes, published=published)
     return replace(kind, lacks=lacks or {}, ignores=ignores)
 
 
-def _search(make: Callable[..., Method], **differences: Any) -> Kind:
+def _search(meaning: str, make: Callable[..., Method], **differences: Any) -> Kind:
     build = partial(MethodMemory, method_class=make)
-    return Kind(build, SEARCH, method=True, lacks=NO_HEADERS, **differences)
+    return Kind(meaning, build, SEARCH, method=True, lacks=NO_HEADERS, **differences)
 
 
 def _on_outcomes(kind: Kind) -> Kind:
@@ -117,10 +122,12 @@ def _indexed_ignores(given: Mapping[str, Any]) -> Collection[str]:
     return ("k",) if "read" in given else ()  # k limits the entries that the agent itself may read.
 
 
-def _library(wrapper: Callable[..., Method]) -> Kind:
+def _library(meaning: str, wrapper: Callable[..., Method]) -> Kind:
     """A library's store can't be loaded from a field file or cut to a budget."""
     build = partial(library_memory, method_class=wrapper)
-    return replace(PLUGIN, build=build, parameters=LIBRARY, library=wrapper, lacks=NO_HEADERS)
+    return replace(
+        PLUGIN, meaning=meaning, build=build, parameters=LIBRARY, library=wrapper, lacks=NO_HEADERS
+    )
 
 
 # The sets of parameters that the kinds accept.
@@ -146,6 +153,7 @@ UNBOUNDED = {
 }
 
 PLUGIN = Kind(
+    "A memory method from outside fieldlift, loaded as a plug-in.",
     lambda spec: library_memory(spec, spec.load_plugin()),
     (*METHOD, "on"),
     method=True,
@@ -155,17 +163,49 @@ PLUGIN = Kind(
     lacks={"shuffled": "a plug-in's notes aren't known to be headed by their keys"},
 )
 KINDS = {
-    "empty": Kind(Memory, has_field=False),
-    "growing": Kind(Growing, (*READING, *GROWING, *STARTING)),
-    "frozen": Kind(Growing, (*READING, *STARTING), read_only=True, needs_field=True),
-    "own-demos": Kind(_own_demos, (*READING, *GROWING), gate="success"),
-    "newest": Kind(partial(TopicReader, pick=newest), TOPICS, by_stage=True, needs=BY_KEY),
-    "majority": Kind(partial(TopicReader, pick=majority), TOPICS, by_stage=True, needs=BY_KEY),
+    "empty": Kind("No memory: the agent starts every task without notes.", Memory, has_field=False),
+    "growing": Kind(
+        "Saves notes from earlier tasks, and shows those that match the current task.",
+        Growing,
+        (*READING, *GROWING, *STARTING),
+    ),
+    "frozen": Kind(
+        "Shows matching notes from a memory that was built beforehand, and adds none.",
+        Growing,
+        (*READING, *STARTING),
+        read_only=True,
+        needs_field=True,
+    ),
+    "own-demos": Kind(
+        "Saves whole attempts, by default the successful ones, and shows those that match.",
+        _own_demos,
+        (*READING, *GROWING),
+        gate="success",
+    ),
+    "newest": Kind(
+        "Shows what worked most recently on tasks of the same kind.",
+        partial(TopicReader, pick=newest),
+        TOPICS,
+        by_stage=True,
+        needs=BY_KEY,
+    ),
+    "majority": Kind(
+        "Shows what worked most often on tasks of the same kind.",
+        partial(TopicReader, pick=majority),
+        TOPICS,
+        by_stage=True,
+        needs=BY_KEY,
+    ),
     "trajectory-notes": Kind(
-        TrajectoryNotes, ("k", *TOPICS, "every", "lead", "by"), by_stage=True, needs=BY_KEY
+        "Regularly notes what works now on each kind of task, and what stopped working.",
+        TrajectoryNotes,
+        ("k", *TOPICS, "every", "lead", "by"),
+        by_stage=True,
+        needs=BY_KEY,
     ),
     # Its slot describes the current task's earlier steps, even when its archive is empty.
     "indexed": Kind(
+        "Shows recent work, and moves older work to an archive with an index.",
         Indexed,
         INDEXED,
         method=True,
@@ -175,34 +215,132 @@ KINDS = {
         needs=UNBOUNDED,
         ignores=_indexed_ignores,
     ),
-    "summary": _method(Summary, "by", lacks=NO_HEADERS, writes=False, ignores=_no_search),
-    "recent": _method(Recent, writes=False, ignores=_no_search),
-    FULL_HISTORY: _method(FullHistory, writes=False, ignores=_no_search),
-    "bm25": _search(Bm25, library=Bm25),
-    "embedding": _search(Embedding, library=Embedding, retriever="semantic"),
-    "evidence": _search(Evidence, oracle=True, ignores=_no_count),
+    "summary": _method(
+        "Shows the latest attempts, and a running summary of the older ones.",
+        Summary,
+        "by",
+        lacks=NO_HEADERS,
+        writes=False,
+        ignores=_no_search,
+    ),
+    "recent": _method(
+        "Shows the latest attempts or messages word for word, as many as fit.",
+        Recent,
+        writes=False,
+        ignores=_no_search,
+    ),
+    FULL_HISTORY: _method(
+        "Shows earlier attempts or messages in order, dropping the oldest when out of room.",
+        FullHistory,
+        writes=False,
+        ignores=_no_search,
+    ),
+    "bm25": _search(
+        "Shows the earlier attempts or messages that best match the task's words (BM25).", Bm25, library=Bm25
+    ),
+    "embedding": _search(
+        "Shows the earlier attempts or messages that are closest in meaning to the task.",
+        Embedding,
+        library=Embedding,
+        retriever="semantic",
+    ),
+    "evidence": _search(
+        "Shows the messages that the benchmark cites for the answer, which no memory knows.",
+        Evidence,
+        oracle=True,
+        ignores=_no_count,
+    ),
     "reasoning-bank": _on_outcomes(
-        _method(ReasoningBank, "on", ignores=_no_count, published=limits.REASONING_BANK)
+        _method(
+            "A model writes lessons from successes and failures, in the style of ReasoningBank.",
+            ReasoningBank,
+            "on",
+            ignores=_no_count,
+            published=limits.REASONING_BANK,
+        )
     ),
-    "gated": _method(Gated, "on", ignores=_no_count, published=limits.REASONING_BANK),
-    "expel": _on_outcomes(_method(ExpeL, lacks=NO_HEADERS, published=limits.EXPEL)),
+    "gated": _method(
+        "A model drafts lessons from each attempt, and checks them before they are kept.",
+        Gated,
+        "on",
+        ignores=_no_count,
+        published=limits.REASONING_BANK,
+    ),
+    "expel": _on_outcomes(
+        _method(
+            "Shows similar successes, and rules that a model revises, in the style of ExpeL.",
+            ExpeL,
+            lacks=NO_HEADERS,
+            published=limits.EXPEL,
+        )
+    ),
     "cheatsheet": _method(
-        Cheatsheet, "nearest", lacks=ONE_SHEET, ignores=_cheatsheet_ignores, published=limits.CHEATSHEET
+        "A model keeps rewriting one sheet of advice, in the style of Dynamic Cheatsheet.",
+        Cheatsheet,
+        "nearest",
+        lacks=ONE_SHEET,
+        ignores=_cheatsheet_ignores,
+        published=limits.CHEATSHEET,
     ),
-    "g-memory": _on_outcomes(_method(GMemory, lacks=NO_HEADERS, published=limits.G_MEMORY)),
-    "ace": _method(ACE, lacks=NO_HEADERS, ignores=_no_search, published=limits.ACE),
-    "mem0": _library(Mem0),
-    "demos": _control(selection.demos, "selection x format"),
-    "retrieved-demos": _control(selection.retrieved_demos, "selection x format"),
-    "uniform": _control(selection.uniform, "selection x format"),
-    "filler": _control(neutral.filler, "neutral"),
-    "irrelevant": _control(neutral.irrelevant, "neutral"),
-    "blank": _control(neutral.blank, "neutral", matched=False),
-    "shuffled": _control(misleading.shuffled, "misleading"),
-    "corrupt": _control(misleading.corrupt, "misleading"),
-    "curated": _control(curated.curated, "oracle"),
-    "no-experience": _running_source(NoExperience, "fixed"),
-    OTHER_SEED: _running_source(OtherSeed, "foreign"),
+    "g-memory": _on_outcomes(
+        _method(
+            "Links similar tasks, and shows their successes and insights, in the style of G-Memory.",
+            GMemory,
+            lacks=NO_HEADERS,
+            published=limits.G_MEMORY,
+        )
+    ),
+    "ace": _method(
+        "A model grows a playbook of rated tips, in the style of ACE.",
+        ACE,
+        lacks=NO_HEADERS,
+        ignores=_no_search,
+        published=limits.ACE,
+    ),
+    "mem0": _library("The Mem0 library stores memories, and searches them for each task.", Mem0),
+    "demos": _control(
+        "Randomly chosen whole successful attempts, in place of the notes of {source}.",
+        selection.demos,
+        "selection x format",
+    ),
+    "retrieved-demos": _control(
+        "Whole successful attempts at matching tasks, in place of the notes of {source}.",
+        selection.retrieved_demos,
+        "selection x format",
+    ),
+    "uniform": _control(
+        "Notes of {source} that are picked at random, and not for the task.",
+        selection.uniform,
+        "selection x format",
+    ),
+    "filler": _control("Meaningless symbols, as long as the notes of {source}.", neutral.filler, "neutral"),
+    "irrelevant": _control(
+        "Sentences on unrelated topics, as long as the notes of {source}.", neutral.irrelevant, "neutral"
+    ),
+    "blank": _control(
+        "Only a heading, with the notes of {source} left out.", neutral.blank, "neutral", matched=False
+    ),
+    "shuffled": _control(
+        "Notes of {source} on other kinds of task, relabelled to look relevant.",
+        misleading.shuffled,
+        "misleading",
+    ),
+    "corrupt": _control(
+        "The notes of {source}, with their actions swapped for others, to mislead.",
+        misleading.corrupt,
+        "misleading",
+    ),
+    "curated": _control(
+        "The simulator's true rule for the task, in place of the notes of {source}.",
+        curated.curated,
+        "oracle",
+    ),
+    "no-experience": _running_source(
+        "Only the text that {source} shows before it has learned anything.", NoExperience, "fixed"
+    ),
+    OTHER_SEED: _running_source(
+        "The notes that {source} had collected on another seed.", OtherSeed, "foreign"
+    ),
 }
 # The kinds that work on a conversation's messages. The others need an agent's own attempts.
 HISTORY_CONTROLS = ("uniform", "filler", "irrelevant", "blank", "no-experience")

@@ -77,3 +77,50 @@ PARAMETERS: dict[str, Callable[[str], Any]] = {
     "lines": _count,
     **{name: _one_of(*words) for name, words in CHOICES.items()},
 }
+
+# What a parameter does, by its name or by NAME=VALUE. Each completes "This variant ...".
+EFFECTS = {
+    "from": "starts from the stored memory called {}",
+    "size": "starts from a random sample of the stored notes, of size {}",
+    "draw": "uses sample number {}",
+    "k": "looks up at most {} at a time",
+    "gate": "learns only from successes that cost at most {} times the best",
+    "gate=success": "learns from every success",
+    "gate=off": "learns from failures too",
+    "retriever=strict": "matches only tasks of exactly the same kind",
+    "retriever=nearest": "matches the tasks whose features are closest",
+    "retriever=semantic": "matches tasks by their meaning",
+    "drop": "ignores the feature {} when it matches tasks",
+    "slot": "pads its notes to {} tokens",
+    "tokens": "has room for {} tokens",
+    "on": "learns from the attempts of {}, and not from its own",
+    "learn=off": "learns nothing new",
+    "nearest": "builds the sheet for each task from the nearest attempts, at most {}",
+    "place=usual": "puts its notes where the prompt's template has them",
+    "place=far": "puts its notes at the start of the prompt",
+    "place=near": "puts its notes at the end of the prompt",
+    "budget": "keeps only its newest notes, at most {}",
+    "every": "writes its notes after every {} tasks",
+    "lead": "changes its advice once a new action leads by {}",
+    "lines": "shows at most {} of the index's lines",
+    "store=oracle": "saves only tasks that the simulator knows will come back",
+    "store=greedy": "saves only tasks whose text hints that they will come back",
+    "store=structure": "saves only tasks of a kind that has tended to come back",
+    "by=model": "has a model write the text",
+    "state=none": "shows no summary of its progress",
+    "state=model": "has a model summarise its progress",
+    "archive=wins": "gives only successes their own entries in the archive",
+    "archive=whole": "archives all of its recent work as one entry",
+    "archive=model": "has a model choose what gets an entry in the archive",
+    "index=number": "leaves the tasks' features out of the index",
+    "index=model": "has a model write the index",
+    "read=start": "opens a matching entry when a task starts, and after archiving",
+    "read=mishap": "opens a matching entry after a step goes wrong",
+    "read=never": "never opens an entry",
+}
+
+
+def effect_of(setting: str) -> str:
+    """Describe one NAME=VALUE of a built-in arm."""
+    name, _, value = setting.partition("=")
+    return EFFECTS.get(setting) or EFFECTS[name].format(value)
