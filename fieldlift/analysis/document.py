@@ -96,6 +96,7 @@ class Document:
     stamps: Sequence[str]
     results: Sequence[Block]
     verdict: Sequence[Block] = ()
+    changes: Sequence[Block] = ()  # the tasks that each memory fixed and broke, and its notes
     caveats: Sequence[str]
     parity: Sequence[Block]
     methods: str = ""  # a paragraph to paste in a paper

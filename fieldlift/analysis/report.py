@@ -43,6 +43,7 @@ def run_report(run: Run) -> Report:
         data,
         results=blocks_at("results"),
         verdict=blocks_at("verdict"),
+        changes=blocks_at("changes"),
         parity=parity_blocks(run),
         details=blocks_at("details"),
         setup=[*setup_of(run.manifest), Verbatim("All settings, as a config file", as_toml(config))],

@@ -20,6 +20,7 @@ def document_markdown(document: Document) -> str:
         "Results": document.results,
         "Verdict": document.verdict,
         "Warnings and notes": document.caveats,
+        "Tasks fixed and broken": document.changes,
         "Parity": document.parity,
         "Methods": [document.methods] if document.methods else [],
         "Details": document.details,

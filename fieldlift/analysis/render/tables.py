@@ -17,7 +17,7 @@ def table_files(document: Document) -> dict[str, str]:
     """Return texts by file name. Each has the report's title and stamps, since it may be shared alone."""
     files, seen = {}, Counter[str]()
     about = [*document.stamps, f"{document.title}."]
-    for table in [*document.results, *document.verdict, *document.details]:
+    for table in [*document.results, *document.verdict, *document.changes, *document.details]:
         if isinstance(table, ReportTable) and table.name:
             seen[table.name] += 1
             name = table.name if seen[table.name] == 1 else f"{table.name}-{seen[table.name]}"

@@ -23,7 +23,7 @@ class Section(Generic[Data]):
     caption: ClassVar[str]
     tables: ClassVar[tuple[str, ...] | None] = None  # the file names of its tables, if not just `name`
     figure: ClassVar[str | None] = None  # the file name of the figure that `draw` makes
-    place: ClassVar[Literal["results", "verdict", "details"]] = "details"
+    place: ClassVar[Literal["results", "verdict", "changes", "details"]] = "details"
     in_json: ClassVar[bool] = True
     follows_baseline: ClassVar[bool] = False  # If not, any lift in it is over no memory, whatever --baseline.
 
