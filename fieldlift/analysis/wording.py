@@ -1,10 +1,11 @@
 """How reports write lifts, intervals and findings."""
 
 import re
+from collections.abc import Iterable
 from decimal import ROUND_HALF_UP, Decimal
 
-from fieldlift.analysis.stats.contrast import Contrast
-from fieldlift.analysis.stats.gaps import Interval
+from fieldlift.analysis.stats.contrast import MARGIN, Contrast
+from fieldlift.analysis.stats.gaps import ALPHA, Interval
 from fieldlift.analysis.stats.lift import Lift
 from fieldlift.analysis.stats.novelty import Part
 
@@ -25,6 +26,11 @@ def in_terms_of(metric: str, text: str) -> str:
     label = metric_label(metric)
     text = re.sub(r"\bsuccess\b", label, text)
     return re.sub(r"\bSuccess\b", label[0].upper() + label[1:], text)
+
+
+def listed(items: Iterable[str]) -> str:
+    *others, last = dict.fromkeys(items)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def number(value: float | None, form: str) -> str:
@@ -61,10 +67,32 @@ def part_text(part: Part) -> str:
     return points(part.mean_pp) + (f" ({interval_text(part.t_ci_pp)})" if part.t_ci_pp else "")
 
 
+def lost_to_correction(contrast: Contrast) -> bool:
+    """Whether it would be a difference if it had been the only comparison."""
+    return contrast.finding == "open" and contrast.p < ALPHA
+
+
+def finding_text(contrast: Contrast) -> str:
+    """Return a finding for a table or a figure, with its reason if the interval alone suggests another."""
+    return FINDINGS[contrast.finding] + (" after Holm's correction" if lost_to_correction(contrast) else "")
+
+
+def why_inconclusive(contrast: Contrast) -> str:
+    """Return a clause that follows "because"."""
+    if contrast.ci_pp is None:
+        return "there is too little data for an interval"
+    if lost_to_correction(contrast):
+        return "it is not significant after Holm's correction for the number of comparisons"
+    low, high = contrast.ci_pp
+    if low > 0 or high < 0:
+        return f"its p-value is not under {ALPHA:g}"
+    return f"the interval includes both zero and a difference of {MARGIN:g} points"
+
+
 def contrast_cells(contrast: Contrast) -> dict[str, str]:
     return {
         "difference": points(contrast.mean_pp),
         "95% interval": interval_of(contrast),
         "Holm p": f"{contrast.holm_p:.2g}",
-        f"{contrast.arm} is": FINDINGS[contrast.finding],
+        f"{contrast.arm} is": finding_text(contrast),
     }

@@ -64,4 +64,4 @@ def test_lifts_and_the_verdict_follow_the_metric(tmp_path):
     assert on_score["lifts"][0]["mean_pp"] == pytest.approx(lift)
     assert on_score["lifts"][0]["t_ci_pp"] == pytest.approx(on_success["scores"][1]["lift"]["t_ci_pp"])
     assert on_score["ablations"][0]["controls"][0]["drop"]["mean_pp"] == pytest.approx(lift)
-    assert "Memory raised F1 by" in summary
+    assert "it helped. F1 was" in summary

@@ -54,13 +54,14 @@ def test_a_first_run_gives_the_table_and_the_command_that_tests_the_cause():
         f"{arm['prompt_tokens'] + arm['generated_tokens']:,.0f}",
     ]
     assert row_of("empty", result)[1] == f"{report['arms']['empty']['success']:.1%}"
-    assert f"Memory raised success by {lift['mean_pp']:.2f} points. Whether its content" in result.prose
+    assert f"a change of {lift['mean_pp']:+.2f} points" in result.prose
+    assert "Whether its notes caused the gain is not settled" in result.prose
 
     (command,) = re.findall(r"^To test it: fieldlift (.*)$", result.out, re.MULTILINE)
     result, report = summary(*shlex.split(command), height=33)
     assert len(report["arms"]) == 11
     assert all(row_of(name, result) for name in report["arms"] if name != "curated")
-    assert "relevant experience is the cause" in result.prose
+    assert "Relevant experience is the cause" in result.prose
     assert "To test it" not in result.out
 
 
@@ -80,12 +81,11 @@ def test_a_large_run_leaves_out_the_controls_and_groups_its_verdicts():
     assert "filler@recent" in cli("report", "run").out
 
 
-def test_a_run_without_controls_or_growing_says_how_to_get_a_verdict():
+def test_a_run_without_controls_or_growing_has_a_verdict():
     result, _ = summary(
         "run", *FOLLOWER, "--seeds", 2, "--tasks", 10, "--arms", "empty,recent", "--out", "run"
     )
-    assert "There is no verdict" in result.prose
-    assert "To add them: fieldlift ablate run --arms controls@recent" in result.out
+    assert "Verdict on recent: it is not shown to help or hurt." in result.prose
 
 
 def test_unverified_results_are_stamped_above_the_verdict_and_the_table(finished):
@@ -109,13 +109,14 @@ def test_parity_is_explained_and_late_seeds_are_noted(finished):
 def test_one_seed_has_an_interval_over_tasks():
     result, _ = summary("run", *FOLLOWER, "--seeds", 1, "--tasks", 40, "--out", "run")
     assert row_of("growing", result)[3].endswith(", by task")
-    assert "cannot tell whether memory helped. One seed does not show how much" in result.prose
+    assert "not evidence of no effect. One seed does not show how much" in result.prose
 
 
-def test_a_run_with_no_baseline_has_no_lift_and_no_verdict():
+def test_a_run_with_no_baseline_has_no_lift():
     result, _ = summary("run", *FOLLOWER, "--seeds", 2, "--tasks", 5, "--arms", "growing", "--out", "run")
     assert row_of("arm", result) == ["arm", "success", "tokens per task"]
-    assert ("There is no lift" in result.prose, "Verdict" in result.out) == (True, False)
+    assert "There is no lift" in result.prose
+    assert "it was not tested against no memory" in result.prose
 
 
 def test_on_a_book_of_trades_the_interval_is_over_blocks_of_time():

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from fieldlift.analysis.meanings import meaning_of
 from fieldlift.analysis.stats.contrast import Contrast, contrasts, holm
-from fieldlift.analysis.stats.verdict import MEANINGS, decide
+from fieldlift.analysis.stats.verdict import decide
 from fieldlift.models.scripted import AGENTS, NOTE, blind_agent, follower_agent
 from fieldlift.seeding import Draws
 from tests.helpers import cli, played, results, rewrite
@@ -124,15 +125,19 @@ def test_the_seeds_needed_give_about_eighty_percent_power():
 @pytest.mark.parametrize(
     ("lift", "controls", "code", "meaning"),
     [
-        ("behind", {}, "no-lift", "lowered success"),
-        ("level", {}, "no-lift", "less than 3 points"),
-        ("open", {"filler": "level"}, "undecided", "cannot tell whether memory helped"),
+        ("behind", {}, "no-lift", "did the harm is not settled"),
+        ("behind", {"filler": "behind"}, "no-lift", "What its notes say did the harm"),
+        ("behind", {"filler": "behind", "irrelevant": "open"}, "no-lift", "cause is unclear"),
+        ("behind", {"filler": "level"}, "no-lift", "loss does not depend on what its notes say"),
+        ("behind", {"filler": "ahead"}, "no-lift", "loss does not depend on what its notes say"),
+        ("level", {}, "no-lift", "within 3 points"),
+        ("open", {"filler": "level"}, "undecided", "not evidence of no effect"),
         ("ahead", {"demos": "ahead"}, "undecided", "not been compared with uninformative"),
         ("ahead", {"blank": "ahead", "demos": "ahead"}, "undecided", "not been compared with uninformative"),
         ("ahead", {"filler": "ahead", "uniform": "ahead"}, "undecided", "not had a fair comparison"),
         ("ahead", {"filler": "open", "demos": "level"}, "undecided", "cause is unclear"),
         ("ahead", {"filler": "ahead", "demos": "ahead", "uniform": "open"}, "undecided", "cause is unclear"),
-        ("ahead", {"filler": "open", "irrelevant": "behind"}, "extra-tokens", "content does not explain"),
+        ("ahead", {"filler": "open", "irrelevant": "behind"}, "extra-tokens", "gain does not depend on what"),
         ("ahead", {"filler": "ahead", "demos": "open", "uniform": "level"}, "any-demonstrations", "random"),
         (
             "ahead",
@@ -148,7 +153,7 @@ def test_the_rule_gives_each_outcome_its_code_and_meaning(lift, controls, code, 
 
     verdict = decide(contrast("empty", lift), {k: contrast(k, v) for k, v in controls.items()}, 5)
     assert verdict.code == code
-    assert meaning in MEANINGS[verdict.reason]
+    assert meaning in meaning_of(verdict, contrast("empty", lift))
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fieldlift.analysis.logs.paired import Pairs, corrected
+from fieldlift.analysis.meanings import ANSWERS, change_of, meaning_of
 from fieldlift.analysis.stats.contrast import Contrast
 from fieldlift.analysis.stats.qualified import both_matter
-from fieldlift.analysis.stats.verdict import DECIDING, FIXED, MEANINGS, NEUTRAL, UNSELECTED, Code, decide
+from fieldlift.analysis.stats.verdict import DECIDING, FIXED, NEUTRAL, UNSELECTED, Code, decide
 from fieldlift.data.logs.log import Group
 from fieldlift.field.arms.kinds import ALL_CONTROLS
 
@@ -64,12 +65,12 @@ def cause_of(lift: Contrast, controls: Mapping[str, str], group: Group) -> Cause
     tests = corrected([(lift.arm, controls[kind], pairs[kind]) for kind in kinds])
     against = dict(zip(kinds, tests, strict=True))
     verdict = decide(lift, against, None, unbeaten_with_fixed=_unbeaten_with_fixed(lift, against, group))
-    by = f" by {abs(lift.mean_pp):.1f} points"
-    code, text = verdict.code, MEANINGS[verdict.reason].format(by=by)
-    if verdict.reason == "inconclusive":
-        text = "The log cannot tell whether memory helped, which is not evidence of no effect."
+    code = verdict.code
+    meaning = meaning_of(verdict, lift)
     if verdict.lift_shown and missing and (code == "relevant-experience" or not set(kinds) & set(DECIDING)):
-        code, text = "undecided", f"It raised success{by}. {NO_VERDICT}"
+        code = "undecided"
+        meaning = NO_VERDICT
+    text = f"It {ANSWERS[lift.finding]}. The change is {change_of(lift)}. {meaning}"
     return Cause(lift.arm, code, text, missing, tests)
 
 

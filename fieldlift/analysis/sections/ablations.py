@@ -71,9 +71,9 @@ class Ablations(Section[list[Ablation]]):
     def compute(self) -> list[Ablation]:
         """Return one ablation for each arm that has controls, and for `growing` even if it has none."""
         sources = {USUAL_SOURCE, *(arm.source for arm in self.results.arms)}
-        return [self._ablation(arm) for arm in self.results.lifts if arm in sources]
+        return [self.ablation_of(arm) for arm in self.results.lifts if arm in sources]
 
-    def _ablation(self, source: Arm) -> Ablation:
+    def ablation_of(self, source: Arm) -> Ablation:
         results, lookup, measured = self.results, self.run.lookup, self.results[source]
         controls = [arm for arm in results.arms if arm.source == source]
         (utility,) = contrasts(results, source, [BASELINE])

@@ -1,80 +1,135 @@
-"""Each ablation's verdict in plain words, with what to do next."""
+"""Whether each memory helped, by how much and why, with what to do next."""
 
 import shlex
+from dataclasses import dataclass, replace
 
 from fieldlift import plugins
 from fieldlift.analysis.document import Block, Bullets, Strong, Verbatim
+from fieldlift.analysis.meanings import NOT_TESTED, answer_of, change_of, meaning_of
+from fieldlift.analysis.rates import success_rate
 from fieldlift.analysis.sections.ablations import Ablation, Ablations
 from fieldlift.analysis.sections.base import Section
-from fieldlift.analysis.stats.verdict import MEANINGS
-from fieldlift.analysis.wording import points, unverified_prefix
+from fieldlift.analysis.stats.contrast import Finding, contrasts
+from fieldlift.analysis.stats.verdict import Code
+from fieldlift.analysis.wording import listed, lost_to_correction, unverified_prefix
+from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import USUAL_SOURCE, Arm
 from fieldlift.field.arms.kinds import PLUGIN
 
 MAX_IN_FULL = 2  # with more verdicts, the summary groups the arms that have the same one
+ORACLE = "It is an oracle: it is told something that no real memory could know."
+UNFINISHED = "The run is unfinished; give its command again to resume it."
 
 
-class Verdicts(Section[list[Ablation]]):
+@dataclass(frozen=True, kw_only=True)
+class MemoryVerdict:
+    """The verdict on one memory, against no memory. Any of the texts after `cause` may be empty."""
+
+    arm: Arm
+    answer: str  # a few words that follow the arm's name, such as "helped"
+    finding: Finding | None = None  # the answer's code; None if the memory was not tested
+    code: Code | None = None  # the cause's code; None if the memory has no controls
+    size: str = ""  # a sentence with both rates, the lift and its interval
+    cause: str  # why it helped or hurt, or why the run can't say
+    qualifications: str = ""
+    advice: str = ""
+    command: str = ""  # runs the controls that would settle the cause; DIR stands for the run folder
+    not_run: tuple[Arm, ...] = ()  # all of its controls that the run lacks
+
+    @property
+    def sentence(self) -> str:
+        return _joined(self.size, self.cause)
+
+
+class Verdicts(Section[list[MemoryVerdict]]):
     name, tables, place, in_json = "verdicts", (), "verdict", False
 
-    def compute(self) -> list[Ablation]:
-        return Ablations.of(self.run).data
+    def compute(self) -> list[MemoryVerdict]:
+        memories = self.results.main_arms
+        if BASELINE not in self.results.arms:
+            cause = f"The run has no arm without memory ({BASELINE}) to compare it with."
+            answer = f"{NOT_TESTED} against no memory"
+            return [MemoryVerdict(arm=arm, answer=answer, cause=cause) for arm in memories]
+        ablations = Ablations.of(self.run)
+        known = {ablation.source: ablation for ablation in ablations.data}
+        verdicts = [self._verdict(known.get(arm) or ablations.ablation_of(arm)) for arm in memories]
+        corrected = contrasts(self.results, BASELINE, memories)
+        return [
+            _with_doubt(verdict, len(memories)) if lost_to_correction(contrast) else verdict
+            for verdict, contrast in zip(verdicts, corrected, strict=True)
+        ]
 
-    def applies(self) -> bool:
-        return bool(self.results.lifts and self.results.main_arms)
+    def _verdict(self, ablation: Ablation) -> MemoryVerdict:
+        arm = ablation.source
+        verdict = ablation.verdict
+        lift = ablation.utility
+        answer = answer_of(verdict, lift)
+        finished = self.results.stopped if self.results.looks else self.results.tasks == self.config.tasks
+        # A control that ran but had nothing to show is covered by a warning, and rerunning would not help.
+        can_settle = any(control.kind_name in verdict.needs for control in ablation.not_run)
+        return MemoryVerdict(
+            arm=arm,
+            answer=answer,
+            finding=None if answer == NOT_TESTED else lift.finding,
+            code=verdict.code if ablation.controls else None,
+            size=f"{self._rates(arm)}, a change of {change_of(lift)}.",
+            cause=meaning_of(verdict, lift),
+            qualifications=_joined(verdict.qualifications, ORACLE if arm.is_oracle else ""),
+            advice=verdict.advice if finished else UNFINISHED,
+            command=_command("DIR", arm) if can_settle else "",
+            not_run=tuple(ablation.not_run),
+        )
+
+    def _rates(self, arm: Arm) -> str:
+        both = self.results.played(arm, BASELINE)
+        without = success_rate(self.results[BASELINE].success, both)
+        with_it = success_rate(self.results[arm].success, both)
+        return self.worded(f"Success was {with_it:.1%} with it and {without:.1%} with no memory")
 
     def blocks(self) -> list[Block]:
         blocks: list[Block] = []
-        for ablation in self.data:
-            items = [ablation.verdict.text]
-            if ablation.not_run:
+        for verdict in self.data:
+            items = list(filter(None, [verdict.qualifications, verdict.advice]))
+            if verdict.not_run:
                 items.append(
-                    f"Controls not yet run: {', '.join(ablation.not_run)}. To add them, run "
-                    f"`{_command('DIR', ablation.source)}`, where DIR is the run folder."
+                    f"Controls not yet run: {', '.join(verdict.not_run)}. To add them, run "
+                    f"`{_command('DIR', verdict.arm)}`, where DIR is the run folder."
                 )
-            blocks += [Strong(self._sentence(ablation)), Bullets("", items)]
-        return blocks or [
-            self._no_verdict(),
-            f"To add them, run `{_command('DIR', self.results.main_arms[0])}`.",
-        ]
+            blocks.append(Strong(f"{self._heading([verdict])} {verdict.sentence}"))
+            if items:
+                blocks.append(Bullets("", items))
+        return blocks
 
     def summary(self) -> list[Block]:
-        folder = shlex.quote(str(self.run.folder.path))
-        if not self.data:
-            return [self._no_verdict(), Verbatim("To add them:", _command(folder, self.results.main_arms[0]))]
-        blocks: list[Block] = []
-        if len(self.data) <= MAX_IN_FULL:
-            blocks += map(self._sentence, self.data)
-        else:
-            groups: dict[tuple[str, str], list[str]] = {}
-            for a in self.data:
-                groups.setdefault((a.verdict.reason, a.verdict.qualifications), []).append(a.source.label)
-            for (reason, qualifications), arms in groups.items():
-                meaning = f"{self._meaning(reason)} {qualifications}".rstrip()
-                blocks.append(f"{self._prefix()}Verdict on {', '.join(arms)}: {meaning}")
-        # A control that ran but had nothing to show is covered by a warning, and rerunning would not help.
-        untested = [a.source for a in self.data if any(arm.kind_name in a.verdict.needs for arm in a.not_run)]
-        return [*blocks, Verbatim("To test it:", _command(folder, *untested))] if untested else blocks
+        in_full = len(self.data) <= MAX_IN_FULL
+        groups: dict[tuple[str, str], list[MemoryVerdict]] = {}
+        for verdict in self.data:
+            if in_full:
+                text = _joined(verdict.sentence, verdict.qualifications, verdict.advice)
+            else:
+                text = _joined(verdict.cause, verdict.qualifications)
+            groups.setdefault((verdict.answer, text), []).append(verdict)
+        blocks: list[Block] = [f"{self._heading(group)} {text}" for (_, text), group in groups.items()]
+        untested = [verdict.arm for verdict in self.data if verdict.command]
+        if untested:
+            folder = shlex.quote(str(self.run.folder.path))
+            blocks.append(Verbatim("To test it:", _command(folder, *untested)))
+        return blocks
 
-    def _sentence(self, ablation: Ablation) -> str:
-        verdict, size = ablation.verdict, points(abs(ablation.utility.mean_pp)).lstrip("+")
-        meaning = self._meaning(verdict.reason, f" by {size} points")
-        finished = self.results.stopped if self.results.looks else self.results.tasks == self.config.tasks
-        advice = verdict.advice if finished else "The run is unfinished; give its command again to resume it."
-        sentences = " ".join(filter(None, [meaning, verdict.qualifications, advice]))
-        return f"{self._prefix()}Verdict on {ablation.source.label}: {sentences}"
+    def _heading(self, alike: list[MemoryVerdict]) -> str:
+        names = listed(verdict.arm.label for verdict in alike)
+        subject = "each" if len(alike) > 1 else "it"
+        return f"{unverified_prefix(self.run.status.unmet)}Verdict on {names}: {subject} {alike[0].answer}."
 
-    def _meaning(self, reason: str, by: str = "") -> str:
-        return self.worded(MEANINGS[reason].format(by=by))
 
-    def _no_verdict(self) -> str:
-        return (
-            f"{self._prefix()}There is no verdict on what caused any lift, because this run has no control "
-            "arms. Controls put other text in place of the memory's notes."
-        )
+def _with_doubt(verdict: MemoryVerdict, memories: int) -> MemoryVerdict:
+    """The more memories a run has, the likelier it is that one seems to help or hurt by chance."""
+    doubt = f"The change is not significant after Holm's correction for the run's {memories} memories."
+    return replace(verdict, qualifications=_joined(doubt, verdict.qualifications))
 
-    def _prefix(self) -> str:
-        return unverified_prefix(self.run.status.unmet)
+
+def _joined(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
 
 
 def _command(folder: str, *sources: Arm) -> str:

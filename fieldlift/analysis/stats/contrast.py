@@ -1,7 +1,7 @@
 """Paired tests of whether one arm is better than, worse than or equivalent to another."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
@@ -35,6 +35,19 @@ class Contrast:
     finding: Finding
     seeds_needed: int | None  # for a fresh run to be conclusive; None if unknown or over MAX_SEEDS_NEEDED
     from_tasks: bool = False  # see Lift.from_tasks
+
+    @property
+    def reversed(self) -> "Contrast":
+        """The same comparison, as `other` minus `arm`."""
+        opposite: dict[Finding, Finding] = {"ahead": "behind", "behind": "ahead"}
+        return replace(
+            self,
+            arm=self.other,
+            other=self.arm,
+            mean_pp=-self.mean_pp,
+            ci_pp=(-self.ci_pp[1], -self.ci_pp[0]) if self.ci_pp else None,
+            finding=opposite.get(self.finding, self.finding),
+        )
 
 
 def contrasts(results: Results, arm: str, others: Sequence[str]) -> list[Contrast]:

@@ -19,43 +19,16 @@ Code = Literal[
 ]
 
 FIXED = "no-experience"
-NEUTRAL = ("filler", "irrelevant", "blank")
+SAME_LENGTH = ("filler", "irrelevant")
+NEUTRAL = (*SAME_LENGTH, "blank")
 UNSELECTED = ("demos", "uniform")
 DECIDING = (*NEUTRAL, FIXED, *UNSELECTED)
 FORMAT = "retrieved-demos"
 FORMAT_FINDINGS = {
     "ahead": "The deposit format adds to it: retrieved trajectories do worse.",
-    "level": "The deposit format adds nothing: retrieved trajectories do as well.",
+    "level": "The deposit format adds little or nothing: retrieved trajectories do about as well.",
     "behind": "The deposit format takes away from it: retrieved trajectories do better.",
     "open": "Whether the deposit format adds anything is undecided.",
-}
-
-# What each outcome of the rule means, in words that need no knowledge of the controls.
-MEANINGS = {
-    "never-filled": "Memory was not tested, because none of the reported tasks was shown a note from it.",
-    "equivalent": f"Memory changed success by less than {MARGIN:g} points, which counts as no lift.",
-    "worse": "Memory lowered success{by}.",
-    "inconclusive": "This run cannot tell whether memory helped.",
-    "base-rate": "Memory raised success{by}, but the run does not show that the agent learned more than "
-    "which answer is the most common.",
-    "majority-inconclusive": "Memory raised success{by}, but this run cannot tell whether the agent learned "
-    "more than which answer is the most common.",
-    "fixed-text": "The method raised success{by}, but its experience does not explain that: the text that "
-    "it shows before it has learned anything did about as well or better.",
-    "extra-tokens": "Memory raised success{by}, but its content does not explain that: uninformative text in "
-    "place of its notes did about as well or better.",
-    "any-demonstrations": "Memory raised success{by}, but its notes did not have to be relevant: past "
-    "examples picked at random did about as well or better.",
-    "cause-inconclusive": "Memory raised success{by}, but the cause is unclear: a comparison with "
-    "uninformative text, fixed text or random examples in place of its notes was inconclusive.",
-    "two-causes": "Memory raised success{by}, but the cause is unclear: its fixed text helps, and so does "
-    "uninformative text or a random example, and it is not shown to beat the two together.",
-    "extra-tokens-untested": "Memory raised success{by}. Whether its content caused that is not settled "
-    "yet, because it has not been compared with uninformative text of the same length.",
-    "any-demonstrations-untested": "Memory raised success{by} and beat uninformative text, but it has not "
-    "had a fair comparison with past successful attempts picked at random.",
-    "relevant-experience": "Memory raised success{by}, and relevant experience is the cause: its notes beat "
-    "both uninformative text and past examples picked at random.",
 }
 
 
@@ -71,7 +44,8 @@ class LiftVerdict(BaseModel):
     other_seed: str | None = None
     # The rest are for the rendered report, and are left out of the JSON.
     qualifications: str = Field(default="", exclude=True)  # the same in sentences
-    reason: str = Field(exclude=True)  # a key of MEANINGS
+    reason: str = Field(exclude=True)  # a key of MEANINGS, in meanings.py
+    controls: Sequence[str] = Field(default=(), exclude=True)  # the kinds that the reason rests on
     advice: str = Field(default="", exclude=True)  # how to get a conclusive result
     needs: Sequence[str] = Field(default=(), exclude=True)  # one of these controls must be run next
 
@@ -99,15 +73,16 @@ def decide(
         text = f"No lift: {lift.arm} is within {MARGIN:g} points of {lift.other}."
         return LiftVerdict(code="no-lift", text=text, lift_shown=False, reason="equivalent")
     if lift.finding == "behind":
-        text = f"No lift: {lift.arm} does worse than {lift.other}."
-        return LiftVerdict(code="no-lift", text=text, lift_shown=False, reason="worse")
+        return _on_a_loss(lift, against)
     if lift.finding == "open":
         why = "neither a lift over empty nor its absence is shown"
         return _undecided(why, "inconclusive", [lift], seeds, lift_shown=False)
 
     if majority == "base-rate learning":
-        text = f"Base-rate learning: {lift.arm} beats {lift.other}, but doesn't beat the majority so far."
-        text += " The gain comes from giving the common answers more often."
+        text = (
+            f"Base-rate learning: {lift.arm} beats {lift.other}, but is not shown to beat the majority so "
+            "far. Most of the gain comes from giving the common answers more often."
+        )
         return LiftVerdict(code="base-rate", text=text, reason="base-rate")
     if majority == "undecided":
         advice = "It would take more seeds or more tasks."
@@ -119,38 +94,64 @@ def decide(
 
     reading = {kind: reading_of(contrast, lift) for kind, contrast in against.items()}
     steps: list[tuple[Sequence[str], Sequence[str], Code, str]] = [
-        (NEUTRAL, ("filler", "irrelevant"), "extra-tokens", "Extra tokens explain the lift"),
+        (NEUTRAL, SAME_LENGTH, "extra-tokens", "Extra tokens explain the lift"),
         (UNSELECTED, (at_random,), "any-demonstrations", "Any demonstrations explain the lift"),
     ]
     # Fixed text would explain the lift whatever the neutral controls showed, unless any text does as well.
     only_fixed = reading.get(FIXED) == "explains" and "explains" not in map(reading.get, NEUTRAL)
     steps.insert(0 if only_fixed else 1, ((FIXED,), (), "fixed-text", "Fixed text explains the lift"))
     for kinds, one_of, code, words in steps:
-        if matching := [against[kind].other for kind in kinds if reading.get(kind) == "explains"]:
-            text = f"{words}: {lift.arm} does no better than {' or '.join(matching)}."
-            return LiftVerdict(code=code, text=text, reason=code)
+        matching = [kind for kind in kinds if reading.get(kind) == "explains"]
+        if matching:
+            names = " or ".join(against[kind].other for kind in matching)
+            text = f"{words}: {lift.arm} does about the same as, or worse than, {names}."
+            return LiftVerdict(code=code, text=text, reason=code, controls=matching)
         if any(reading.get(kind) == "open" for kind in kinds):
             # A fresh run would have to decide the later step too.
-            pending = [against[kind] for kind in DECIDING if reading.get(kind) == "open"]
+            unsettled = [kind for kind in DECIDING if reading.get(kind) == "open"]
+            pending = [against[kind] for kind in unsettled]
             names = ", ".join(contrast.other for contrast in pending)
             why = f"there is a lift, but the comparison with {names} is unsettled"
-            return _undecided(why, "cause-inconclusive", pending, seeds, lift_shown=True)
+            verdict = _undecided(why, "cause-inconclusive", pending, seeds, lift_shown=True)
+            verdict.controls = unsettled
+            return verdict
         if one_of and not against.keys() & one_of:
             text = f"Undecided: there is a lift, but its cause is open until {' or '.join(one_of)} is run."
-            return LiftVerdict(code="undecided", text=text, reason=f"{code}-untested", needs=one_of)
+            reason = f"{code}-untested"
+            return LiftVerdict(code="undecided", text=text, reason=reason, needs=one_of, controls=one_of)
 
     if unbeaten_with_fixed:
         names = f"{against[FIXED].other} and {' or '.join(unbeaten_with_fixed)}"
         text = f"Undecided: there is a lift, but the lifts of {names} together may explain it."
-        return LiftVerdict(code="undecided", text=text, reason="two-causes")
+        causes = [kind for kind in against if against[kind].other in unbeaten_with_fixed]
+        return LiftVerdict(code="undecided", text=text, reason="two-causes", controls=[FIXED, *causes])
 
-    beaten = ", ".join(against[kind].other for kind in DECIDING if kind in against)
-    text = f"The lift needs relevant experience: {lift.arm} beats {beaten}."
+    beaten = [kind for kind in DECIDING if kind in against]
+    names = ", ".join(against[kind].other for kind in beaten)
+    text = f"The lift needs relevant experience: {lift.arm} beats {names}."
     finding = None
     if at_random == "demos":  # Otherwise there are no trajectories to compare with.
         finding = against[FORMAT].finding if FORMAT in against else "open"
         text += f" {FORMAT_FINDINGS[finding]}"
-    return LiftVerdict(code="relevant-experience", text=text, format=finding, reason="relevant-experience")
+    code = "relevant-experience"
+    return LiftVerdict(code=code, text=text, format=finding, reason=code, controls=beaten)
+
+
+def _on_a_loss(lift: Contrast, against: Mapping[str, Contrast]) -> LiftVerdict:
+    """The first step of the rule, with the signs reversed, says whether the notes' content did the harm."""
+    text = f"No lift: {lift.arm} does worse than {lift.other}."
+    run = [kind for kind in SAME_LENGTH if kind in against]
+    readings = {reading_of(against[kind].reversed, lift.reversed) for kind in run}
+    if not run:
+        reason = "worse-untested"
+    elif "explains" in readings:
+        reason = "worse-any-text"
+    elif "open" in readings:
+        reason = "worse-unclear"
+    else:
+        reason = "worse-content"
+    needs = () if run else SAME_LENGTH
+    return LiftVerdict(code="no-lift", text=text, lift_shown=False, reason=reason, controls=run, needs=needs)
 
 
 def reading_of(control: Contrast, lift: Contrast) -> str:

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from fieldlift.analysis.study.cells import CellResults, listed, scopes
+from fieldlift.analysis.study.cells import CellResults, scopes
+from fieldlift.analysis.wording import listed
 from fieldlift.config.config import Config
 from fieldlift.deposits.gate import Gate
 from fieldlift.field import BASELINE

@@ -12,17 +12,17 @@ from fieldlift.analysis.costs import Cost, costs_of
 from fieldlift.analysis.loading import Run
 from fieldlift.analysis.rates import success_rate
 from fieldlift.analysis.report import warnings_on
-from fieldlift.analysis.sections.ablations import Ablations
 from fieldlift.analysis.sections.feedback import FeedbackAccuracy
 from fieldlift.analysis.sections.ranking import benchmark_of
 from fieldlift.analysis.sections.roles import Roles
+from fieldlift.analysis.sections.verdicts import MemoryVerdict, Verdicts
 from fieldlift.analysis.stats.contrast import Contrast, contrasts
 from fieldlift.analysis.stats.leniency import acceptance_of
 from fieldlift.analysis.stats.lift import Lift
 from fieldlift.analysis.stats.ranking import Benchmark
 from fieldlift.analysis.stats.results import Results
-from fieldlift.analysis.stats.verdict import LiftVerdict
 from fieldlift.analysis.study.folder import Status
+from fieldlift.analysis.wording import listed
 from fieldlift.config.catalogue import settings_that_name
 from fieldlift.config.study import short_label
 from fieldlift.config.study_tables import shown
@@ -48,7 +48,7 @@ class Comparison:
     baseline_success: float
     tokens: float  # per task
     baseline_tokens: float
-    verdict: LiftVerdict | None  # None if the arm has no controls
+    verdict: MemoryVerdict | None  # None for the arm with no memory
 
 
 @dataclass
@@ -100,7 +100,7 @@ class CellResults:
             self.notes.append(f"There are no lifts, because the baseline {baseline} was not run.")
             return
         self.lifts = list(run.lifts.values())
-        verdicts = {each.source: each.verdict for each in Ablations.of(run).data if each.controls}
+        verdicts = {each.arm: each for each in Verdicts.of(run).data}
         self.comparisons = [
             _comparison(results, arm, baseline, verdicts.get(arm)) for arm in self.methods if arm != baseline
         ]
@@ -121,7 +121,7 @@ def _judge_check(run: Run) -> str:
     return f"the judge marked the answers{check}"
 
 
-def _comparison(results: Results, arm: Arm, baseline: str, verdict: LiftVerdict | None) -> Comparison:
+def _comparison(results: Results, arm: Arm, baseline: str, verdict: MemoryVerdict | None) -> Comparison:
     """If one of the two stopped early, they are compared on the seeds that both played."""
     both = results.played(arm, baseline)
     successes = results.successes()
@@ -146,11 +146,6 @@ def short_values(cells: Sequence[Mapping[str, Any]]) -> list[dict[str, str]]:
         if len(set(names.values())) == len(names):
             texts = [cell | {key: names[cell[key]]} if key in cell else cell for cell in texts]
     return without_paths(texts)
-
-
-def listed(items: Iterable[str]) -> str:
-    *others, last = dict.fromkeys(items)
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def scopes(texts: Sequence[Iterable[str]], values: Sequence[Mapping[str, str]]) -> dict[str, str]:

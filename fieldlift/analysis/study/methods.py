@@ -8,9 +8,9 @@ from fieldlift.analysis.caveats.feedback import describe_feedback
 from fieldlift.analysis.provenance import describe_sampling
 from fieldlift.analysis.stats.estimate import FEW_TASKS
 from fieldlift.analysis.study.arms import arm_sentences
-from fieldlift.analysis.study.cells import CellResults, listed, scopes
+from fieldlift.analysis.study.cells import CellResults, scopes
 from fieldlift.analysis.study.scoreboard import Scoreboard
-from fieldlift.analysis.wording import metric_label
+from fieldlift.analysis.wording import listed, metric_label
 from fieldlift.config.model_settings import ModelSettings
 from fieldlift.config.roles import ROLES
 from fieldlift.config.study import KNOWN_BY_NAME, short_label

@@ -6,9 +6,9 @@ from fieldlift.analysis.document import Block, Figures, ReportTable
 from fieldlift.analysis.sections.base import Row
 from fieldlift.analysis.sections.ranking import AGAINST_BEST
 from fieldlift.analysis.stats.ranking import Points, Standing
-from fieldlift.analysis.study.cells import STATUSES, listed
+from fieldlift.analysis.study.cells import STATUSES
 from fieldlift.analysis.study.scoreboard import Entry, Group, Heading, Scoreboard
-from fieldlift.analysis.wording import interval_text, metric_label, percent, points
+from fieldlift.analysis.wording import interval_text, listed, metric_label, percent, points
 from fieldlift.envs.profile import SUCCESS
 from fieldlift.field.arms.arm import Arm
 

@@ -11,14 +11,13 @@ from fieldlift.analysis.roles import mixed_role_models
 from fieldlift.analysis.sections.base import Row
 from fieldlift.analysis.stats.contrast import holm
 from fieldlift.analysis.stats.gaps import ALPHA
-from fieldlift.analysis.stats.verdict import MEANINGS
 from fieldlift.analysis.study import paper_tables
 from fieldlift.analysis.study.cells import STATUSES, CellResults, Comparison, scopes, short_values
 from fieldlift.analysis.study.figure import draw_lift_by_tokens
 from fieldlift.analysis.study.folder import CELLS, CellRecord
 from fieldlift.analysis.study.methods import methods_paragraph
 from fieldlift.analysis.study.scoreboard import Scoreboard
-from fieldlift.analysis.wording import interval_of, points, unverified_prefix
+from fieldlift.analysis.wording import FINDINGS, interval_of, points, unverified_prefix
 from fieldlift.config.study import short_label
 from fieldlift.config.study_tables import shown
 from fieldlift.config.view import View, models_of
@@ -27,14 +26,12 @@ from fieldlift.field import BASELINE
 
 TABLES = (*paper_tables.TABLES, "main_results", "matrix", "costs")
 FIGURE = "lift_by_tokens"
-VERDICTS = {
-    "no-lift": "no lift",
+CAUSES = {
     "base-rate": "base rate",
     "extra-tokens": "extra tokens",
     "fixed-text": "fixed text",
     "any-demonstrations": "any demonstrations",
     "relevant-experience": "relevant experience",
-    "undecided": "undecided",
 }
 
 
@@ -220,9 +217,7 @@ class _Study:
             ] or [[*start, *[""] * 8, STATUSES.get(cell.status, "no lift measured"), _parity(cell)]]
         header = [*self.keys, "arm", "seeds", self.baseline, self._measure, "lift", "95% interval", "Holm p"]
         header += ["tokens per task", self._verdict_heading(), "parity"]
-        caption = (
-            f"{self._caption()} A verdict on the cause is its cell's own, with no correction across cells."
-        )
+        caption = f"{self._caption()} A verdict is its cell's own, with no correction across cells."
         return ReportTable("main_results", caption, header, rows)
 
     def _verdict_heading(self) -> str:
@@ -249,11 +244,11 @@ class _Study:
             for each in cell.comparisons:
                 if each.verdict is None:
                     continue
-                said = [MEANINGS[each.verdict.reason].format(by=""), each.verdict.qualifications]
+                said = [each.verdict.sentence, each.verdict.qualifications]
                 is_found = each.lift.finding in ("ahead", "behind") and self._view.baseline == BASELINE
                 if is_found and self.holm_p[number, each.arm] >= ALPHA:
                     said.append("This lift is not significant after the correction for the whole study.")
-                items.append(f"{each.arm.label}: {' '.join(filter(None, said))}")
+                items.append(f"{each.arm.label} {each.verdict.answer}. {' '.join(filter(None, said))}")
             if items:
                 yield Bullets(f"{unverified_prefix(cell.unverified)}{self.labels[number]}:", items)
 
@@ -272,12 +267,17 @@ class _Study:
 
 
 def _verdict(each: Comparison) -> str:
-    if each.arm == BASELINE:
-        return "n/a"
+    """Return a verdict in the few words that fit a table."""
     if each.verdict is None:
-        return "no controls"
-    undecided_cause = each.verdict.code == "undecided" and each.verdict.lift_shown
-    return "cause undecided" if undecided_cause else VERDICTS[each.verdict.code]
+        return "n/a"
+    if not each.verdict.finding:
+        return "not tested"
+    if each.verdict.finding in ("level", "open"):
+        return FINDINGS[each.verdict.finding]
+    if each.verdict.finding == "behind":
+        return each.verdict.answer
+    cause = CAUSES.get(each.verdict.code, "cause undecided") if each.verdict.code else "no controls"
+    return f"{each.verdict.answer} ({cause})"
 
 
 def _parity(cell: CellResults) -> str:

@@ -1,0 +1,79 @@
+"""A verdict in words that need no knowledge of fieldlift. Runs, studies and logs all use these."""
+
+from collections.abc import Iterable
+
+from fieldlift.analysis.stats.contrast import MARGIN, Contrast
+from fieldlift.analysis.stats.verdict import FIXED, NEUTRAL, LiftVerdict
+from fieldlift.analysis.wording import interval_of, listed, points, why_inconclusive
+
+# Each of these follows a memory's name.
+ANSWERS = {
+    "ahead": "helped",
+    "behind": "hurt",
+    "level": "made little or no difference",
+    "open": "is not shown to help or hurt",
+}
+NOT_TESTED = "was not tested"
+
+UNINFORMATIVE = "uninformative text"
+# What each control shows in place of a memory's notes.
+SHOWN = {
+    **dict.fromkeys(NEUTRAL, UNINFORMATIVE),
+    FIXED: "the text that it shows before it has learned anything",
+    "demos": "past successes picked at random",
+    "uniform": "its own notes picked at random",
+}
+
+# What each outcome of the rule means. The controls are those that the outcome rests on.
+MEANINGS = {
+    "never-filled": "No reported task was shown a note from it, so the run says nothing about its notes.",
+    "equivalent": f"The whole interval is within {MARGIN:g} points of zero, which counts as no lift.",
+    "inconclusive": "That is inconclusive, because {why}. It is not evidence of no effect.",
+    "worse-untested": "Whether its notes did the harm is not settled yet, because they have not been "
+    "compared with uninformative text of the same length.",
+    "worse-content": "What its notes say did the harm: the agent did better with {controls} in their place.",
+    "worse-any-text": "The loss does not depend on what its notes say: the agent did about as badly, or "
+    "worse, with {controls} in their place.",
+    "worse-unclear": "The cause is unclear, because the agent did not do clearly better with {controls} in "
+    "place of its notes.",
+    "base-rate": "The run does not show that the agent learned more than which answer is the most common.",
+    "majority-inconclusive": "The run cannot tell whether the agent learned more than which answer is the "
+    "most common.",
+    "fixed-text": "The gain does not need its experience: the agent did about as well, or better, with only "
+    "{controls}.",
+    "extra-tokens": "The gain does not depend on what its notes say: the agent did about as well, or better, "
+    "with {controls} in their place.",
+    "any-demonstrations": "Its notes did not have to be relevant to the task: the agent did about as well, "
+    "or better, with {controls}.",
+    "cause-inconclusive": "The cause is unclear, because its notes did not clearly beat {controls}.",
+    "two-causes": "The cause is unclear, because it is not shown to gain more than the sum of the gains from "
+    "{controls}.",
+    "extra-tokens-untested": "Whether its notes caused the gain is not settled yet, because they have not "
+    "been compared with uninformative text of the same length.",
+    "any-demonstrations-untested": "Its notes beat uninformative text. Whether they must be relevant to the "
+    "task is not settled yet, because they have not had a fair comparison with {controls}.",
+    "relevant-experience": "Relevant experience is the {likely}cause: its notes beat {controls}.",
+}
+
+
+def answer_of(verdict: LiftVerdict, lift: Contrast) -> str:
+    return NOT_TESTED if verdict.reason == "never-filled" else ANSWERS[lift.finding]
+
+
+def change_of(lift: Contrast) -> str:
+    interval = f"95% interval {interval_of(lift)}" if lift.ci_pp else "no interval"
+    return f"{points(lift.mean_pp)} points ({interval})"
+
+
+def meaning_of(verdict: LiftVerdict, lift: Contrast) -> str:
+    """Return what follows the size of a lift: its cause, or why it has none."""
+    return MEANINGS[verdict.reason].format(
+        controls=_described(verdict.controls),
+        why=why_inconclusive(lift),
+        likely="likely " if verdict.fixed_text in ("open", "not-run") else "",
+    )
+
+
+def _described(kinds: Iterable[str]) -> str:
+    texts = [SHOWN[kind] for kind in kinds]
+    return listed(texts) if texts else ""
