@@ -11,6 +11,7 @@ from fieldlift.analysis.provenance import parity_of_each, setup_of_each
 from fieldlift.analysis.rates import success_rate
 from fieldlift.analysis.report import warnings_on
 from fieldlift.analysis.sections.base import Row
+from fieldlift.analysis.stamps import Stamp
 from fieldlift.analysis.stats.lift import Lift, lift
 from fieldlift.analysis.stats.results import Results
 from fieldlift.analysis.stats.time_blocks import Counts
@@ -23,7 +24,9 @@ from fieldlift.runs.binding import binding_settings
 from fieldlift.runs.manifest import Manifest
 
 TABLE = "comparison"
-NOT_PAIRED = "Not paired: each run stands on its own tasks, and no gap between them is tested."
+NOT_PAIRED = Stamp(
+    "Not paired: each run stands on its own tasks, and no gap between them is tested.", "limit"
+)
 
 
 def compare(a: Run, b: Run, paired: bool) -> Report:
@@ -47,7 +50,11 @@ def compare(a: Run, b: Run, paired: bool) -> Report:
                 raise InputError(f"These runs can't be paired: {arm} played no task in both. Use --unpaired.")
             for each in () if both.all() else results.values():
                 each.arms[arm] = each[arm].only(both)
-    stamps = [f"{n}: {text}" for n, r in runs.items() for text in stamps_for(r.manifest, r.results, r.status)]
+    stamps = [
+        stamp.about(name)
+        for name, run in runs.items()
+        for stamp in stamps_for(run.manifest, run.results, run.status)
+    ]
     notes = [f"{name} is {run.folder.path}: {_describe(run)}." for name, run in runs.items()]
     notes += [f"{name}: {note}" for name, run in runs.items() for note in notes_on(run)]
     if differences := _differences(*(_settings(run.manifest) for run in (a, b))):

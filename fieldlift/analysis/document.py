@@ -1,11 +1,13 @@
 """A report's content, independent of any output format. The modules in render/ turn it into files."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 from urllib.parse import urlencode
 
 from matplotlib.figure import Figure
+
+from fieldlift.analysis.stamps import Stamp
 
 
 class Heading(NamedTuple):
@@ -90,10 +92,27 @@ CsvTables = Mapping[
 ]  # rows of unrounded numbers (dictionaries or dataclasses), by file name
 
 
+@dataclass(frozen=True)
+class Drawing:
+    """A figure. It has no title drawn in, so its caption must make sense alone."""
+
+    draw: Callable[[Figure], None]
+    shows: str  # what is drawn, and what the intervals are
+    context: str = ""  # the report's title, its parity and its stamps
+
+    @property
+    def caption(self) -> str:
+        return f"{self.shows} {self.context}".rstrip()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Document:
     title: str
-    stamps: Sequence[str]
+    alarms: Sequence[str]  # the stamps which say that the numbers may be wrong
+    limits: Sequence[str]  # the other stamps, which describe the set-up
+    brief_alarms: Sequence[str]  # Captions use the brief forms.
+    brief_limits: Sequence[str]
+    scripted: Sequence[str]  # the limits which say that an agent is not a language model
     results: Sequence[Block]
     verdict: Sequence[Block] = ()
     changes: Sequence[Block] = ()  # the tasks that each memory fixed and broke, and its notes
@@ -104,14 +123,36 @@ class Document:
     setup: Sequence[Block]  # only the page shows this
     summary: Sequence[Block] = ()  # the short version, for the terminal
     csv: CsvTables
-    figures: Mapping[str, Callable[[Figure], None]] = field(default_factory=dict)
-    figure_notes: Sequence[str] = ()  # added to every figure's caption
+    figures: Mapping[str, Drawing] = field(default_factory=dict)  # by the name of their files
+
+    @property
+    def stamps(self) -> list[str]:
+        return [*self.alarms, *self.limits]
 
     @classmethod
-    def of(cls, data: Mapping[str, Any], **parts: Any) -> Self:
+    def of(cls, data: Mapping[str, Any], figure_notes: Sequence[str] = (), **parts: Any) -> Self:
         """Take the title, stamps, warnings and notes from a report's data, so that none can be missed."""
         caveats = [*(f"Warning: {text}" for text in data["warnings"]), *data["notes"]]
-        return cls(title=data["title"], stamps=data["stamps"], caveats=caveats, **parts)
+        stamps: Sequence[Stamp] = data["stamps"]
+        alarms = [stamp for stamp in stamps if stamp.kind == "alarm"]
+        limits = [stamp for stamp in stamps if stamp.kind != "alarm"]
+        document = cls(
+            title=data["title"],
+            alarms=alarms,
+            limits=limits,
+            brief_alarms=list(dict.fromkeys(stamp.brief for stamp in alarms)),
+            brief_limits=list(dict.fromkeys(stamp.brief for stamp in limits)),
+            scripted=[stamp for stamp in limits if stamp.kind == "scripted"],
+            caveats=caveats,
+            **parts,
+        )
+        context = document.context(*figure_notes)
+        figures = {name: replace(each, context=context) for name, each in document.figures.items()}
+        return replace(document, figures=figures)
+
+    def context(self, *notes: str) -> str:
+        """Return what a caption must add, since its table or figure may be copied alone."""
+        return " ".join([*self.brief_alarms, f"Set-up: {self.title}.", *notes, *self.brief_limits])
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,11 @@ from pydantic_core import to_json, to_jsonable_python
 
 from fieldlift.analysis import comparison
 from fieldlift.analysis.document import Report
+from fieldlift.analysis.figures.registry import FIGURES
 from fieldlift.analysis.render.browser import Browser
 from fieldlift.analysis.render.figures import save_figures
 from fieldlift.analysis.render.html import as_html
+from fieldlift.analysis.render.latex import figures_latex
 from fieldlift.analysis.render.markdown import document_markdown
 from fieldlift.analysis.render.tables import table_files
 from fieldlift.analysis.sections.registry import section_classes
@@ -20,7 +22,7 @@ from fieldlift.escaping import for_latex, for_markdown
 from fieldlift.privacy.paths import without_paths
 from fieldlift.runs.folder import RunFolder
 from fieldlift.runs.locking import refuse_links
-from fieldlift.runs.report_folder import METHODS, ReportFolder
+from fieldlift.runs.report_folder import CAPTIONS, METHODS, ReportFolder
 
 PAGE = "report.html"
 
@@ -29,9 +31,8 @@ def report_folder(path: Path) -> ReportFolder:
     """Return a folder that knows the name of every table and figure that any kind of report can write."""
     sections = section_classes()
     tables = [name for each in sections for name in ([each.name] if each.tables is None else each.tables)]
-    figures = [section.figure for section in sections if section.figure]
     tables += [*transfer.TABLES, *study.TABLES, comparison.TABLE]
-    return ReportFolder(path, tables, [*figures, *transfer.FIGURES, study.FIGURE])
+    return ReportFolder(path, tables, [*FIGURES, *transfer.FIGURES, study.FIGURE])
 
 
 def clear_report(folder: RunFolder | StudyFolder) -> None:
@@ -53,6 +54,8 @@ def write_files(path: Path, report: Report, browser: Browser | None = None) -> R
         **{f"tables/{name}": text for name, text in table_files(document).items()},
         PAGE: as_html(document, figures, browser),
     }
+    if document.figures:
+        files[CAPTIONS] = figures_latex(document.figures)
     if document.methods:
         files[METHODS] = for_latex(document.methods) + "\n"
     report_folder(path).write(files)

@@ -1,6 +1,6 @@
 """The parts of a report that say how a run was made and how it was checked."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from fieldlift.analysis.caveats import describe_model
 from fieldlift.analysis.document import Block, Bullets, Heading, ReportTable, Verbatim
@@ -47,6 +47,12 @@ def parity_blocks(run: Run) -> list[Block]:
 
 def parity_of_each(results: Mapping[str, str]) -> list[Block]:
     return [Bullets("The result for each run:", [f"{role}: {text}" for role, text in results.items()])]
+
+
+def parity_in_brief(results: Iterable[str]) -> list[str]:
+    """Return a sentence for a caption, given the result of each run in a report."""
+    found = [result for result in dict.fromkeys(results) if result in PARITY_MEANINGS]
+    return [f"Parity, where it was checked: {' or '.join(found)}."] if found else []
 
 
 def setup_of_each(manifests: Mapping[str, Manifest]) -> list[Block]:

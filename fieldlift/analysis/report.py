@@ -6,6 +6,7 @@ from typing import Any
 
 from fieldlift.analysis.caveats import advise, notes_on, stamps_for, title_of
 from fieldlift.analysis.document import Block, Document, Report, ReportTable, Verbatim
+from fieldlift.analysis.figures.registry import run_figures
 from fieldlift.analysis.loading import Run
 from fieldlift.analysis.provenance import parity_blocks, parity_sentence, setup_of
 from fieldlift.analysis.sections.base import Section
@@ -49,8 +50,8 @@ def run_report(run: Run) -> Report:
         setup=[*setup_of(run.manifest), Verbatim("All settings, as a config file", as_toml(config))],
         summary=[*(block for each in verdict_first for block in each.summary()), parity_sentence(run)],
         csv={name: rows for section in shown for name, rows in section.csv().items()},
-        figures={each.figure: each.draw for each in shown if each.figure and each.has_figure()},
-        figure_notes=[f"Parity {parity.comparison}: {parity.overall}."] if parity else [],
+        figures=run_figures(run),
+        figure_notes=[f"Parity ({parity.comparison}): {parity.overall}."] if parity else [],
     )
     return Report(data, document)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from fieldlift.textfile import DRAFT, write_whole
 
 METHODS = "study_methods.tex"
+CAPTIONS = "captions.tex"
 
 
 class ReportFolder:
@@ -15,7 +16,7 @@ class ReportFolder:
         table, figure = ("|".join(map(re.escape, names)) for names in (tables, figures))
         self._path = path
         self._report_file = re.compile(
-            rf"(report\.(md|json|html)|{re.escape(METHODS)}|({figure})\.(png|svg)"
+            rf"(report\.(md|json|html)|{re.escape(METHODS)}|{re.escape(CAPTIONS)}|({figure})\.(png|svg|pdf)"
             rf"|tables/({table})(-\d+)?\.(csv|md|tex))({DRAFT})?"
         )
 

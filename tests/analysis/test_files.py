@@ -97,7 +97,7 @@ def test_text_is_never_a_command_in_latex_or_the_terminal():
     assert for_latex("\\input{/etc/passwd} 5% a_b & $x^2$ --k\n\n[1]") == (
         r"\textbackslash{}input\{/etc/passwd\} 5\% a\_b \& \$x\textasciicircum{}2\$ -{}-k {[}1{]}"
     )
-    assert r"\caption{50\% b\}}" in as_latex(ReportTable("", "b}", ["a"], [["c"]]), ["50%"])
+    assert r"\caption{b\} 50\%}" in as_latex(ReportTable("", "b}", ["a"], [["c"]]), "50%")
     assert printable("a\x1b[2J\r\u202eb\n") == "a\\u001b[2J\\u000d\\u202eb\n"
 
 

@@ -8,8 +8,6 @@ from fieldlift.jobs.report.run import write_report
 from fieldlift.runs.folder import RunFolder
 from tests.helpers import FOLLOWER, cli, lines, rewrite
 
-pytestmark = pytest.mark.figures
-
 SEEDS = (1, 2, 3)
 
 
@@ -43,15 +41,9 @@ def test_the_reports_numbers_are_those_in_the_logs(finished, no_figures):
     assert (unused["lift"]["mean_pp"], used["tasks"] + unused["tasks"]) == (0, 120)
 
 
-def test_four_figures_are_saved_as_png_and_svg_with_the_stamp(finished):
-    for name in ("slope", "rolling", "use", "summary"):
-        assert (finished / f"report/{name}.png").read_bytes().startswith(b"\x89PNG")
-        assert "not a language model" in (finished / f"report/{name}.svg").read_text()
-
-
 def test_the_rolling_curve_is_the_median_over_seeds_of_the_last_thirty_tasks(finished, no_figures):
     figure = Figure()
-    write_report(RunFolder(finished)).document.figures["rolling"](figure)
+    write_report(RunFolder(finished)).document.figures["rolling"].draw(figure)
     x, y = figure.axes[0].lines[1].get_data()
     assert (x[0], x[-1]) == (30, 40)
     assert y[-1] == pytest.approx(100 * sorted(rate(stream(finished, "growing", s)[10:]) for s in SEEDS)[1])
@@ -77,9 +69,9 @@ def test_arms_that_had_different_tasks_are_not_paired(finished):
 @pytest.mark.parametrize(
     ("flags", "caveat", "figures"),
     [
-        (("--seeds", 1, "--tasks", 1), "the variation between seeds is unmeasured", 8),
+        (("--seeds", 1, "--tasks", 1), "the variation between seeds is unmeasured", 10),
         (("--seeds", 2, "--tasks", 5, "--arms", "growing"), "There is no lift", 4),
-        (("--seeds", 2, "--tasks", 5, "--vary", "decoding"), "say nothing of other worlds", 8),
+        (("--seeds", 2, "--tasks", 5, "--vary", "decoding"), "say nothing of other worlds", 10),
     ],
 )
 def test_an_unusual_run_is_reported_with_its_caveat(tmp_path, flags, caveat, figures):

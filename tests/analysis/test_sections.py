@@ -3,13 +3,10 @@
 import json
 
 import pandas as pd
-import pytest
 
 from fieldlift.analysis.sections import registry
 from fieldlift.analysis.sections.base import Section
 from tests.helpers import cli, rewrite
-
-pytestmark = pytest.mark.figures
 
 RELEASED_FIGURES = "slope rolling use summary forest budgets matrix sizes"
 RELEASED_TABLES = (
@@ -19,7 +16,8 @@ RELEASED_TABLES = (
 
 
 class Wins(Section):
-    name, title, figure = "wins", "Wins by arm", "wins"
+    name = "wins"
+    title = "Wins by arm"
     caption = "The number of tasks that each arm won."
 
     def compute(self):
@@ -27,9 +25,6 @@ class Wins(Section):
 
     def cells(self, row):
         return {"arm": row["arm"].label, "tasks won": f"{row['wins']} won"}
-
-    def draw(self, figure):
-        figure.subplots().bar(*zip(*(row.values() for row in self.data), strict=True))
 
 
 def fail_parity(folder):
@@ -49,9 +44,6 @@ def test_a_registered_section_appears_in_every_format_and_is_removed_with_the_re
     assert pd.read_csv(report / "tables/wins.csv")[["arm", "wins"]].to_dict("records") == wins
     for name in ("report.md", "report.html", "tables/wins.md", "tables/wins.tex"):
         assert f"{wins[1]['wins']} won" in (report / name).read_text()
-    assert data["figures"][-2:] == [str(report / "wins.png"), str(report / "wins.svg")]
-    assert "not a language model" in (report / "wins.svg").read_text()
-    assert 'alt="Figure: wins"' in (report / "report.html").read_text()
     fail_parity(finished)
     assert not files_in(report)
 
@@ -60,7 +52,7 @@ def test_every_file_that_the_first_release_wrote_is_removed_and_no_other(finishe
     report = finished / "report"
     stale = [f"{name}.{kind}" for name in RELEASED_FIGURES.split() for kind in ("png", "svg")]
     stale += [f"tables/{name}.{kind}" for name in RELEASED_TABLES.split() for kind in ("csv", "md", "tex")]
-    mine = ["notes.md", "lifts.png", "tables/lifts-final.tex", "tables/speed.csv", "tables/verdicts.md"]
+    mine = ["notes.md", "lifts-final.png", "tables/lifts-final.tex", "tables/speed.csv", "tables/verdicts.md"]
     for name in [*stale, *mine]:
         (report / name).write_text("text")
     fail_parity(finished)

@@ -72,7 +72,7 @@ def test_a_run_sends_its_config_curves_table_figures_verdict_and_field(tmp_path)
     assert json.loads(table.read_text())["data"] == [
         [row["seed"], *row["success"].values()] for row in report["per_seed"]
     ]
-    assert len(list(found["files"].glob("media/images/figures/*.png"))) == 4
+    assert len(list(found["files"].glob("media/images/figures/*.png"))) == 5
     ((entry,),) = [a.manifest.contents for a in found["artifacts"] if a.type == "field"]
     assert Path(entry.local_path).read_text() == cli("export", tmp_path / "run").out
 

@@ -163,9 +163,10 @@ def test_without_parity_the_lift_is_withheld_or_stamped_everywhere(checked, monk
     assert (refused.code, refused.out, "parity is missing" in refused.err) == (3, "", True)
     assert "UNVERIFIED Lift" in cli("report", checked, "--allow-unverified").out
     assert cli("report", checked, "--allow-unverified", "--json").json()["unverified"] is True
-    texts = [path for path in checked.glob("report/**/*.*") if path.suffix != ".png"]
+    texts = [path for path in checked.glob("report/**/*.*") if path.suffix not in (".png", ".pdf")]
     assert {path.suffix for path in texts} == {".md", ".json", ".html", ".svg", ".csv", ".tex"}
     assert all("UNVERIFIED" in path.read_text() for path in texts)
+    assert all(">UNVERIFIED" in path.read_text() for path in checked.glob("report/*.svg"))
 
 
 class TestNearTies:

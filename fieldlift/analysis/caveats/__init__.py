@@ -7,9 +7,10 @@ from fieldlift.analysis.caveats.feedback import feedback_notes
 from fieldlift.analysis.caveats.judge import judge_stamps
 from fieldlift.analysis.caveats.left_out import left_out_notes, left_out_stamps, scored_counts
 from fieldlift.analysis.caveats.limits import limit_notes
-from fieldlift.analysis.caveats.replies import reply_notes, reply_stamps
+from fieldlift.analysis.caveats.replies import cut_off_stamps, reply_notes, reply_stamps
 from fieldlift.analysis.caveats.savings import saving_notes, saving_stamps
 from fieldlift.analysis.loading import Run
+from fieldlift.analysis.stamps import Stamp
 from fieldlift.analysis.stats.results import Results
 from fieldlift.analysis.wording import metric_label
 from fieldlift.config.config import Config
@@ -23,10 +24,16 @@ from fieldlift.parity.gate import ParityStatus
 from fieldlift.plugins import files_read
 from fieldlift.runs.manifest import Manifest
 
-NOT_A_MODEL = "Scripted agent: not a language model."
-NOT_CHECKABLE = "Parity is not checkable: a server answered, and there were no weights to compare it with."
-ONE_BOOK = "Seeds share one book's trades, so intervals come from a bootstrap over blocks of time."
-ONE_WORLD = "All seeds share one world and its tasks, so the intervals say nothing of other worlds."
+NOT_A_MODEL = Stamp("Scripted agent: not a language model.", "scripted")
+NOT_CHECKABLE = Stamp(
+    "Parity is not checkable: a server answered, and there were no weights to compare it with.", "limit"
+)
+ONE_BOOK = Stamp(
+    "Seeds share one book's trades, so intervals come from a bootstrap over blocks of time.", "limit"
+)
+ONE_WORLD = Stamp(
+    "All seeds share one world and its tasks, so the intervals say nothing of other worlds.", "limit"
+)
 
 # Limits beyond which a run is unlikely to show an effect.
 FLOOR, CEILING = 0.1, 0.9  # the baseline's success rate
@@ -82,7 +89,7 @@ def title_of(config: Config, results: Results) -> str:
     return f"{describe_model(config)}; {describe_tasks(config)}; {describe_scored(config, results)}"
 
 
-def unfinished_stamps(config: Config, results: Results) -> list[str]:
+def unfinished_stamps(config: Config, results: Results) -> list[Stamp]:
     stamps = []
     if results.looks and not results.stopped and results.tasks == config.tasks:
         stamps.append(
@@ -95,13 +102,14 @@ def unfinished_stamps(config: Config, results: Results) -> list[str]:
         )
     if waiting := ", ".join(arm for arm in config.arms if arm not in results.arms):
         stamps.append(f"Unfinished run: these arms are left out until they have caught up: {waiting}.")
-    return stamps
+    return list(map(Stamp, stamps))
 
 
-def stamps_for(manifest: Manifest, results: Results, status: ParityStatus) -> list[str]:
-    config, stamps = manifest.config, []
+def stamps_for(manifest: Manifest, results: Results, status: ParityStatus) -> list[Stamp]:
+    config = manifest.config
+    stamps = []
     if status.unmet:
-        stamps.append(f"UNVERIFIED: {status.reason()}.")
+        stamps.append(Stamp(f"UNVERIFIED: {status.reason()}."))
     if config.scripted:
         stamps.append(NOT_A_MODEL)
     if config.served and not (status.parity or status.unmet):
@@ -109,11 +117,7 @@ def stamps_for(manifest: Manifest, results: Results, status: ParityStatus) -> li
     stamps += unfinished_stamps(config, results)
     stamps += left_out_stamps(config, results)
     stamps += judge_stamps(config, results)
-    if cut := {name: count for name, arm in results.arms.items() if (count := int(arm.cut_off.sum()))}:
-        stamps.append(
-            "Replies that --max-new-tokens cut off count as invalid steps, and may bias the lift: "
-            f"{', '.join(f'{count:,} in {name}' for name, count in cut.items())}."
-        )
+    stamps += cut_off_stamps(results)
     stamps += [*reply_stamps(results), *saving_stamps(manifest, results)]
     if results.time_blocks is not None:
         stamps.append(ONE_BOOK)

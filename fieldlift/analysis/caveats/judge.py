@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from fieldlift.analysis.caveats.replies import some_of
 from fieldlift.analysis.rates import success_rate
+from fieldlift.analysis.stamps import Stamp
 from fieldlift.analysis.stats.leniency import (
     Acceptance,
     acceptance_of,
@@ -17,7 +18,8 @@ from fieldlift.analysis.wording import points
 from fieldlift.config.config import Config
 from fieldlift.envs.questions.judging.planted import OTHER, RIGHT, VAGUE, Kind
 
-NOT_CHECKED = "The judge has not been checked on planted answers. Give the run's command again to do that."
+UNCHECKED = "The judge has not been checked on planted answers."
+NOT_CHECKED = Stamp(f"{UNCHECKED} Give the run's command again to do that.", brief=UNCHECKED)
 PLANTED: Mapping[Kind, str] = {
     RIGHT: "right answers",
     OTHER: "other questions' answers",
@@ -40,7 +42,7 @@ def undeserved_in(results: Results, lift: Lift, leniency: float) -> float:
     return undeserved_pp(better, leniency)
 
 
-def judge_stamps(config: Config, results: Results) -> Iterator[str]:
+def judge_stamps(config: Config, results: Results) -> Iterator[Stamp]:
     if not config.profile.judged:
         return
     acceptance = acceptance_of(results.planted)
@@ -53,16 +55,19 @@ def judge_stamps(config: Config, results: Results) -> Iterator[str]:
         undeserved = undeserved_in(results, lift, leniency)
         if arm in results.main_arms and could_account_for(lift, undeserved):
             doubtful.append(
-                f"{arm} ({points(lift.mean_pp)}, against up to {undeserved:.1f} undeserved points)"
+                f"{arm.label} ({points(lift.mean_pp)}, against up to {undeserved:.1f} undeserved points)"
             )
     if doubtful:
         tempting = next(PLANTED[kind] for kind in (VAGUE, OTHER) if _rate(acceptance, kind) == leniency)
-        yield (
-            f"A lenient judge: it accepted {leniency:.0%} of planted {tempting}, which could "
-            f"account for the lift of {some_of(doubtful, ', ')}. See the lift by F1."
+        lenient = (
+            f"A lenient judge: it accepted {leniency:.0%} of planted {tempting}, which could account for"
+        )
+        yield Stamp(
+            f"{lenient} the lift of {some_of(doubtful, ', ')}. See the lift by F1.",
+            brief=f"{lenient} a lift.",
         )
     if acceptance[RIGHT].rate < LEAST_RIGHT:
-        yield (
+        yield Stamp(
             f"A harsh judge: it accepted only {acceptance[RIGHT].rate:.0%} of planted right answers, so "
             "success and lifts may be too low."
         )

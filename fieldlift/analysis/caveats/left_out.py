@@ -8,6 +8,7 @@ from statistics import mean
 
 import numpy as np
 
+from fieldlift.analysis.stamps import Stamp
 from fieldlift.analysis.stats.results import Results
 from fieldlift.analysis.wording import interval_text
 from fieldlift.config.config import Config
@@ -15,7 +16,8 @@ from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.runs.faults import left_out
 
-MAX_STAMPED = 3  # lifts in the stamp, which every figure's caption repeats
+MAX_STAMPED = 3  # lifts in the stamp
+FEW = 0.01  # If no more than this share of the tasks is left out, the stamp is a limit and not an alarm.
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,11 @@ def scored_counts(config: Config, results: Results) -> list[int]:
     return [min(results.tasks, config.layout(seed).tests) for seed in results.seeds]
 
 
-def left_out_stamps(config: Config, results: Results) -> Iterator[str]:
+def left_out_stamps(config: Config, results: Results) -> Iterator[Stamp]:
     if failed := Counter(fault.arm for fault in results.learning_faults):
-        counts = ", ".join(f"{count:,} in {arm}" for arm, count in failed.items())
-        yield f"Some tasks failed before the test, so a memory may have learned less than it could: {counts}."
+        counts = ", ".join(f"{count:,} in {results.labels.get(arm, arm)}" for arm, count in failed.items())
+        untaught = "Some tasks failed before the test, so a memory may have learned less than it could"
+        yield Stamp(f"{untaught}: {counts}.", brief=f"{untaught}.")
     if not results.faults:
         return
     count = len(left_out(results.faults))
@@ -71,10 +74,11 @@ def left_out_stamps(config: Config, results: Results) -> Iterator[str]:
     verb = "is" if count == 1 else "are"
     stamp = f"{count:,} of the {total:,} tasks could not be played, and {verb} left out of every arm."
     ranges = [each for each in lift_ranges(config, results) if each.arm in results.main_arms]
-    named = [f"{interval_text(each.range_pp)} for {each.arm}" for each in ranges[:MAX_STAMPED]]
+    named = [f"{interval_text(each.range_pp)} for {each.arm.label}" for each in ranges[:MAX_STAMPED]]
     if len(ranges) > MAX_STAMPED:
         named.append("the full report has the rest")
-    yield f"{stamp} With any outcome there, the lift would be {'; '.join(named)}." if named else stamp
+    text = f"{stamp} With any outcome there, the lift would be {'; '.join(named)}." if named else stamp
+    yield Stamp(text, "limit" if count <= FEW * total else "alarm", brief=stamp)
 
 
 def left_out_notes(results: Results) -> Iterator[str]:

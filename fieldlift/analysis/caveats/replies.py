@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from fieldlift.analysis.stamps import Stamp
 from fieldlift.analysis.stats.lost_replies import Bounds, bounds, lost_tasks
 from fieldlift.analysis.stats.results import Results
 from fieldlift.analysis.wording import interval_text, points
@@ -18,23 +19,44 @@ CAUSES = WITHHELD | {
     "near_miss": "marked wrong but holding the right answer in another form",
 }
 MATERIAL_WRITER_SHARE = 0.05  # A missing memory affects later tasks, so it has no bound in points.
-MAX_NAMED = 3  # comparisons or arms in a stamp, which every figure's caption repeats
+MAX_NAMED = 3  # comparisons or arms in a stamp
+LOST = "Lost replies could account for a material part of this result"
 
 
-def reply_stamps(results: Results) -> Iterator[str]:
+def cut_off_stamps(results: Results) -> Iterator[Stamp]:
+    """This is only a limit, since `reply_stamps` raises an alarm if those replies could move a result."""
+    counts = {name: arm.total("cut_off") for name, arm in results.arms.items()}
+    if total := sum(counts.values()):
+        by_arm = ", ".join(f"{count:,} in {arm.label}" for arm, count in counts.items() if count)
+        text = (
+            f"Replies that --max-new-tokens cut off count as invalid steps, and may bias the lift: {by_arm}."
+        )
+        brief = f"Replies that reached the token limit ({total:,} in all) count as invalid steps."
+        yield Stamp(text, "limit", brief)
+
+
+def reply_stamps(results: Results) -> Iterator[Stamp]:
     if material := [each for each in bounds(results) if each.material]:
         compared = {arm for each in material for arm in (each.arm, each.other)}
         arms = [arm for arm, measured in results.arms.items() if arm in compared and lost_tasks(measured)]
-        yield (
-            f"Lost replies could account for a material part of this result: {list_causes(results, arms)}. "
-            f"If tasks that failed after one had succeeded, {some_of(map(_describe, material), '; ')}."
+        ranges = some_of((_describe(each, results.labels) for each in material), "; ")
+        text = (
+            f"{LOST}: {list_causes(results, arms)}. If tasks that failed after one had succeeded, {ranges}."
         )
+        yield Stamp(text, "alarm" if any(map(_is_alarming, material)) else "limit", brief=f"{LOST}.")
     for name in results.arms:
         counts = {cause: results.total(name, f"writer_{cause}") for cause in WITHHELD}
         calls = results.total(name, "writer_calls")
         if calls and sum(counts.values()) >= MATERIAL_WRITER_SHARE * calls:
             causes = " and ".join(f"{count:,} {WITHHELD[cause]}" for cause, count in counts.items() if count)
-            yield f"The memory of {name} is incomplete: of its writer's {calls:,} replies, {causes}."
+            incomplete = f"The memory of {name.label} is incomplete"
+            yield Stamp(f"{incomplete}: of its writer's {calls:,} replies, {causes}.", brief=f"{incomplete}.")
+
+
+def _is_alarming(found: Bounds) -> bool:
+    """Whether lost replies could account for half of a memory's difference from another arm."""
+    shift = max(abs(end - found.mean_pp) for end in found.range_pp)
+    return found.arm.source is None and shift >= abs(found.mean_pp) / 2
 
 
 def list_causes(results: Results, arms: Iterable[Arm]) -> str:
@@ -56,16 +78,17 @@ def reply_notes(manifest: Manifest, results: Results) -> Iterator[str]:
         yield f"The server did not keep to the token limit. Longer replies were used whole: {_by_arm(long)}."
 
 
-def _describe(found: Bounds) -> str:
+def _describe(found: Bounds, labels: Mapping[str, str]) -> str:
+    arm = labels[found.arm]
     if found.other is None:
-        return f"the success of {found.arm} could be {found.range_pp[1]:.1f}%, not {found.mean_pp:.1f}%"
+        return f"the success of {arm} could be {found.range_pp[1]:.1f}%, not {found.mean_pp:.1f}%"
     where = f"{interval_text(found.range_pp)} points"
-    return f"{found.arm} minus {found.other} ({points(found.mean_pp)}) could be anywhere from {where}"
+    return f"{arm} minus {labels[found.other]} ({points(found.mean_pp)}) could be anywhere from {where}"
 
 
 def _by_arm(counts: Mapping[Arm, int]) -> str:
     most_first = sorted(counts.items(), key=lambda item: -item[1])
-    return some_of((f"{count:,} in {arm}" for arm, count in most_first if count), ", ")
+    return some_of((f"{count:,} in {arm.label}" for arm, count in most_first if count), ", ")
 
 
 def some_of(texts: Iterable[str], separator: str) -> str:

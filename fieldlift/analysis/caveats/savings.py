@@ -2,21 +2,25 @@
 
 from collections.abc import Iterator
 
+from fieldlift.analysis.stamps import Stamp
 from fieldlift.analysis.stats.results import Results
 from fieldlift.field.arms.arm import StreamId
 from fieldlift.runs.manifest import Manifest
 
 
-def saving_stamps(manifest: Manifest, results: Results) -> Iterator[str]:
+def saving_stamps(manifest: Manifest, results: Results) -> Iterator[Stamp]:
     config = manifest.config
     if sampled := next(filter(config.is_sampled, results.arms), None):
         size = len(config.tasks_of(StreamId(sampled, results.seeds[0])))
         share = f"{size:,} of each seed's {config.tasks:,} tasks"
         if any(config.layout(seed).tests != config.tasks for seed in results.seeds):
             share = f"{config.control_share:.0%} of each seed's tasks"
-        yield f"Controls play a random {share}, and are compared on those alone."
+        yield Stamp(f"Controls play a random {share}, and are compared on those alone.", "limit")
     if has_waves(manifest, results):
-        yield "This run uses --stop-early, and only its own report's intervals allow for the repeated looks."
+        yield Stamp(
+            "This run uses --stop-early, and only its own report's intervals allow for the repeated looks.",
+            "limit",
+        )
 
 
 def saving_notes(manifest: Manifest, results: Results) -> Iterator[str]:

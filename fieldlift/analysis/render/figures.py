@@ -1,7 +1,7 @@
 """Shared figure style, and saving. Pyplot is not used, so a notebook's figures and backend are unaffected."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,40 +14,74 @@ from fieldlift.analysis.document import Document
 from fieldlift.analysis.stats.results import Results
 from fieldlift.analysis.wording import metric_label
 from fieldlift.envs.profile import SUCCESS
+from fieldlift.escaping import printable
 from fieldlift.field import BASELINE
 
-GREY, INK, ALARM, CONTROL = "#8c8c8c", "#222222", "#b2182b", "#b9a98f"
+INK = "#222222"
+SOFT = "#666666"
+GREY = "#8c8c8c"
+ALARM = "#b2182b"
+CONTROL = "#b9a98f"
+CONTROL_LINE = "#8a7350"
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 MAX_ARMS = len(COLOURS)  # in one figure, not counting the baseline
 STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.titlesize": 11,
+    "axes.formatter.useoffset": False,  # so that each tick's label is its whole value
+    "axes.titlesize": 10,
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
+    "figure.constrained_layout.w_pad": 0.1,
     "legend.frameon": False,
     "text.parse_math": False,
+    "pdf.fonttype": 42,  # TrueType, since publishers refuse Type 3 fonts
     "svg.fonttype": "none",
     "svg.hashsalt": "fieldlift",  # so that the same run gives the same bytes
 }
 
 
 def save_figures(document: Document, folder: Path) -> list[Path]:
-    """Save each figure as PNG and SVG, with a caption that carries the report's stamps."""
-    paths, stamps = [], document.stamps
-    about = " ".join([*stamps, f"{document.title}.", *document.figure_notes])
+    """Save each figure as PNG, SVG and PDF. A file may travel alone, so its metadata holds its caption."""
+    paths = []
     with matplotlib.rc_context(STYLE):
-        for name, draw in document.figures.items():
-            figure = Figure(figsize=(7, 5), layout="constrained")
-            draw(figure)
-            caption = textwrap.fill(about, int(15 * figure.get_figwidth()), break_on_hyphens=False)
-            figure.supxlabel(caption, size=8, color=ALARM if stamps else "#555555")
-            paths += [folder / f"{name}.png", folder / f"{name}.svg"]
-            figure.savefig(paths[-2], dpi=150)
-            figure.set_layout_engine(None)  # layout is the slowest step, so the SVG reuses it
-            figure.savefig(paths[-1], metadata={"Date": None})
+        for name, drawing in document.figures.items():
+            figure = Figure(figsize=(7, 4.5), layout="constrained")
+            drawing.draw(figure)
+            draw_stamps(figure, document.brief_alarms, document.scripted)
+            for suffix, metadata in _metadata(printable(drawing.caption)).items():
+                paths.append(folder / f"{name}.{suffix}")
+                figure.savefig(paths[-1], dpi=150, metadata=metadata)
+                figure.set_layout_engine(None)  # Layout is the slowest step, so the other formats reuse it.
     return paths
+
+
+def _metadata(caption: str) -> dict[str, dict[str, str | None]]:
+    """Dates are left out, so that the same run gives the same bytes."""
+    return {
+        "png": {"Description": caption},
+        "svg": {"Description": caption, "Date": None},
+        "pdf": {"Subject": caption, "CreationDate": None},
+    }
+
+
+def draw_stamps(figure: Figure, alarms: Sequence[str], scripted: Sequence[str]) -> None:
+    """Alarms go above the figure in red, and a scripted agent's label goes below it in grey."""
+    line_length = int(14 * figure.get_figwidth())
+    for stamps, write, colour in ((alarms, figure.suptitle, ALARM), (scripted, figure.supxlabel, SOFT)):
+        if lines := textwrap.wrap(printable(" ".join(stamps)), line_length, break_on_hyphens=False):
+            write("\n".join(lines), size=8, color=colour)
+            figure.set_figheight(figure.get_figheight() + 0.14 * (len(lines) + 1))
+
+
+def size_for_rows(figure: Figure, rows: float, labels: Iterable[str], width: float = 6.4) -> None:
+    """Fit a figure that has a labelled row for each interval. The labels are added to the width."""
+    figure.set_size_inches(width + 0.08 * max(map(len, labels)), 0.9 + 0.32 * rows)
+
+
+def beside_row(axes: Axes, y: float, text: str) -> None:
+    axes.text(1.02, y, text, transform=axes.get_yaxis_transform(), va="center", size=9, linespacing=1)
 
 
 def colour_of(arm: str, results: Results) -> str:

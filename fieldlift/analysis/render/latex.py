@@ -1,12 +1,26 @@
-"""Render a table as LaTeX, to be put in a paper."""
+"""Render tables and figures' captions as LaTeX, to be put in a paper."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from fieldlift.analysis.document import Figures, ReportTable
+from fieldlift.analysis.document import Drawing, Figures, ReportTable
 from fieldlift.escaping import for_latex
 
 
-def as_latex(table: ReportTable, about: Sequence[str]) -> str:
+def figures_latex(figures: Mapping[str, Drawing]) -> str:
+    lines = [r"% Needs \usepackage{graphicx}."]
+    for name, drawing in figures.items():
+        lines += [
+            "",
+            r"\begin{figure}",
+            r"\centering",
+            rf"\includegraphics[width=\linewidth,height=0.6\textheight,keepaspectratio]{{{name}.pdf}}",
+            rf"\caption{{{for_latex(drawing.caption)}}}",
+            r"\end{figure}",
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def as_latex(table: ReportTable, context: str) -> str:
     """A column of figures is set as two, so that its numbers line up beside their intervals."""
     is_double = [
         any(isinstance(cell, Figures) for cell in column)
@@ -18,7 +32,7 @@ def as_latex(table: ReportTable, about: Sequence[str]) -> str:
         r"% Needs \usepackage{booktabs,graphicx}.",
         r"\begin{table}",
         r"\centering\small",
-        rf"\caption{{{for_latex(' '.join([*about, table.caption]))}}}",
+        rf"\caption{{{for_latex(f'{table.caption} {context}')}}}",
         r"\smallskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{columns}}}",

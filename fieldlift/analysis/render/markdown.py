@@ -22,11 +22,12 @@ def document_markdown(document: Document) -> str:
         "Warnings and notes": document.caveats,
         "Tasks fixed and broken": document.changes,
         "Parity": document.parity,
+        "Figures": [f"{name}.png: {drawing.caption}" for name, drawing in document.figures.items()],
         "Methods": [document.methods] if document.methods else [],
         "Details": document.details,
     }
     body = [f"## {title}\n\n{as_markdown(blocks)}" for title, blocks in parts.items() if blocks]
-    return as_markdown([f"# {document.title}", *map(Strong, document.stamps), *body])
+    return as_markdown([f"# {document.title}", *map(Strong, document.alarms), *document.limits, *body])
 
 
 def as_markdown(blocks: Iterable[Block]) -> str:

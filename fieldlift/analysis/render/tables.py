@@ -22,7 +22,7 @@ def table_files(document: Document) -> dict[str, str]:
             seen[table.name] += 1
             name = table.name if seen[table.name] == 1 else f"{table.name}-{seen[table.name]}"
             files[f"{name}.md"] = for_markdown(as_markdown([*about, table])) + "\n"
-            files[f"{name}.tex"] = as_latex(table, about)
+            files[f"{name}.tex"] = as_latex(table, document.context())
     last = {"title": document.title} | ({"stamps": " ".join(document.stamps)} if document.stamps else {})
     return files | {f"{name}.csv": as_csv(rows, last) for name, rows in document.csv.items() if rows}
 

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from fieldlift.analysis.document import Block, CsvTables, Heading, ReportTable
-from fieldlift.analysis.render.figures import COLOURS, GREY, INK
 from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.stats.contrast import MARGIN, Contrast, contrasts
 from fieldlift.analysis.stats.lift import Lift
@@ -18,7 +16,7 @@ from fieldlift.analysis.stats.qualified import verdict_on
 from fieldlift.analysis.stats.results import ArmResults, played_in
 from fieldlift.analysis.stats.time_blocks import Counts
 from fieldlift.analysis.stats.verdict import FIXED, FORMAT, LiftVerdict
-from fieldlift.analysis.wording import FINDINGS, contrast_cells, number, with_interval
+from fieldlift.analysis.wording import contrast_cells, number, with_interval
 from fieldlift.config.donors import shared_by_seeds
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import USUAL_SOURCE, Arm, StreamId
@@ -28,7 +26,6 @@ from fieldlift.runs.starting_fields import starting_field
 MAX_EMPTY, OFTEN, MOSTLY, NEARLY_ALL = 0.05, 0.1, 0.5, 0.9  # shares of an arm's slots
 HEADING_WORDS = 3  # A line with no more words than this is taken for a heading, and not for advice.
 LARGER_SHARE = " A larger --control-share would also help."
-FINDING_COLOURS = {"ahead": COLOURS[0], "behind": COLOURS[5], "level": COLOURS[2], "open": GREY}
 
 
 @dataclass(frozen=True)
@@ -66,7 +63,8 @@ class Ablation:
 
 
 class Ablations(Section[list[Ablation]]):
-    name, tables, figure = "ablations", ("controls", "slots"), "forest"
+    name = "ablations"
+    tables = ("controls", "slots")
 
     def compute(self) -> list[Ablation]:
         """Return one ablation for each arm that has controls, and for `growing` even if it has none."""
@@ -126,8 +124,7 @@ class Ablations(Section[list[Ablation]]):
         return {line for line in usual if len(line.split()) > HEADING_WORDS}
 
     def applies(self) -> bool:
-        """The forest plot also shows the variants."""
-        return any(ablation.controls for ablation in self.data) or Variants.of(self.run).applies()
+        return any(ablation.controls for ablation in self.data)
 
     def blocks(self) -> list[Block]:
         return [block for ablation in self.data if ablation.controls for block in _describe(ablation)]
@@ -158,29 +155,6 @@ class Ablations(Section[list[Ablation]]):
                     "verdict counts it as not run. Its source fills its slot where this run has no success "
                     "to show, as from a given field, or with no equal key."
                 )
-
-    def draw(self, figure: Figure) -> None:
-        groups = {
-            f"{a.source} minus the baseline and each control": [a.utility, *(row.drop for row in a.controls)]
-            for a in self.data
-            if a.controls
-        }
-        if variants := Variants.of(self.run).data:
-            groups[f"{USUAL_SOURCE} minus each other arm with a field"] = variants
-        heights = [len(rows) + 1 for rows in groups.values()]
-        figure.set_size_inches(8, 1.4 + 0.34 * sum(heights) + 0.3 * len(groups))
-        panels = figure.subplots(len(groups), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
-        for axes, (title, rows) in zip(panels, groups.items(), strict=True):
-            axes.axvspan(-MARGIN, MARGIN, color=GREY, alpha=0.15, lw=0)
-            axes.axvline(0, color=INK, lw=0.8)
-            for y, row in enumerate(rows):
-                axes.plot(row.ci_pp or (row.mean_pp,) * 2, (y, y), color=FINDING_COLOURS[row.finding], lw=2)
-                axes.plot(row.mean_pp, y, "s", color=FINDING_COLOURS[row.finding])
-                words = f"{row.mean_pp:+.1f}, {FINDINGS[row.finding]}"
-                axes.text(1.01, y, words, transform=axes.get_yaxis_transform(), va="center", size=9)
-            axes.set_yticks(range(len(rows)), [f"vs {self.results.labels[row.other]}" for row in rows])
-            axes.set(title=title, ylim=(len(rows) - 0.4, -0.6))
-        panels[-1].set_xlabel(f"points, with 95% intervals; the band is the {MARGIN:g}-point margin")
 
 
 class Variants(Section[list[Contrast]]):

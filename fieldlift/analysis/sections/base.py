@@ -4,8 +4,6 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar, cast
 
-from matplotlib.figure import Figure
-
 from fieldlift.analysis.document import Block, CsvTables, Heading, ReportTable
 from fieldlift.analysis.loading import Run
 from fieldlift.analysis.wording import in_terms_of, metric_label
@@ -22,7 +20,6 @@ class Section(Generic[Data]):
     title: ClassVar[str]
     caption: ClassVar[str]
     tables: ClassVar[tuple[str, ...] | None] = None  # the file names of its tables, if not just `name`
-    figure: ClassVar[str | None] = None  # the file name of the figure that `draw` makes
     place: ClassVar[Literal["results", "verdict", "changes", "details"]] = "details"
     in_json: ClassVar[bool] = True
     follows_baseline: ClassVar[bool] = False  # If not, any lift in it is over no memory, whatever --baseline.
@@ -80,9 +77,3 @@ class Section(Generic[Data]):
 
     def csv(self) -> CsvTables:
         return {self.name: cast(list[Any], self.data)} if self.tables is None else {}
-
-    def has_figure(self) -> bool:
-        return True
-
-    def draw(self, figure: Figure) -> None:
-        raise NotImplementedError

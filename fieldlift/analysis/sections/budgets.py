@@ -5,10 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from matplotlib.figure import Figure
-
 from fieldlift.analysis.rates import success_rate
-from fieldlift.analysis.render.figures import COLOURS
 from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.stats.lift import Mean
 from fieldlift.analysis.wording import number
@@ -19,7 +16,6 @@ from fieldlift.records import Deposit, Episode
 from fieldlift.runs.starting_fields import starting_field
 
 TASKS_AFTER_SHIFT = 50
-MARKS = ("o-", "s-", "^-", "x:")  # these differ because a good gate's line lies on top of the oracle's
 
 
 @dataclass(frozen=True)
@@ -33,7 +29,8 @@ class RetentionCounts:
 
 
 class Budgets(Section[list[Row]]):
-    name, title, figure = "budgets", "Storage budgets", "budgets"
+    name = "budgets"
+    title = "Storage budgets"
     caption = (
         "Retention is the share of the time that a fact still needed was in the field, as a mean over "
         "seeds with its 95% interval. False stores are the share of deposits from one-off buildings "
@@ -102,31 +99,6 @@ class Budgets(Section[list[Row]]):
             "after the shift": f"{after_shift} of {row['offered_after_shift']:,}",
             "success": f"{row['success']:.1%}",
         }
-
-    def has_figure(self) -> bool:
-        return any(row["budget"] for row in self.data)
-
-    def draw(self, figure: Figure) -> None:
-        lines: dict[str, list[Row]] = {}
-        for row in (row for row in self.data if row["budget"]):
-            rest = {name: value for name, value in row["arm"].parameters.items() if name != "budget"}
-            lines.setdefault(row["arm"].with_parameters(rest).label, []).append(row)
-        figure.set_size_inches(9, 4.5)
-        retention, success = figure.subplots(1, 2, sharex=True)
-        for n, (name, line) in enumerate(lines.items()):
-            budgets = [row["budget"] for row in line]
-            style = {"color": COLOURS[n % len(COLOURS)], "mfc": "none", "ms": 8, "label": name}
-            held = [row["retention"].mean_pp / 100 if row["retention"] else float("nan") for row in line]
-            retention.plot(budgets, held, MARKS[n % len(MARKS)], **style)
-            success.plot(budgets, [100 * row["success"] for row in line], MARKS[n % len(MARKS)], **style)
-        ticks = sorted({row["budget"] for row in self.data if row["budget"]})
-        for axes in (retention, success):
-            axes.set(xscale="log", xlabel="budget (deposits)")
-            axes.set_xticks(ticks, map(str, ticks))
-            axes.minorticks_off()
-        retention.set(ylim=(0, 1), ylabel="share of needed facts held", title="Retention, mean over seeds")
-        success.set(ylabel="success (%)", title="Success, mean over seeds")
-        retention.legend(loc="best")
 
 
 def count_retention(

@@ -1,10 +1,6 @@
 """Each arm's lift over the baseline, with its intervals and its cost in tokens."""
 
-import numpy as np
-from matplotlib.figure import Figure
-
 from fieldlift.analysis.document import Block
-from fieldlift.analysis.render.figures import INK, MAX_ARMS, colour_of, stacked
 from fieldlift.analysis.sections.arms import Arms
 from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.stats.lift import FEW_SEEDS, Lift, lift
@@ -29,7 +25,8 @@ GENERALISES_TO = {
 
 
 class Lifts(Section[list[Lift]]):
-    name, title, figure = "lifts", "Lift statistics", "slope"
+    name = "lifts"
+    title = "Lift statistics"
     follows_baseline = True
 
     def compute(self) -> list[Lift]:
@@ -69,29 +66,6 @@ class Lifts(Section[list[Lift]]):
             "memory tokens per point": number(arm["tokens_per_point"], ".1f"),
             "extra tokens per point": number(arm["net_tokens_per_point"], "+z.1f"),
         }
-
-    def has_figure(self) -> bool:
-        return any(arm.source is None for arm in self.run.lifts)
-
-    def draw(self, figure: Figure) -> None:
-        view = self.run.view
-        arms = [arm for arm in self.run.lifts if arm.source is None][:MAX_ARMS]
-        figure.set_figwidth(max(7, 4.2 * len(arms)))
-        panels = figure.subplots(1, len(arms), sharey=True, squeeze=False)[0]
-        for axes, arm in zip(panels, arms, strict=True):
-            rates = self.results.rates(self.results.played(arm, view.baseline))
-            found = self.run.lifts[arm]
-            pairs = 100 * np.array([rates[view.baseline], rates[arm]], dtype=float)
-            colour = colour_of(arm, self.results)
-            lines = axes.plot([0, 1], pairs, "o-", color=colour, alpha=0.55, lw=1.2, ms=4)
-            lines[0].set_label("one seed")
-            axes.plot([0, 1], pairs.mean(axis=1), "o-", color=INK, lw=2.5, label="mean")
-            axes.set_xticks([0, 1], [stacked(view.baseline_label), stacked(arm.label)])
-            interval = f" (95% interval {interval_of(found)})" if found.t_ci_pp else ""
-            title = f"{found.seeds_up} of {found.seeds} seeds improved\n{points(found.mean_pp)} points"
-            axes.set(xlim=(-0.3, 1.3), title=title + interval)
-        panels[0].set_ylabel(f"{self.metric} (%)")
-        panels[0].legend(loc="upper left")
 
 
 class Intervals(Section[Row]):

@@ -2,16 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import groupby
-from typing import Any
-
-import numpy as np
-from matplotlib.figure import Figure
 
 from fieldlift.analysis.caveats import describe_scored
 from fieldlift.analysis.document import Block, ReportTable
 from fieldlift.analysis.lift_chart import ChartGroup, ChartRow, LiftChart
 from fieldlift.analysis.rates import success_rate
-from fieldlift.analysis.render.figures import INK, colour_of, seed_bar, success_axis
 from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.sections.lifts import CONVERSATIONS, Intervals
 from fieldlift.analysis.wording import interval_of, points, unverified_prefix
@@ -54,7 +49,9 @@ def _chart_row(row: Row) -> ChartRow:
 
 
 class MainResults(Section[list[Row]]):
-    name, figure, place, in_json = "main_results", "summary", "results", False
+    name = "main_results"
+    place = "results"
+    in_json = False
     follows_baseline = True
 
     def compute(self) -> list[Row]:
@@ -148,29 +145,3 @@ class MainResults(Section[list[Row]]):
             manner = {RANDOM: ": it acts at random", IDLE: ": it calls no tool"}.get(floor["agent"], "")
             caption.append(f"{floor['agent']} is the floor{manner}, on {size}.")
         return ReportTable.of(self.name, unverified_prefix(self.run.status.unmet) + " ".join(caption), cells)
-
-    def draw(self, figure: Figure) -> None:
-        axes, arms, rates = figure.subplots(), self.results.arms, self.results.rates()
-        for x, arm in enumerate(arms):
-            seed_bar(axes, x, rates[arm], colour_of(arm, self.results), 0.6)
-        if self.results.uneven and self.run.lifts:
-            rows = {row["arm"]: 100 * row["baseline_success"] for row in self.data}
-            places = np.arange(len(arms))
-            label = f"{self.run.view.baseline_label} on the same tasks"
-            axes.hlines([rows[arm] for arm in arms], places - 0.4, places + 0.4, INK, lw=1.5, label=label)
-            axes.legend(loc="upper left")
-        for (name, success), dashes in zip(self.results.model_free.items(), ("--", ":"), strict=False):
-            rate = 100 * success_rate(success)
-            axes.axhline(rate, color=INK, ls=dashes, lw=1, label=f"{name} (no model)")
-            axes.legend(loc="upper left")
-        if floor := Floor.of(self.run).data:
-            axes.axhline(
-                100 * floor["success"], color=INK, ls="-.", lw=1, label=f"{floor['agent']} (no model)"
-            )
-            axes.legend(loc="upper left")
-        longest = max(map(len, arms))
-        figure.set_size_inches(max(7, 0.7 * len(arms) + 0.07 * longest), max(5, 4.3 + 0.04 * longest))
-        slant: Any = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if len(arms) > 3 else {}
-        axes.set_xticks(range(len(arms)), [arm.label for arm in arms], **slant)
-        success_axis(axes, self.results.metric)
-        axes.set(xlim=(-0.7, len(arms) - 0.3), title=self.worded("Success by arm, with a dot for each seed"))

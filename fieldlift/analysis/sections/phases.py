@@ -1,14 +1,9 @@
 """For a run whose memories are frozen before the test: its costs by phase, and its learning curve."""
 
-from collections.abc import Iterable
 from dataclasses import replace
-
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from fieldlift.analysis.document import Block, ReportTable
 from fieldlift.analysis.rates import success_rate
-from fieldlift.analysis.render.figures import GREY, MAX_ARMS, colour_of
 from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.stats.results import ArmResults, Results, played_in
 from fieldlift.analysis.wording import unverified_prefix, with_interval
@@ -82,7 +77,6 @@ def _costs(arm: Arm, phase: str, blocks: list[ArmResults]) -> Row:
 
 class LearningCurve(Section[list[Row]]):
     name, title, place = "learning_curve", "Learning curve", "results"
-    figure = "learning_curve"
     caption = (
         "Each row is the same test tasks, with the memory frozen as it was after that many training tasks. "
         "Lifts are in percentage points, with 95% intervals that are not corrected for the number of rows. "
@@ -122,29 +116,6 @@ class LearningCurve(Section[list[Row]]):
             self.metric: f"{row['success']:.1%}",
             "lift (95% interval)": with_interval(row["lift"]),
         }
-
-    def has_figure(self) -> bool:
-        return bool(self.results.lifts)
-
-    def draw(self, figure: Figure) -> None:
-        axes = figure.subplots()
-        for arm in self.results.main_arms[:MAX_ARMS]:
-            rows = [row for row in self.data if row["arm"] == arm]
-            colour = colour_of(arm, self.results)
-            lifts = [row["lift"].mean_pp for row in rows]
-            axes.plot(_trained(rows), lifts, "o-", color=colour, label=arm.label)
-            if bounded := [row for row in rows if row["lift"].t_ci_pp]:
-                lows, highs = zip(*(row["lift"].t_ci_pp for row in bounded), strict=True)
-                axes.fill_between(_trained(bounded), lows, highs, color=colour, alpha=0.15, lw=0)
-        axes.axhline(0, color=GREY, lw=0.8)
-        axes.set(xlabel="training tasks", ylabel="points", xlim=(0, None))
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.set_title(f"Lift over {self.no_memory} on the test tasks, with pointwise 95% intervals")
-        axes.legend(loc="best")
-
-
-def _trained(rows: Iterable[Row]) -> list[int]:
-    return [row["training_tasks"] for row in rows]
 
 
 def _with(results: Results, arm: Arm, measured: ArmResults) -> Results:

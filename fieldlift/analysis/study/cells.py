@@ -16,6 +16,7 @@ from fieldlift.analysis.sections.feedback import FeedbackAccuracy
 from fieldlift.analysis.sections.ranking import benchmark_of
 from fieldlift.analysis.sections.roles import Roles
 from fieldlift.analysis.sections.verdicts import MemoryVerdict, Verdicts
+from fieldlift.analysis.stamps import Stamp
 from fieldlift.analysis.stats.contrast import Contrast, contrasts
 from fieldlift.analysis.stats.leniency import acceptance_of
 from fieldlift.analysis.stats.lift import Lift
@@ -66,7 +67,7 @@ class CellResults:
     looks: Sequence[int] = ()  # the numbers of seeds at which --stop-early could stop, if it could
     lifts: list[Lift] = field(default_factory=list)
     comparisons: list[Comparison] = field(default_factory=list)
-    stamps: list[str] = field(default_factory=list)
+    stamps: list[Stamp] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     roles: list[str] = field(default_factory=list)  # those that its environment asked
     notes: list[str] = field(default_factory=list)

@@ -1,12 +1,14 @@
 """A study's plot of lift against tokens, with a panel for each benchmark."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import cycle
 from math import ceil
 
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from fieldlift.analysis.document import Drawing
 from fieldlift.analysis.render.figures import COLOURS, GREY, INK
 from fieldlift.analysis.study.cells import CellResults
 from fieldlift.analysis.study.scoreboard import benchmark_key
@@ -16,7 +18,17 @@ MARKERS = "os^DvP*X<>"
 COLUMNS = 3
 
 
-def draw_lift_by_tokens(
+def lift_by_tokens(
+    cells: Sequence[CellResults], values: Sequence[Mapping[str, str]], baseline: str
+) -> Drawing:
+    shows = (
+        f"Each arm's lift over {baseline} against its tokens per task, which include memory writing. The "
+        "lines are paired 95% intervals, and are not corrected for multiple comparisons."
+    )
+    return Drawing(partial(_draw, cells=cells, values=values, baseline=baseline), shows)
+
+
+def _draw(
     figure: Figure, cells: Sequence[CellResults], values: Sequence[Mapping[str, str]], baseline: str
 ) -> None:
     """Each arm has a colour, and each combination of the grid's other values has a marker."""
@@ -46,10 +58,11 @@ def draw_lift_by_tokens(
         axes.axhline(0, color=GREY, lw=0.8, zorder=0)
         axes.margins(x=0.15)
         axes.locator_params(axis="x", nbins=5)
-        axes.xaxis.set_major_formatter("{x:,.0f}")
-        axes.set(title=env, xlabel="tokens per task")
+        axes.xaxis.set_major_formatter("{x:,.10g}")
+        axes.set_title(env, loc="left")
+        axes.set_xlabel("tokens per task")
         if number % COLUMNS == 0:
-            axes.set_ylabel("lift in points, with its 95% interval")
+            axes.set_ylabel(f"lift over {baseline} (points)")
 
     keys = [Line2D([], [], color=colour, lw=4, label=arm) for arm, colour in colours.items()]
     keys.append(Line2D([], [], color=GREY, marker="o", ls="", fillstyle="none", label=baseline))

@@ -2,18 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 
 from fieldlift.analysis.costs import CostColumns, total_of
 from fieldlift.analysis.document import Block, Bullets, Document, Links, Report, ReportTable
-from fieldlift.analysis.provenance import parity_of_each, setup_of_each
+from fieldlift.analysis.provenance import parity_in_brief, parity_of_each, setup_of_each
 from fieldlift.analysis.roles import mixed_role_models
 from fieldlift.analysis.sections.base import Row
+from fieldlift.analysis.stamps import Stamp
 from fieldlift.analysis.stats.contrast import holm
 from fieldlift.analysis.stats.gaps import ALPHA
 from fieldlift.analysis.study import paper_tables
 from fieldlift.analysis.study.cells import STATUSES, CellResults, Comparison, scopes, short_values
-from fieldlift.analysis.study.figure import draw_lift_by_tokens
+from fieldlift.analysis.study.figure import lift_by_tokens
 from fieldlift.analysis.study.folder import CELLS, CellRecord
 from fieldlift.analysis.study.methods import methods_paragraph
 from fieldlift.analysis.study.scoreboard import Scoreboard
@@ -62,7 +62,6 @@ def study_report(cells: Sequence[CellResults], left_out: Sequence[CellRecord], v
     }
     links = [Links("Each cell's own report, with its controls and its episodes:", pages)] if pages else []
     matrix = [study.matrix()] if study.count else []
-    draw = partial(draw_lift_by_tokens, cells=cells, values=study.values, baseline=study.baseline)
     document = Document.of(
         data,
         results=[*paper.blocks(), study.main_table(), *matrix, *study.cost_table(), *links],
@@ -72,7 +71,8 @@ def study_report(cells: Sequence[CellResults], left_out: Sequence[CellRecord], v
         setup=setup_of_each({label: cell.manifest for label, cell in labelled.items() if cell.manifest}),
         summary=[*study.summary(), *paper.summary()],
         csv={"scores": scores, "main_results": list(study.csv_rows()), "costs": list(study.cost_rows())},
-        figures={FIGURE: draw} if study.count else {},
+        figures={FIGURE: lift_by_tokens(cells, study.values, study.baseline)} if study.count else {},
+        figure_notes=parity_in_brief(cell.parity for cell in done),
     )
     return Report(data, document)
 
@@ -91,7 +91,7 @@ class _Study:
         self.holm_p, self.count = dict(zip(ps, holm(list(ps.values())), strict=True)), len(ps)
         self.prefix = unverified_prefix(any(cell.unverified for cell in cells))
 
-    def stamps(self) -> list[str]:
+    def stamps(self) -> list[Stamp]:
         stamps = []
         if missing := sum(cell.manifest is None for cell in self.cells):
             stamps.append(
@@ -100,9 +100,13 @@ class _Study:
             )
         done = [number for number, cell in enumerate(self.cells) if cell.manifest]
         found = scopes([self.cells[n].stamps for n in done], [self.values[n] for n in done])
-        return [*stamps, *self._mixed_versions(), *_scoped(found)]
+        of_cells = dict.fromkeys(stamp for number in done for stamp in self.cells[number].stamps)
+        scoped = [
+            each.about(f"For {found[each]}", "In some cells") if found[each] else each for each in of_cells
+        ]
+        return [*map(Stamp, stamps), *self._mixed_versions(), *scoped]
 
-    def _mixed_versions(self) -> Iterator[str]:
+    def _mixed_versions(self) -> Iterator[Stamp]:
         """An edited method can be run again in one cell and not in the others."""
         revisions = defaultdict(set)
         for config in (cell.manifest.config for cell in self.cells if cell.manifest):
@@ -110,9 +114,11 @@ class _Study:
                 revisions[name].add(config.plugin_revisions[name])
         for name, found in sorted(revisions.items()):
             if len(found) > 1:
-                yield (
-                    f"Mixed versions: the cells ran {len(found)} versions of the code of {name}, so its rows "
-                    f"are not of one method. To use one version, give the study --redo {name}."
+                mixed = f"Mixed versions: the cells ran {len(found)} versions of the code of {name}"
+                yield Stamp(
+                    f"{mixed}, so its rows are not of one method. To use one version, give the study --redo "
+                    f"{name}.",
+                    brief=f"{mixed}.",
                 )
 
     def warnings(self) -> list[str]:

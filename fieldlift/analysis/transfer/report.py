@@ -5,8 +5,8 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from fieldlift.analysis.document import Document, Report, ReportTable
-from fieldlift.analysis.provenance import parity_of_each, setup_of_each
+from fieldlift.analysis.document import Document, Drawing, Report, ReportTable
+from fieldlift.analysis.provenance import parity_in_brief, parity_of_each, setup_of_each
 from fieldlift.analysis.render.figures import COLOURS, GREY, INK
 from fieldlift.analysis.sections.base import Row
 from fieldlift.analysis.stats.lift import Lift
@@ -16,12 +16,21 @@ from fieldlift.runs.manifest import Manifest
 TABLES, FIGURES = ("matrix", "readers"), ("matrix", "sizes")
 DODGE = 1.02  # so that error bars at the same size do not overlap
 EPISODES = "To browse a reader's episodes, run `fieldlift report` on its folder under readers/."
+INTERVALS = "The intervals are paired, and are not corrected for multiple comparisons."
+ABOUT_MATRIX = (
+    "The lift that each field gives each reader over having no field, in percentage points, with its 95% "
+    f"interval and the share of tasks that retrieved a note. {INTERVALS}"
+)
+ABOUT_SIZES = (
+    "Each reader's lift over having no field, against the field's size, with 95% intervals. Each line ends "
+    f"at its field's full size, and lines are moved slightly apart so that all can be seen. {INTERVALS}"
+)
 
 
 def transfer_report(results: Row, manifests: Mapping[str, Manifest]) -> Report:
-    figures = {"matrix": partial(draw_matrix, results=results)}
+    figures = {"matrix": Drawing(partial(draw_matrix, results=results), ABOUT_MATRIX)}
     if any(cell["size"] for cell in results["cells"]):
-        figures["sizes"] = partial(draw_sizes, results=results)
+        figures["sizes"] = Drawing(partial(draw_sizes, results=results), ABOUT_SIZES)
     readers = [
         {"reader": name, "model": results["models"][name], "success_with_no_field": success}
         for name, success in results["baselines"].items()
@@ -34,6 +43,7 @@ def transfer_report(results: Row, manifests: Mapping[str, Manifest]) -> Report:
         setup=setup_of_each(manifests),
         csv={"matrix": results["cells"], "readers": readers},
         figures=figures,
+        figure_notes=parity_in_brief(text.split()[0] for text in results["parity"].values()),
     )
     return Report(results, document)
 
@@ -85,9 +95,9 @@ def draw_matrix(figure: Figure, results: Row) -> None:
         axes.text(x, y, words, ha="center", va="center", size=9, color=colour)
     axes.set_xticks(range(len(readers)), readers)
     axes.set_yticks(range(len(fields)), fields)
-    axes.set(xlabel="reader", ylabel="field", title="Lift over no field, with its 95% interval")
+    axes.set(xlabel="reader", ylabel="field")
     axes.spines[:].set_visible(False)
-    figure.colorbar(image, label="points")
+    figure.colorbar(image, label="lift (points)")
 
 
 def _error_bar(lift: Lift) -> tuple[float, float]:
@@ -112,9 +122,10 @@ def draw_sizes(figure: Figure, results: Row) -> None:
                 label=author or "curated (oracle)",
             )
         axes.axhline(0, color=GREY, lw=0.8)
-        axes.set(xscale="log", xlabel="deposits in the field (log scale)", title=f"Reader {reader}")
+        axes.set(xscale="log", xlabel="deposits in the field (log scale)")
+        axes.set_title(f"reader: {reader}", loc="left")
         ticks = sorted({cell["size"] for cell in cells if cell["size"]})
         axes.set_xticks(ticks, map(str, ticks))
         axes.minorticks_off()
-    panels[0].set_ylabel("lift in points, with its 95% interval")
-    panels[0].legend(title="field (lines end at its full size)")
+    panels[0].set_ylabel("lift over no field (points)")
+    panels[0].legend(title="field")

@@ -13,6 +13,7 @@ from fieldlift.analysis.loading import load_results
 from fieldlift.analysis.rates import success_rate
 from fieldlift.analysis.roles import mixed_role_models, role_usage
 from fieldlift.analysis.sections.base import Row
+from fieldlift.analysis.stamps import Stamp
 from fieldlift.analysis.stats.lift import Lift, lift
 from fieldlift.analysis.stats.results import Results
 from fieldlift.analysis.transfer.plan import TransferPlan, reader_run, writer_run
@@ -34,10 +35,10 @@ def transfer_results(folder: RunFolder, plan: TransferPlan, statuses: Mapping[st
         if not (complete and arms <= found.arms.keys()):
             raise InputError(f"The transfer in {folder.path} is unfinished. Run the same command again.")
 
-    stamps = [f"UNVERIFIED: for {role}, {s.reason()}." for role, s in statuses.items() if s.unmet]
+    stamps = [Stamp(f"UNVERIFIED: for {role}, {s.reason()}.") for role, s in statuses.items() if s.unmet]
     unverified = bool(stamps)
     if scripted := [name for name, author in authors.items() if author.scripted]:
-        stamps.append(f"{caveats.NOT_A_MODEL[:-1]} ({', '.join(scripted)}).")
+        stamps.append(Stamp(f"{caveats.NOT_A_MODEL[:-1]} ({', '.join(scripted)}).", "scripted"))
     if any(author.served for author in authors.values()) and not unverified:
         stamps.append(caveats.NOT_CHECKABLE)
     if config.vary == "decoding":
@@ -50,7 +51,7 @@ def transfer_results(folder: RunFolder, plan: TransferPlan, statuses: Mapping[st
         manifest = run.manifest()
         own_stamps = [*reply_stamps(found), *left_out_stamps(manifest.config, found)]
         own_stamps += judge_stamps(manifest.config, found)
-        stamps += [f"For {role}: {stamp}" for stamp in own_stamps]
+        stamps += [stamp.about(f"For {role}") for stamp in own_stamps]
         own = [
             *manifest.notes,
             *caveats.coverage_notes(statuses[role]),

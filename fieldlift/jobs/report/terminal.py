@@ -21,5 +21,5 @@ def for_terminal(report: Report, as_json: bool, summary: bool = False) -> str:
     if summary:
         more = [f"The full report: fieldlift report {shlex.quote(str(folder.parent))}"]
     else:
-        more = ["", "Figures, each also as SVG:", *(f"- {path}" for path in figures), ""]
+        more = ["", "Figures, each also as SVG and PDF:", *(f"- {path}" for path in figures), ""]
     return "\n".join([text, *more, f"The page to share: {folder / files.PAGE}"])

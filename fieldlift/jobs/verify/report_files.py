@@ -5,6 +5,7 @@ import gzip
 import json
 import math
 import re
+import zlib
 from collections.abc import Iterator
 from itertools import zip_longest
 from os.path import commonprefix
@@ -29,7 +30,7 @@ SVG_LIBRARY = re.compile(r"Matplotlib v\S+")
 TAG = re.compile(r"<[^>]*>")
 UNLESS_INSTALLED = " --plugin FILE.py:Name"  # A report suggests this where a plug-in is not installed.
 # The JSON gives a figure's and a cell's path as the author typed the folder, so only the name is compared.
-FIGURE_PATH = re.compile(r'^( *").*[/\\](?=\w+\.(?:png|svg)",?$)', re.MULTILINE)
+FIGURE_PATH = re.compile(r'^( *").*[/\\](?=\w+\.(?:png|svg|pdf)",?$)', re.MULTILINE)
 CELL_PATH = re.compile(r'^( *"folder": ").*[/\\]', re.MULTILINE)
 SHOWN = 45  # characters on each side of a difference
 
@@ -83,7 +84,7 @@ def compare_numbers(stored: Path, fresh: Path, version: str) -> Iterator[Finding
 def _compare(name: str, stored: Path, fresh: Path) -> Finding | None:
     if (stored / name).read_bytes() == (fresh / name).read_bytes():
         return None
-    if name.endswith((".svg", ".png")):
+    if name.endswith((".svg", ".png", ".pdf")):
         return _compare_figure(name, stored, fresh)
     return _first_difference(name, _comparable(stored, name), _comparable(fresh, name))
 
@@ -100,7 +101,8 @@ def _compare_figure(name: str, stored: Path, fresh: Path) -> Finding | None:
     drawing = Path(name).with_suffix(".svg")
     before, now = (_text(each / drawing) if (each / drawing).is_file() else "" for each in (stored, fresh))
     if before == now:
-        is_same = _pixels(stored / name) == _pixels(fresh / name)
+        read = _pdf_page if name.endswith(".pdf") else _pixels
+        is_same = read(stored / name) == read(fresh / name)
         return None if is_same else Finding("failed", f"report/{name} is not the picture that the logs give.")
     if name.endswith(".svg") and SVG_LIBRARY.findall(before) == SVG_LIBRARY.findall(now):
         old, new = ("\n".join(TAG.sub("", text) for text in SVG_TEXT.findall(each)) for each in (before, now))
@@ -117,10 +119,18 @@ def _pixels(path: Path) -> bytes | None:
         return None
 
 
+def _pdf_page(path: Path) -> bytes | None:
+    """Return the drawing, which is the first stream. Its compression and the fonts depend on libraries."""
+    try:
+        return zlib.decompressobj().decompress(path.read_bytes().partition(b"\nstream\n")[2])
+    except zlib.error:
+        return None
+
+
 def _page(report: Path) -> str:
     """Return the page with its episodes unpacked, and a name in place of each figure that has a file."""
     page = _text(report / PAGE)
-    for figure in report.glob("*.svg"):
+    for figure in [*report.glob("*.svg"), *report.glob("*.pdf")]:
         page = page.replace(f'base64,{base64.b64encode(figure.read_bytes()).decode()}"', f'{figure.name}"')
     return PACKED.sub(_unpacked, page)
 

@@ -101,7 +101,7 @@ def test_a_server_run_passes_with_no_connection_and_nothing_is_written(served, m
     found = verified(served)
     assert found.failed == ""
     assert "Replayed 32 episodes of empty, growing" in found.checked
-    assert "(.csv, .html, .json, .md, .png, .svg, .tex)" in found.checked
+    assert "(.csv, .html, .json, .md, .pdf, .png, .svg, .tex)" in found.checked
     assert found.not_checked.strip() == ABOUT_MODELS
     assert contents(served) == before
 
@@ -147,7 +147,9 @@ def with_edit(path, at):
 @given(st.data())
 def test_an_edit_to_any_number_in_any_file_of_the_report_is_found(_served, data):
     report = _served / "report"
-    names = sorted(path.relative_to(report) for path in report.rglob("*.*") if path.suffix != ".png")
+    names = sorted(
+        path.relative_to(report) for path in report.rglob("*.*") if path.suffix not in (".png", ".pdf")
+    )
     name = data.draw(st.sampled_from(names))
     with TemporaryDirectory() as scratch:
         edited = shutil.copytree(report, Path(scratch, "report"))
@@ -166,11 +168,13 @@ def test_the_command_names_every_edited_file_of_the_report(served):
     ]
     for name in names:
         with_edit(report / name, digits_in(report / name)[5])
-    first, second, *_ = sorted(report.glob("*.png"))
-    shutil.copyfile(first, second)
+    for suffix in ("png", "pdf"):
+        first, second, *_ = sorted(report.glob(f"*.{suffix}"))
+        shutil.copyfile(first, second)
+        names.append(second.name)
     result = cli("verify", served)
     assert (result.code, result.out.splitlines()[0]) == (3, "A check failed.")
-    assert [name for name in [*names, second.name] if f"report/{name}" not in result.out] == []
+    assert [name for name in names if f"report/{name}" not in result.out] == []
 
 
 def test_the_last_digits_of_a_float_and_the_line_ends_may_differ(_served, served):

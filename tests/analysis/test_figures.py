@@ -1,0 +1,101 @@
+"""Figures for a paper: what is drawn in, what goes in the caption, and the files."""
+
+import re
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+from fieldlift.analysis.document import Document, Drawing
+from fieldlift.analysis.render.figures import ALARM, save_figures
+from fieldlift.analysis.stamps import Stamp
+from fieldlift.config.view import View
+from fieldlift.jobs.report.run import write_report
+from fieldlift.runs.folder import RunFolder
+from tests.helpers import cli
+
+pytestmark = pytest.mark.figures
+NAMES = ["lifts", "slope", "rolling", "use", "summary"]
+
+
+def drawn(drawing):
+    figure = Figure()
+    drawing.draw(figure)
+    return figure
+
+
+def texts_in(path):
+    """Return each text that an SVG file shows, with its style."""
+    return {text: style for style, text in re.findall(r"<text([^>]*)>([^<]*)</text>", path.read_text())}
+
+
+def document_with(*stamps):
+    data = {"title": "a model", "stamps": stamps, "warnings": [], "notes": []}
+    figures = {"plot": Drawing(lambda figure: figure.subplots(), "Nothing.")}
+    return Document.of(data, results=[], parity=[], setup=[], csv={}, figures=figures)
+
+
+def test_each_figure_has_three_formats_and_a_caption_in_place_of_a_title(finished):
+    report = finished / "report"
+    markdown = (report / "report.md").read_text()
+    latex = (report / "captions.tex").read_text()
+    for name in NAMES:
+        assert (report / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+        fonts = set(re.findall(rb"/Type3|/FontFile2", (report / f"{name}.pdf").read_bytes()))
+        assert fonts == {b"/FontFile2"}
+        texts = texts_in(report / f"{name}.svg")
+        assert ALARM not in texts["Scripted agent: not a language model."]
+        assert not [text for text in texts if "scripted:follower" in text]
+        assert re.search(rf"{name}\.png: .* Set-up: scripted:follower; .*not a language model", markdown)
+        assert f"{{{name}.pdf}}\n\\caption{{" in latex
+    assert r"with its 95\% interval" in latex
+
+
+def test_alarms_are_drawn_in_and_limits_are_only_in_the_caption(tmp_path):
+    document = document_with(
+        Stamp("A server answered.", "limit"),
+        Stamp("UNVERIFIED: no parity."),
+        Stamp("Cut off: 3 in empty.", "limit", "Some were cut off.").about("For a", "In some cells"),
+        Stamp("Cut off: 9 in empty.", "limit", "Some were cut off.").about("For b", "In some cells"),
+    )
+    assert document.figures["plot"].caption == (
+        "Nothing. UNVERIFIED: no parity. Set-up: a model. A server answered. "
+        "In some cells: Some were cut off."
+    )
+    assert document.limits[1:] == ["For a: Cut off: 3 in empty.", "For b: Cut off: 9 in empty."]
+    first = [path.read_bytes() for path in save_figures(document, tmp_path)]
+    assert [path.read_bytes() for path in save_figures(document, tmp_path)] == first
+    words = {text: style for text, style in texts_in(tmp_path / "plot.svg").items() if " " in text}
+    assert list(words) == ["UNVERIFIED: no parity."]
+    assert ALARM in words["UNVERIFIED: no parity."]
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_the_lifts_figure_has_the_reports_intervals_with_controls_last_and_different(finished):
+    assert cli("ablate", finished, "--arms", "filler,growing+k=1").code == 0
+    view = View(baseline="growing", labels={"growing+k=1": "One note"})
+    report = write_report(RunFolder(finished), view=view)
+    panels = [axes for each in report.document.figures.values() for axes in drawn(each).axes]
+    assert {axes.get_title() for axes in panels} == {""}
+    (axes,) = drawn(report.document.figures["lifts"]).axes
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["empty", "One note", "filler"]
+    assert "over growing" in axes.get_xlabel()
+    lifts = {lift.arm: lift for lift in report.data["lifts"]}
+    bars = axes.lines[0:6:2]
+    assert [tuple(bar.get_xdata()) for bar in bars] == [
+        lifts[arm].t_ci_pp for arm in ("empty", "growing+k=1", "filler")
+    ]
+    _, memory, control = axes.lines[1:6:2]
+    assert memory.get_marker() != control.get_marker()
+    assert memory.get_color() != control.get_color()
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_rolling_interval_is_the_lifts_own_when_the_window_holds_the_whole_run(tmp_path):
+    # These seeds tie, so a plain t interval would have no width.
+    assert cli("run", "--model", "scripted:blind", "--seeds", 2, "--tasks", 20, "--out", tmp_path).code == 0
+    report = write_report(RunFolder(tmp_path))
+    (lift,) = report.data["lifts"]
+    assert lift.from_tasks
+    _, bar, _ = drawn(report.document.figures["rolling"]).axes[1].lines
+    assert np.array(bar.get_ydata()) == pytest.approx(lift.t_ci_pp)
