@@ -57,6 +57,7 @@ class MemorySettings(Settings):
         "sentence-transformers/all-MiniLM-L6-v2", "The model that embeds texts for memory.", min_length=1
     )
     embedder_revision: str | None = None
+    # The default suits the default embedder. It was tuned with scripted:follower on BANKING77.
     min_similarity: float = setting(0.5, "The semantic retriever's lowest cosine similarity.", ge=-1, lt=1)
     feedback: Annotated[str, AfterValidator(parse_feedback)] = setting(
         TRUTH,

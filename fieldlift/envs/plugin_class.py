@@ -80,7 +80,8 @@ def _profile(kind: type[Configured], own: TaskSettings) -> Profile:
     names_tasks = issubclass(kind, DescribedTasks) and kind.task_name is not DescribedTasks.task_name
     if profile.seeds_share == "tasks" and not names_tasks:
         raise InputError(
-            f"{kind.__name__} shares tasks between seeds, so it needs task_name(). See docs/environments.md."
+            f"{kind.__name__} shares tasks between seeds, so it needs task_name(). "
+            "See docs/own-environment.md."
         )
     if profile.has_variants and profile.seeds_share != "tasks":
         raise InputError(f'{kind.__name__}.profile: has_variants needs seeds_share="tasks".')

@@ -97,9 +97,8 @@ def load(group: Group, name: str, source: str | None, revision: str | None = Non
         raise InputError(f"The scorer {name} is not a function. See docs/questions.md.")
     missing = [part for part in REQUIRED_METHODS[group] if not callable(getattr(found, part, None))]
     if missing and not (missing == ["start"] and callable(getattr(found, "play", None))):
-        raise InputError(
-            f"The plug-in {name} has no {missing[0]}(), which all {group} need. See docs/plugins.md."
-        )
+        guide = "docs/own-method.md" if group == "methods" else "docs/own-environment.md"
+        raise InputError(f"The plug-in {name} has no {missing[0]}(), which all {group} need. See {guide}.")
     digest = digest_of(files)
     if revision not in (None, digest):
         raise code_changed([name], group)

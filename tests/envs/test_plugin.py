@@ -168,7 +168,8 @@ def test_an_attempt_may_use_the_optional_names_for_other_things():
 
 
 def test_the_environment_in_the_docs_is_short_and_its_expert_wins(tmp_path):
-    code = (EXAMPLES.parent / "docs/plugins.md").read_text().split("```python\n")[1].partition("```")[0]
+    page = (EXAMPLES.parent / "docs/own-environment.md").read_text()
+    code = page.split("```python\n")[1].partition("```")[0]
     (tmp_path / "beside_the_plug_in.py").write_text(code)
     (tmp_path / "locks.py").write_text("from beside_the_plug_in import Locks")
     given = {"env": f"{tmp_path}/locks.py:Locks", "model": "scripted:expert", "seeds": 1, "tasks": 10}

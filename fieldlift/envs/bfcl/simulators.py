@@ -1,4 +1,9 @@
-"""Run parsed calls on BFCL's simulators. Its own executor is never used, because that evaluates text."""
+"""Run parsed calls on BFCL's simulators. Its own executor is never used, because that evaluates text.
+
+That executor also drops the space before a `(` in a string argument, and evaluates an unknown name. Here the
+string is passed on as it is, and the name gets an error message. It shares a simulator's module-level state
+between all tasks and the gold calls, which can hide a wrong call. Here that state belongs to one attempt.
+"""
 
 import json
 from contextlib import suppress

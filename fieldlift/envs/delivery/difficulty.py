@@ -1,4 +1,7 @@
-"""The simulator's constants. Changing one changes results, so raise `Delivery.version` with it."""
+"""The simulator's constants. Changing one changes results, so raise `Delivery.version` with it.
+
+They were tuned on seeds of 1000 and up, and then frozen, so results are published on lower seeds.
+"""
 
 from dataclasses import dataclass
 

@@ -416,13 +416,14 @@ def test_no_reply_or_right_answer_makes_it_raise(reply, gold):
 
 @pytest.mark.integration
 def test_real_replies_get_their_published_marks_except_where_those_are_wrong(real_data):
-    """Each exception is explained in docs/marking.md."""
+    """Each exception is a right reply that was published as wrong. These verdicts are model-labelled."""
     expected = {
-        "math-llama_3_2_3b": [15],
+        "math-llama_3_2_3b": [15],  # It adds a percent sign where a percentage is asked for.
+        # Two solutions in the other order, an added percent sign, and a missing degree sign.
         "math-qwen_2_5_7b": [12, 52, 72],
         "mgsm-qwen_2_5_7b": [],
         "mmlu_pro-llama_3_1_8b": [],
-        "mmlu_pro-qwen_2_5_7b": [121],
+        "mmlu_pro-qwen_2_5_7b": [121],  # Its only "Answer:" line gives the right letter.
     }
     for name, lines in expected.items():
         marked = list(marks(real_data / f"replies/{name}.jsonl"))
