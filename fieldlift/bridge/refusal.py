@@ -15,7 +15,7 @@ FOR_REASONING_MODELS = ("reasoning", "reasoning_effort", "text", "verbosity")
 
 def refusal(what: str, advice: str = "") -> InputError:
     problem = f"A bridge was asked for {what}, which isn't supported."
-    return InputError(" ".join(filter(None, [problem, advice, "docs/endpoint.md lists what is."])))
+    return InputError(" ".join(filter(None, [problem, advice, "docs/libraries.md lists what is."])))
 
 
 def read_fields(model: type[Model], fields: Mapping[str, Any]) -> Model:

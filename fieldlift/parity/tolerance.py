@@ -1,4 +1,4 @@
-"""How far a run's scores may differ from the reference's. docs/parity.md has the measurements."""
+"""How far a run's scores may differ from the reference's. docs/validation.md has the measurements."""
 
 from dataclasses import dataclass
 

@@ -161,6 +161,7 @@ class Bridge:
     @cached_property
     def directory(self) -> Path:
         """A private directory. It starts empty in every process, and replaying the log fills it again."""
+        # A worker that is killed outright can't delete it, so the prefix says whose it was.
         return Path(tempfile.mkdtemp(prefix="fieldlift-memory-"))
 
 

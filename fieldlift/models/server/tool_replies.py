@@ -26,6 +26,7 @@ def parsed_reply(reply: Reply, prompt: Prompt, settings: ModelSettings) -> Messa
     if settings.tool_format not in IN_FIELDS:
         return Described().read(text, tools)
     aliases = aliases_of(tools)
+    # Every call that the server parsed is played, since its answer hides what the model wrote between them.
     message = Message("assistant", text.strip(), reply.calls)
     if not reply.calls and MAY_HOLD_A_CALL.search(text):
         message = read_any(text, [replace(tool, name=aliases[tool.name]) for tool in tools])
