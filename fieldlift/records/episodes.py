@@ -83,19 +83,21 @@ class Episode:
     """One line of `episodes/`. It holds no float and no time, so equal runs are equal bytes."""
 
     task: int
-    task_id: str
+    task_id: str  # the world's seed, the task's index, and its building, trade or question
     key: Key
     success: bool
-    cost: int
+    cost: int  # This and the next are 1 where a task is a single choice.
     optimal_cost: int | None
+    # dN is a deposit from task N, and tN is that task's trajectory. wN.M was composed for task N, and nN.M is
+    # a trajectory note. fN is from a given field, rN is a true rule, and eN is an archived entry.
     retrieved: tuple[str, ...]
-    memory_tokens: int
+    memory_tokens: int  # what the slot adds to the first prompt; for `indexed`, the largest slot
     prompt_tokens: int
     generated_tokens: int
     steps: tuple[Step, ...]
     memory_events: tuple[MemoryEvent, ...]
     slot: SlotAudit = SlotAudit()
-    label: Label | None = None
+    label: Label | None = None  # for trading and triage
     cut_off: int = 0  # replies that reached their limit before they had given an answer
     writer: WriterAudit = WriterAudit()
     composed: tuple[tuple[str, str], ...] = ()  # the id and text of each transient note in the slot
@@ -106,6 +108,7 @@ class Episode:
     thoughts: tuple[str, ...] = field(default=(), metadata=SPARSE)
     dropped_steps: int = field(default=0, metadata=SPARSE)  # the most earlier steps that one prompt left out
     embedded: int = field(default=0, metadata=SPARSE)  # the texts that a method embedded through its bridge
+    # The answer was marked wrong, but holds the right one in another form. No memory sees this.
     near_miss: bool = field(default=False, metadata=SPARSE)
     fault: str = field(default="", metadata=SPARSE)  # why the task could not be played to its end
     roles: dict[str, RoleAudit] = field(default_factory=dict, metadata=SPARSE)
@@ -113,7 +116,8 @@ class Episode:
     crowded: bool = field(default=False, metadata=SPARSE)  # a published method's slot lacked room for a note
     shortened: bool = field(default=False, metadata=SPARSE)  # a text in its slot or its writer's prompt was
     phase: Phase = field(default=ONLINE, metadata=SPARSE)
-    # A harness is never played again, so its episode keeps what the agent saw before each step.
+    # A harness is never played again, so its episode keeps what the agent saw before each step,
+    # and the names of its tools.
     seen: tuple[str, ...] = field(default=(), metadata=SPARSE)
     tools: tuple[str, ...] = field(default=(), metadata=SPARSE)
     told: tuple[Told, ...] = field(default=(), metadata=SPARSE)  # for the tasks that were settled in this one

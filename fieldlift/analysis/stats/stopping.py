@@ -1,4 +1,8 @@
-"""The rule of --stop-early. It reads only finished waves, so timing and resuming can't change its result."""
+"""The rule of --stop-early. It reads only finished waves, so timing and resuming can't change its result.
+
+Holm's correction links a source's controls, so one that has stopped can become inconclusive again. It then
+catches up. Two memories are compared on the seeds that both played, and that keeps neither of them going.
+"""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 

@@ -138,7 +138,11 @@ class _Runner:
             return self._waiting.popleft() if wanted else None
 
     def _play(self, cell: CheckedCell, executor: Executor) -> None:
-        """The early parity check reloads the engine, so one pass stands for the engine's other cells."""
+        """The early parity check reloads the engine, so one pass stands for the engine's other cells.
+
+        A cell logs the same bytes as that run alone, unless it skips the check. Its first tasks are then
+        batched differently, so a real model's scores can differ in their last digits.
+        """
         vouched = cell.engine in self._passed_early and cell.asked.early_parity is None
         reporter = self._progress.begin(cell, "playing its tasks")
         self._complete(cell, reporter, executor, vouched or self._allow_unverified, play_only=True)
