@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 
 from matplotlib.figure import Figure
 
+from fieldlift.analysis.lift_chart import LiftChart, ShownArm
 from fieldlift.analysis.stamps import Stamp
 
 
@@ -30,11 +31,15 @@ class Verbatim(NamedTuple):
     text: str
 
 
-class Links(NamedTuple):
-    """Other files, by their paths from the report's folder."""
+class Answer(NamedTuple):
+    """Whether one memory helped, by how much and why."""
 
-    intro: str
-    paths: Mapping[str, str]  # by the text of each link
+    heading: str
+    finding: str | None  # "ahead" if it helped, and "behind" if it hurt
+    meaning: str  # what the memory is
+    paragraphs: Sequence[str]
+    details: Sequence[str] = ()  # The page folds these and the command away.
+    command: str = ""
 
 
 class Figures(str):
@@ -44,6 +49,7 @@ class Figures(str):
     ends: Sequence[str]  # empty if there is no interval
     is_bold: bool
     after: str  # what follows the number
+    link: str = ""  # where the number leads, on the page
 
     def __new__(cls, number: str, ends: Sequence[str], is_bold: bool = False, star: bool = False) -> Self:
         mark = "*" if star else ""
@@ -86,7 +92,11 @@ class ReportTable:
         return cls(name, caption, list(rows[0]), [[row[heading] for heading in rows[0]] for row in rows])
 
 
-Block = str | Strong | Heading | Bullets | Verbatim | Links | ReportTable  # a string is a paragraph
+def is_heading_row(row: Sequence[str]) -> bool:
+    return bool(row[1:]) and not any(row[1:])
+
+
+Block = str | Strong | Heading | Bullets | Verbatim | Answer | ReportTable  # a string is a paragraph
 CsvTables = Mapping[
     str, Sequence[Any]
 ]  # rows of unrounded numbers (dictionaries or dataclasses), by file name
@@ -113,10 +123,14 @@ class Document:
     brief_alarms: Sequence[str]  # Captions use the brief forms.
     brief_limits: Sequence[str]
     scripted: Sequence[str]  # the limits which say that an agent is not a language model
-    results: Sequence[Block]
+    parent: str = ""  # a link to the study that this run is part of
+    arms: Mapping[str, ShownArm] = field(default_factory=dict)  # by label
     verdict: Sequence[Block] = ()
+    chart: LiftChart | None = None
+    results: Sequence[Block]
     changes: Sequence[Block] = ()  # the tasks that each memory fixed and broke, and its notes
     caveats: Sequence[str]
+    warnings: int  # how many of the caveats are warnings
     parity: Sequence[Block]
     methods: str = ""  # a paragraph to paste in a paper
     details: Sequence[Block] = ()
@@ -144,6 +158,7 @@ class Document:
             brief_limits=list(dict.fromkeys(stamp.brief for stamp in limits)),
             scripted=[stamp for stamp in limits if stamp.kind == "scripted"],
             caveats=caveats,
+            warnings=len(data["warnings"]),
             **parts,
         )
         context = document.context(*figure_notes)

@@ -22,9 +22,7 @@ from fieldlift.escaping import for_latex, for_markdown
 from fieldlift.privacy.paths import without_paths
 from fieldlift.runs.folder import RunFolder
 from fieldlift.runs.locking import refuse_links
-from fieldlift.runs.report_folder import CAPTIONS, METHODS, ReportFolder
-
-PAGE = "report.html"
+from fieldlift.runs.report_folder import CAPTIONS, METHODS, PAGE, ReportFolder
 
 
 def report_folder(path: Path) -> ReportFolder:

@@ -1,32 +1,54 @@
 """The chart that opens a report: each arm's lift and its interval, on one axis."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal, Self
 
 from fieldlift.analysis.stats.gaps import Interval
+from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm
 
 
 @dataclass(frozen=True)
-class ChartRow:
+class ShownArm:
+    """What a reader is told about an arm."""
+
     label: str
     meaning: str
-    is_control: bool
+    role: Literal["baseline", "memory", "control"]  # The baseline here is the arm with no memory.
+
+    @classmethod
+    def of(cls, arm: Arm) -> Self:
+        if arm.source:
+            return cls(arm.label, arm.meaning, "control")
+        return cls(arm.label, arm.meaning, "baseline" if arm == BASELINE else "memory")
+
+
+def by_label(arms: Iterable[Arm]) -> dict[str, ShownArm]:
+    return {arm.label: ShownArm.of(arm) for arm in arms}
+
+
+@dataclass(frozen=True)
+class ChartRow:
+    arm: ShownArm
     score: str
-    lift: float | None = None  # in points; the baseline has none
+    lift: float | None = None  # in points; the arm that the lifts are over has none
     interval: Interval | None = None
 
     @classmethod
-    def of(
-        cls, arm: Arm, score: float, lift: float | None = None, interval: Interval | None = None
-    ) -> "ChartRow":
-        return cls(arm.label, arm.meaning, arm.source is not None, f"{score:.1%}", lift, interval)
+    def of(cls, arm: Arm, score: float, lift: float | None = None, interval: Interval | None = None) -> Self:
+        return cls(ShownArm.of(arm), f"{score:.1%}", lift, interval)
+
+    @property
+    def is_control(self) -> bool:
+        return self.arm.role == "control"
 
 
 @dataclass(frozen=True)
 class ChartGroup:
     heading: str  # may be empty
     rows: Sequence[ChartRow]
+    metric: str = ""  # if it is not the whole chart's
 
 
 @dataclass(frozen=True)

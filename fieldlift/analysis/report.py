@@ -5,11 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from fieldlift.analysis.caveats import advise, notes_on, stamps_for, title_of
-from fieldlift.analysis.document import Block, Document, Report, ReportTable, Verbatim
+from fieldlift.analysis.document import Block, Document, Linked, Report, ReportTable, Verbatim
 from fieldlift.analysis.figures.registry import run_figures
+from fieldlift.analysis.lift_chart import by_label
 from fieldlift.analysis.loading import Run
 from fieldlift.analysis.provenance import parity_blocks, parity_sentence, setup_of
 from fieldlift.analysis.sections.base import Section
+from fieldlift.analysis.sections.main_results import MainResults
 from fieldlift.analysis.sections.registry import section_classes
 from fieldlift.config.loading import as_toml
 from fieldlift.config.model_settings import SCRIPTED
@@ -17,7 +19,8 @@ from fieldlift.field import BASELINE
 from fieldlift.runs.starting_fields import field_warnings
 
 
-def run_report(run: Run) -> Report:
+def run_report(run: Run, study_page: str = "") -> Report:
+    """`study_page` is the path of the page of the study that the run is a cell of."""
     config, results, parity = run.manifest.config, run.results, run.status.parity
     sections = [kind.of(run) for kind in section_classes()]
     data: dict[str, Any] = {
@@ -34,6 +37,7 @@ def run_report(run: Run) -> Report:
         **{section.name: section.data for section in sections if section.in_json},
         "config": config.model_dump(mode="json"),
     }
+    main = MainResults.of(run)
     shown = [section for section in sections if section.applies()]
     verdict_first = sorted(shown, key=lambda section: section.place != "verdict")
 
@@ -42,8 +46,11 @@ def run_report(run: Run) -> Report:
 
     document = Document.of(
         data,
-        results=blocks_at("results"),
+        parent=Linked(("This run is part of ", ""), ("a study", study_page), (".", "")) if study_page else "",
+        arms=by_label(row["arm"] for row in main.data),
         verdict=blocks_at("verdict"),
+        chart=main.chart(),
+        results=blocks_at("results"),
         changes=blocks_at("changes"),
         parity=parity_blocks(run),
         details=blocks_at("details"),

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fieldlift.textfile import DRAFT, write_whole
 
+PAGE = "report.html"
 METHODS = "study_methods.tex"
 CAPTIONS = "captions.tex"
 

@@ -48,7 +48,7 @@ def draw_lifts(figure: Figure, chart: LiftChart) -> None:
             y += _draw_heading(axes, y, group.heading)
         for row in group.rows:
             _draw_row(axes, y, row)
-            labels[y] = row.label
+            labels[y] = row.arm.label
             y += 1
     axes.axvline(0, color=INK, lw=0.8, zorder=1)
     axes.set_yticks(list(labels), labels.values())

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from fieldlift.analysis.document import Drawing, Figures, ReportTable
+from fieldlift.analysis.document import Drawing, Figures, ReportTable, is_heading_row
 from fieldlift.escaping import for_latex
 
 
@@ -48,7 +48,7 @@ def as_latex(table: ReportTable, context: str) -> str:
 
 
 def _lines(row: Sequence[str], is_double: Sequence[bool]) -> list[str]:
-    if row[1:] and not any(row[1:]):
+    if is_heading_row(row):
         width = len(row) + sum(is_double)
         return [r"\midrule", rf"\multicolumn{{{width}}}{{l}}{{\textit{{{for_latex(row[0])}}}}} \\"]
     return [" & ".join(map(_cell, row, is_double)) + r" \\"]

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from fieldlift.analysis.document import (
+    Answer,
     Block,
     Bullets,
     Document,
     Figures,
     Heading,
-    Links,
     ReportTable,
     Strong,
     Verbatim,
@@ -17,8 +17,9 @@ from fieldlift.analysis.document import (
 
 def document_markdown(document: Document) -> str:
     parts = {
-        "Results": document.results,
         "Verdict": document.verdict,
+        "Arms": [Bullets("", meanings(document))] if document.arms else [],
+        "Results": document.results,
         "Warnings and notes": document.caveats,
         "Tasks fixed and broken": document.changes,
         "Parity": document.parity,
@@ -28,6 +29,10 @@ def document_markdown(document: Document) -> str:
     }
     body = [f"## {title}\n\n{as_markdown(blocks)}" for title, blocks in parts.items() if blocks]
     return as_markdown([f"# {document.title}", *map(Strong, document.alarms), *document.limits, *body])
+
+
+def meanings(document: Document) -> list[str]:
+    return [f"{arm.label}: {arm.meaning}" for arm in document.arms.values()]
 
 
 def as_markdown(blocks: Iterable[Block]) -> str:
@@ -42,8 +47,9 @@ def _block(block: Block) -> str:
             return f"**{text}**"
         case Bullets(intro, items):
             return "\n".join([intro, *(f"- {item}" for item in items)]).lstrip()
-        case Links(intro, paths):
-            return _block(Bullets(intro, [f"{text}: {path}" for text, path in paths.items()]))
+        case Answer(heading, _, _, paragraphs, details, command):
+            pasted = [f"    {command}"] if command else []
+            return as_markdown([Strong(f"{heading}."), *paragraphs, *details, *pasted])
         case Verbatim(_, text):
             return text
         case ReportTable(_, caption, header, rows):

@@ -3,11 +3,12 @@
 import re
 from textwrap import TextWrapper
 
-from fieldlift.analysis.document import Block, Document, ReportTable, Verbatim
+from fieldlift.analysis.document import Block, Bullets, Document, ReportTable, Verbatim
 from fieldlift.analysis.render.markdown import as_markdown
 
 WIDTH = 80
 _wrap = TextWrapper(WIDTH, break_long_words=False, break_on_hyphens=False).fill
+_wrap_item = TextWrapper(WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False).fill
 
 
 def summary_text(document: Document) -> str:
@@ -19,6 +20,8 @@ def summary_text(document: Document) -> str:
 def _block(block: Block) -> str:
     if isinstance(block, ReportTable):
         return "\n".join(["", *table_lines(block), _wrap(block.caption), ""])
+    if isinstance(block, Bullets):
+        return "\n".join([*map(_wrap_item, filter(None, [block.intro, *block.items])), ""])
     if isinstance(block, Verbatim):
         return f"{block.title} {block.text}"
     return _wrap(as_markdown([block]))

@@ -1,10 +1,11 @@
 """The table that goes in a paper: each arm's success, lift and tokens."""
 
-from collections.abc import Iterator, Mapping
-from itertools import groupby
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby, islice
 
 from fieldlift.analysis.caveats import describe_scored
-from fieldlift.analysis.document import Block, ReportTable
+from fieldlift.analysis.document import Block, Bullets, ReportTable
 from fieldlift.analysis.lift_chart import ChartGroup, ChartRow, LiftChart
 from fieldlift.analysis.rates import success_rate
 from fieldlift.analysis.sections.base import Row, Section
@@ -117,7 +118,19 @@ class MainResults(Section[list[Row]]):
             caption.append("The seeds share tasks, so the intervals cover the choice of tasks too.")
         if self.results.lifts and Intervals.of(self.run).data["over"] == CONVERSATIONS:
             caption.append("The intervals treat each conversation as one unit.")
-        return [self._table(rows, caption)]
+        meanings = [f"{row['arm'].label}: {row['arm'].meaning}" for row in rows]
+        return [self._with_headings(self._table(rows, caption), rows), Bullets("", meanings)]
+
+    def _with_headings(self, table: ReportTable, rows: list[Row]) -> ReportTable:
+        """A terminal has no colours to set the controls apart."""
+        blank = [""] * (len(table.header) - 1)
+        cells = iter(table.rows)
+        lines: list[Sequence[str]] = []
+        for heading, own in _grouped(rows, self.results.labels):
+            if heading:
+                lines.append([f"{heading}:", *blank])
+            lines += islice(cells, len(own))
+        return replace(table, rows=[*lines, *cells])
 
     def _table(self, rows: list[Row], caption: list[str]) -> ReportTable:
         view = self.run.view

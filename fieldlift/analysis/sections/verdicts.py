@@ -4,7 +4,7 @@ import shlex
 from dataclasses import dataclass, replace
 
 from fieldlift import plugins
-from fieldlift.analysis.document import Block, Bullets, Strong, Verbatim
+from fieldlift.analysis.document import Answer, Block, Verbatim
 from fieldlift.analysis.meanings import NOT_TESTED, answer_of, change_of, meaning_of
 from fieldlift.analysis.rates import success_rate
 from fieldlift.analysis.sections.ablations import Ablation, Ablations
@@ -87,18 +87,16 @@ class Verdicts(Section[list[MemoryVerdict]]):
         return self.worded(f"Success was {with_it:.1%} with it and {without:.1%} with no memory")
 
     def blocks(self) -> list[Block]:
-        blocks: list[Block] = []
-        for verdict in self.data:
-            items = list(filter(None, [verdict.qualifications, verdict.advice]))
-            if verdict.not_run:
-                items.append(
-                    f"Controls not yet run: {', '.join(verdict.not_run)}. To add them, run "
-                    f"`{_command('DIR', verdict.arm)}`, where DIR is the run folder."
-                )
-            blocks.append(Strong(f"{self._heading([verdict])} {verdict.sentence}"))
-            if items:
-                blocks.append(Bullets("", items))
-        return blocks
+        return list(map(self._answer, self.data))
+
+    def _answer(self, verdict: MemoryVerdict) -> Answer:
+        heading = f"{unverified_prefix(self.run.status.unmet)}{subject_of(verdict.arm)} {verdict.answer}"
+        said = [verdict.size, verdict.cause, _joined(verdict.qualifications, verdict.advice)]
+        answer = Answer(heading, verdict.finding, verdict.arm.meaning, list(filter(None, said)))
+        if not verdict.not_run:
+            return answer
+        missing = f"Controls not yet run: {', '.join(verdict.not_run)}. This command adds them:"
+        return answer._replace(details=[missing], command=_command("DIR", verdict.arm))
 
     def summary(self) -> list[Block]:
         in_full = len(self.data) <= MAX_IN_FULL
@@ -120,6 +118,11 @@ class Verdicts(Section[list[MemoryVerdict]]):
         names = listed(verdict.arm.label for verdict in alike)
         subject = "each" if len(alike) > 1 else "it"
         return f"{unverified_prefix(self.run.status.unmet)}Verdict on {names}: {subject} {alike[0].answer}."
+
+
+def subject_of(arm: Arm) -> str:
+    """Name a memory so that a reader who has not met its name can tell that it is one."""
+    return f"The memory \N{LEFT DOUBLE QUOTATION MARK}{arm.label}\N{RIGHT DOUBLE QUOTATION MARK}"
 
 
 def _with_doubt(verdict: MemoryVerdict, memories: int) -> MemoryVerdict:

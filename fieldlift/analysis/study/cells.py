@@ -22,7 +22,7 @@ from fieldlift.analysis.stats.leniency import acceptance_of
 from fieldlift.analysis.stats.lift import Lift
 from fieldlift.analysis.stats.ranking import Benchmark
 from fieldlift.analysis.stats.results import Results
-from fieldlift.analysis.study.folder import Status
+from fieldlift.analysis.study.folder import CELLS, Status
 from fieldlift.analysis.wording import listed
 from fieldlift.config.catalogue import settings_that_name
 from fieldlift.config.study import short_label
@@ -34,6 +34,7 @@ from fieldlift.field.feedback import SELF
 from fieldlift.privacy.paths import without_paths
 from fieldlift.runs.faults import left_out
 from fieldlift.runs.manifest import Manifest
+from fieldlift.runs.report_folder import PAGE
 
 STATUSES = {"unfinished": "unfinished", "failed": "failed", "parity-not-met": "parity not met"}
 
@@ -77,6 +78,11 @@ class CellResults:
     written_arms: list[Arm] = field(default_factory=list)  # those of them for which a model wrote
     scores: Benchmark | None = None
     costs: list[Cost] = field(default_factory=list)
+
+    @property
+    def page(self) -> str:
+        """The path of its own page from the study's page. It has none until it has results."""
+        return f"../{CELLS}/{self.folder.name}/report/{PAGE}" if self.manifest else ""
 
     def take_results(self, run: Run) -> None:
         """Keep only the numbers, so that a study never has more than one run's episodes in memory."""

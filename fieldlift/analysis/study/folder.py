@@ -10,6 +10,7 @@ from fieldlift.errors import InputError
 from fieldlift.runs.folder import MAX_BYTES, RunFolder
 from fieldlift.runs.jsonl import first_problem
 from fieldlift.runs.locking import LOCK
+from fieldlift.runs.report_folder import PAGE
 from fieldlift.textfile import DRAFT, read_bytes, write_whole
 
 FORMAT = 1
@@ -56,3 +57,10 @@ class StudyFolder:
 
     def write(self, record: StudyRecord) -> None:
         write_whole(self.record, record.model_dump_json(indent=2) + "\n")
+
+
+def study_page_from(run: RunFolder) -> str:
+    """Return the path from a cell's page to its study's page, or nothing if the run is in no study."""
+    cells = run.path.resolve().parent
+    is_cell = cells.name == CELLS and StudyFolder(cells.parent).record.exists()
+    return f"../../../report/{PAGE}" if is_cell else ""

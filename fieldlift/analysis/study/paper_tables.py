@@ -47,7 +47,6 @@ class PaperTables:
             "be better than every other method."
         )
         yield self._table("scores", " ".join([caption, *self._notes()]), _score)
-        yield from self.findings()
         caption = f"{AGAINST_BEST} They are not corrected for the number of columns."
         yield self._table("against_best", caption, lambda entry: _difference(entry.against_best))
         if self._averages:
@@ -120,7 +119,10 @@ class PaperTables:
 
     def _cell(self, group: Group, heading: Heading, arm: Arm, show: Callable[[Entry], str]) -> str:
         if entry := self._board.entries(group, heading).get(arm):
-            return show(entry)
+            text = show(entry)
+            if isinstance(text, Figures) and not heading.is_average:
+                text.link = group.cells[heading.name].page
+            return text
         if heading.is_average:
             return "n/a"
         cell = group.cells.get(heading.name)

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from fieldlift.analysis.costs import CostColumns, total_of
-from fieldlift.analysis.document import Block, Bullets, Document, Links, Report, ReportTable
+from fieldlift.analysis.document import Block, Bullets, Document, Linked, Report, ReportTable
+from fieldlift.analysis.figures.lifts import lifts_drawing
+from fieldlift.analysis.lift_chart import by_label
 from fieldlift.analysis.provenance import parity_in_brief, parity_of_each, setup_of_each
 from fieldlift.analysis.roles import mixed_role_models
 from fieldlift.analysis.sections.base import Row
@@ -12,7 +14,9 @@ from fieldlift.analysis.stamps import Stamp
 from fieldlift.analysis.stats.contrast import holm
 from fieldlift.analysis.stats.gaps import ALPHA
 from fieldlift.analysis.study import paper_tables
+from fieldlift.analysis.study.answers import CellVerdict, answers
 from fieldlift.analysis.study.cells import STATUSES, CellResults, Comparison, scopes, short_values
+from fieldlift.analysis.study.chart import INTERVALS, study_chart
 from fieldlift.analysis.study.figure import lift_by_tokens
 from fieldlift.analysis.study.folder import CELLS, CellRecord
 from fieldlift.analysis.study.methods import methods_paragraph
@@ -54,24 +58,28 @@ def study_report(cells: Sequence[CellResults], left_out: Sequence[CellRecord], v
         "methods": methods_paragraph(cells, study.values, board, study.baseline),
     }
     labelled = dict(zip(study.labels, cells, strict=True))
-    # The report's folder is beside cells/.
-    pages = {
-        label: f"../{CELLS}/{cell.folder.name}/report/report.html"
-        for label, cell in labelled.items()
-        if cell in done
-    }
-    links = [Links("Each cell's own report, with its controls and its episodes:", pages)] if pages else []
     matrix = [study.matrix()] if study.count else []
+    arms = by_label(arm for cell in done for arm in cell.methods)
+    verdicts = list(answers(list(study.verdicts())))
+    chart = study_chart(labelled, view)
+    figures = {}
+    if chart:
+        figures["lifts"] = lifts_drawing(chart, INTERVALS)
+        figures[FIGURE] = lift_by_tokens(cells, study.values, study.baseline)
+    meanings = Bullets("", [f"{arm.label}: {arm.meaning}" for arm in arms.values()])
+    headings = [f"{answer.heading}." for answer in verdicts]
     document = Document.of(
         data,
-        results=[*paper.blocks(), study.main_table(), *matrix, *study.cost_table(), *links],
-        verdict=list(study.verdicts()),
+        arms=arms,
+        verdict=[*verdicts, *paper.findings()],
+        chart=chart,
+        results=[*paper.blocks(), study.main_table(), *matrix, *study.cost_table()],
         parity=parity_of_each({label: _parity(cell) for label, cell in labelled.items()}),
         methods=data["methods"],
         setup=setup_of_each({label: cell.manifest for label, cell in labelled.items() if cell.manifest}),
-        summary=[*study.summary(), *paper.summary()],
+        summary=[*headings, *study.summary(), meanings, *paper.summary()],
         csv={"scores": scores, "main_results": list(study.csv_rows()), "costs": list(study.cost_rows())},
-        figures={FIGURE: lift_by_tokens(cells, study.values, study.baseline)} if study.count else {},
+        figures=figures,
         figure_notes=parity_in_brief(cell.parity for cell in done),
     )
     return Report(data, document)
@@ -204,7 +212,7 @@ class _Study:
     def main_table(self) -> ReportTable:
         rows = []
         for number, cell in enumerate(self.cells):
-            start = [self.values[number].get(key, "") for key in self.keys]
+            start = self._values_of(number)
             rows += [
                 [
                     *start,
@@ -226,6 +234,11 @@ class _Study:
         caption = f"{self._caption()} A verdict is its cell's own, with no correction across cells."
         return ReportTable("main_results", caption, header, rows)
 
+    def _values_of(self, number: int) -> list[str]:
+        """Return a cell's values in the grid, each as a link to the cell's own page."""
+        page = self.cells[number].page
+        return [Linked((self.values[number].get(key, ""), page)) for key in self.keys]
+
     def _verdict_heading(self) -> str:
         """Controls explain the lift over no memory, whichever arm is the baseline."""
         return "verdict" if self._view.baseline == BASELINE else "verdict over no memory"
@@ -240,23 +253,18 @@ class _Study:
                 for each in cell.comparisons
             }
             absent = STATUSES.get(cell.status, "not run")
-            start = [self.values[number].get(key, "") for key in self.keys]
+            start = self._values_of(number)
             rows.append([*start, *(lifts.get(arm, absent) for arm in arms)])
         return ReportTable("matrix", self._caption(), [*self.keys, *(arm.label for arm in arms)], rows)
 
-    def verdicts(self) -> Iterator[Block]:
+    def verdicts(self) -> Iterator[CellVerdict]:
         for number, cell in enumerate(self.cells):
-            items = []
             for each in cell.comparisons:
                 if each.verdict is None:
                     continue
-                said = [each.verdict.sentence, each.verdict.qualifications]
                 is_found = each.lift.finding in ("ahead", "behind") and self._view.baseline == BASELINE
-                if is_found and self.holm_p[number, each.arm] >= ALPHA:
-                    said.append("This lift is not significant after the correction for the whole study.")
-                items.append(f"{each.arm.label} {each.verdict.answer}. {' '.join(filter(None, said))}")
-            if items:
-                yield Bullets(f"{unverified_prefix(cell.unverified)}{self.labels[number]}:", items)
+                is_lost = is_found and self.holm_p[number, each.arm] >= ALPHA
+                yield CellVerdict(self.labels[number], each.verdict, cell.unverified, is_lost)
 
     def summary(self) -> Iterator[Block]:
         """A table that fits a terminal, with a line above each cell's arms."""

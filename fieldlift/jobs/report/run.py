@@ -10,6 +10,7 @@ from fieldlift.analysis.loading import Run, load_results
 from fieldlift.analysis.render.browser import browser_of
 from fieldlift.analysis.report import run_report
 from fieldlift.analysis.stats.results import Results
+from fieldlift.analysis.study.folder import study_page_from
 from fieldlift.config.model_settings import Strictness
 from fieldlift.config.view import USUAL_VIEW, View, models_of
 from fieldlift.errors import FieldliftError, ParityNotMet
@@ -26,7 +27,13 @@ def write_report(
 ) -> Report:
     run = load_run(folder, allow_unverified, strictness, view)
     view.check(run.results.arms, models_of(run.manifest.config))
-    report, browser = run_report(run), browser_of(folder, run.results)
+    return write_loaded(run)
+
+
+def write_loaded(run: Run) -> Report:
+    folder = run.folder
+    report = run_report(run, study_page_from(folder))
+    browser = browser_of(folder, run.results)
     files.clear_report(folder)
     return files.write_files(folder.report, report, browser)
 

@@ -1,19 +1,24 @@
 """Report a study. Each cell's parity check decides whether its lifts are shown."""
 
 from contextlib import suppress
+from dataclasses import replace
+
+from pydantic import BaseModel, ValidationError
 
 from fieldlift.analysis import files
 from fieldlift.analysis.caveats import unfinished_stamps
 from fieldlift.analysis.document import Report
-from fieldlift.analysis.loading import NothingDone
+from fieldlift.analysis.loading import NothingDone, Run
 from fieldlift.analysis.study.cells import CellResults
 from fieldlift.analysis.study.folder import CellRecord, StudyFolder, StudyRecord
 from fieldlift.analysis.study.report import study_report
 from fieldlift.config.model_settings import Strictness
 from fieldlift.config.view import USUAL_VIEW, View, models_of
 from fieldlift.errors import InputError, ParityNotMet
-from fieldlift.jobs.report.run import gate_report, load_run, write_report
+from fieldlift.field import BASELINE
+from fieldlift.jobs.report.run import gate_report, load_run, write_loaded
 from fieldlift.runs.folder import RunFolder
+from fieldlift.runs.report_folder import PAGE
 
 
 def write_study_report(
@@ -63,8 +68,8 @@ def _load_cell(
             gate_report(folder, False, strictness, list(run.results.arms), run.results.seeds)
         if not finished:
             return cell
-        if not (folder.report / files.PAGE).exists():
-            write_report(folder, allow_unverified, strictness)
+        if not _page_agrees(run):
+            write_cell_report(run)
         cell.take_results(run)
         cell.error = None  # It was finished or checked by another command since, or this report allows it.
     except NothingDone:
@@ -74,6 +79,31 @@ def _load_cell(
     except InputError as error:
         cell.status, cell.error = "failed", str(error)
     return cell
+
+
+def write_cell_report(run: Run) -> None:
+    """A cell's page has the study's labels and prices, and its baseline if the cell has that arm."""
+    view = _own_view(run)
+    write_loaded(run if view == run.view else replace(run, view=view, sections={}))
+
+
+def _own_view(run: Run) -> View:
+    if run.view.baseline in run.results.arms:
+        return run.view
+    return run.view.model_copy(update={"baseline": BASELINE})
+
+
+def _page_agrees(run: Run) -> bool:
+    """Whether a cell's page exists, and presents its results as the study's page will."""
+    try:
+        written = _Written.model_validate_json((run.folder.report / "report.json").read_bytes())
+    except (OSError, ValidationError):
+        return False
+    return (run.folder.report / PAGE).exists() and written.view.model_dump() == _own_view(run).model_dump()
+
+
+class _Written(BaseModel):
+    view: View
 
 
 def require_parity(report: Report) -> None:

@@ -7,6 +7,7 @@ from fieldlift.analysis import files
 from fieldlift.analysis.document import Report
 from fieldlift.analysis.render.markdown import document_markdown
 from fieldlift.analysis.render.terminal import summary_text
+from fieldlift.runs.report_folder import PAGE
 
 
 def for_terminal(report: Report, as_json: bool, summary: bool = False) -> str:
@@ -22,4 +23,4 @@ def for_terminal(report: Report, as_json: bool, summary: bool = False) -> str:
         more = [f"The full report: fieldlift report {shlex.quote(str(folder.parent))}"]
     else:
         more = ["", "Figures, each also as SVG and PDF:", *(f"- {path}" for path in figures), ""]
-    return "\n".join([text, *more, f"The page to share: {folder / files.PAGE}"])
+    return "\n".join([text, *more, f"The page to share: {folder / PAGE}"])

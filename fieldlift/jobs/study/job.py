@@ -16,8 +16,8 @@ from fieldlift.executors.local import Executor
 from fieldlift.executors.ray_setup import executor_at
 from fieldlift.jobs.complete import complete
 from fieldlift.jobs.progress import ProgressReporter
-from fieldlift.jobs.report.run import write_report
-from fieldlift.jobs.report.study import require_parity, write_study_report
+from fieldlift.jobs.report.run import load_run
+from fieldlift.jobs.report.study import require_parity, write_cell_report, write_study_report
 from fieldlift.jobs.study.checking import CheckedCell, check_cells, in_loading_order
 from fieldlift.jobs.study.matching import record_of
 from fieldlift.jobs.study.progress import StudyProgress
@@ -154,7 +154,7 @@ class _Runner:
         reporter = self._progress.begin(cell, "checking it" if cell.loads_engine else "running it")
         self._complete(cell, reporter, executor, self._allow_unverified, play_only=False)
         with self._lock:
-            write_report(cell.folder, self._allow_unverified)
+            write_cell_report(load_run(cell.folder, self._allow_unverified, None, self._record.view))
             cell.record.status = "finished"
             cell.record.finished_with = cell.digest
             cell.record.error = None

@@ -14,10 +14,11 @@ from typing import Any
 
 from matplotlib.image import imread
 
-from fieldlift.analysis.files import PAGE, report_folder
+from fieldlift.analysis.files import report_folder
 from fieldlift.data.logs.names import some_of
 from fieldlift.data.tables.cells import pluralize
 from fieldlift.jobs.verify.findings import Finding
+from fieldlift.runs.report_folder import PAGE
 
 DATA = "report.json"
 # The last digits of an unrounded number depend on the processor and on SciPy's version.

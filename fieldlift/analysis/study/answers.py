@@ -1,0 +1,69 @@
+"""Each memory's verdict over all of a study's cells."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from fieldlift.analysis.document import Answer
+from fieldlift.analysis.sections.verdicts import MemoryVerdict, subject_of
+from fieldlift.analysis.wording import listed, unverified_prefix
+from fieldlift.field.arms.arm import Arm
+
+MAX_IN_FULL = 3  # With more verdicts in the study, the cells that agree share one sentence.
+NOT_SIGNIFICANT = "This lift is not significant after the correction for the whole study."
+
+
+class CellVerdict(NamedTuple):
+    cell: str  # its label
+    verdict: MemoryVerdict
+    unverified: bool
+    lost_to_correction: bool
+
+    @property
+    def doubt(self) -> str:
+        return NOT_SIGNIFICANT if self.lost_to_correction else ""
+
+    @property
+    def in_full(self) -> str:
+        verdict = self.verdict
+        return _sentence([self], verdict.sentence, verdict.qualifications, self.doubt)
+
+
+def answers(verdicts: Sequence[CellVerdict]) -> Iterator[Answer]:
+    by_arm: dict[Arm, list[CellVerdict]] = {}
+    for each in verdicts:
+        by_arm.setdefault(each.verdict.arm, []).append(each)
+    for arm, own in by_arm.items():
+        prefix = unverified_prefix(any(each.unverified for each in own))
+        counts = Counter(each.verdict.answer for each in own)
+        heading = f"{prefix}{subject_of(arm)} {_tally(counts)}"
+        findings = {each.verdict.finding for each in own}
+        finding = findings.pop() if len(findings) == 1 else None
+        in_full = [each.in_full for each in own]
+        if len(verdicts) <= MAX_IN_FULL:
+            yield Answer(heading, finding, arm.meaning, in_full)
+        else:
+            yield Answer(heading, finding, arm.meaning, list(_grouped(own)), in_full)
+
+
+def _tally(counts: Mapping[str, int]) -> str:
+    total = sum(counts.values())
+    if len(counts) > 1:
+        return listed(f"{answer} in {count} of {total} runs" for answer, count in counts.items())
+    (answer,) = counts
+    extent = {1: "its one run", 2: "both runs"}.get(total, f"all {total} runs")
+    return f"{answer} in {extent}"
+
+
+def _grouped(own: Sequence[CellVerdict]) -> Iterator[str]:
+    groups: dict[tuple[str, str, str], list[CellVerdict]] = {}
+    for each in own:
+        groups.setdefault((each.verdict.answer, each.verdict.cause, each.doubt), []).append(each)
+    for (_, cause, doubt), alike in groups.items():
+        yield _sentence(alike, cause, doubt)
+
+
+def _sentence(alike: Sequence[CellVerdict], *more: str) -> str:
+    prefix = unverified_prefix(any(each.unverified for each in alike))
+    cells = "; ".join(each.cell for each in alike)
+    return " ".join(filter(None, [f"{prefix}For {cells}, it {alike[0].verdict.answer}.", *more]))
