@@ -1,6 +1,7 @@
 """Figures for a paper: what is drawn in, what goes in the caption, and the files."""
 
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ from matplotlib.figure import Figure
 from fieldlift.analysis.document import Document, Drawing
 from fieldlift.analysis.render.figures import ALARM, save_figures
 from fieldlift.analysis.stamps import Stamp
+from fieldlift.analysis.study.figure import lift_by_tokens
 from fieldlift.config.view import View
+from fieldlift.field.arms.arm import parse_arm
 from fieldlift.jobs.report.run import write_report
 from fieldlift.runs.folder import RunFolder
 from tests.helpers import cli
@@ -99,3 +102,12 @@ def test_a_rolling_interval_is_the_lifts_own_when_the_window_holds_the_whole_run
     assert lift.from_tasks
     _, bar, _ = drawn(report.document.figures["rolling"]).axes[1].lines
     assert np.array(bar.get_ydata()) == pytest.approx(lift.t_ci_pp)
+
+
+@pytest.mark.parametrize("tokens", [(60, 70), (61, 62), (100_000, 100_002), (3e6, 4e6)])
+def test_each_tick_of_a_studys_figure_is_labelled_with_its_value(tokens):
+    lift = SimpleNamespace(mean_pp=5, ci_pp=(2, 8))
+    row = SimpleNamespace(arm=parse_arm("growing"), lift=lift, baseline_tokens=tokens[0], tokens=tokens[1])
+    (axes,) = drawn(lift_by_tokens([SimpleNamespace(comparisons=[row])], [{"env": "qa"}], "empty")).axes
+    labelled = [float(label.get_text().replace(",", "")) for label in axes.get_xticklabels()]
+    assert labelled == pytest.approx(axes.get_xticks(), abs=1e-6)

@@ -53,6 +53,12 @@ def test_a_comparison_with_a_control_is_stamped_although_no_lift_is_affected_mat
     )
 
 
+@pytest.mark.parametrize(("lost", "kind"), [(99, "limit"), (100, "alarm")])
+def test_the_stamp_is_an_alarm_if_lost_tasks_could_account_for_half_of_a_lift(lost, kind):
+    (stamp,) = reply_stamps(results(empty=(500, lost, 0), growing=(700, 0, 0)))
+    assert stamp.kind == kind
+
+
 def test_a_run_with_one_arm_is_stamped_for_its_success_rate():
     (stamp,) = reply_stamps(results(empty=(400, 100, 0)))
     assert stamp.endswith("the success of empty could be 50.0%, not 40.0%.")

@@ -14,7 +14,7 @@ from fieldlift.analysis.sections.ablations import Ablations, Variants
 from fieldlift.analysis.sections.lifts import Intervals
 from fieldlift.analysis.stats.contrast import MARGIN, Contrast
 from fieldlift.analysis.stats.gaps import ALPHA
-from fieldlift.analysis.wording import finding_text, metric_label
+from fieldlift.analysis.wording import finding_text, metric_label, points
 
 FINDING_COLOURS = {"ahead": COLOURS[0], "behind": COLOURS[5], "level": COLOURS[2], "open": GREY}
 FINDING_WIDTH = 26  # characters
@@ -66,5 +66,5 @@ def _draw_panel(axes: Axes, rows: Sequence[Contrast]) -> None:
         if row.ci_pp:
             axes.plot(row.ci_pp, (y, y), color=colour, lw=2, solid_capstyle="butt")
         axes.plot(row.mean_pp, y, "s", color=colour)
-        beside_row(axes, y, textwrap.fill(f"{row.mean_pp:+z.1f}, {finding_text(row)}", FINDING_WIDTH))
+        beside_row(axes, y, textwrap.fill(f"{points(row.mean_pp)}, {finding_text(row)}", FINDING_WIDTH))
     axes.set_ylim(len(rows) - 0.4, -0.6)

@@ -53,7 +53,8 @@ def _draw(figure: Figure, run: Run) -> None:
         for axes in panels:
             axes.axvline(profile.change, color=INK, ls="--", lw=1)
         panels[0].text(profile.change, 2, " rules drift" if profile.drifts else " shift", size=9)
-    panels[-1].set(xlabel="tasks completed", xlim=(0, results.tasks * 1.01))
+    panels[-1].set_xlabel(f"tasks completed (each point covers the last {_window(results)})")
+    panels[-1].set_xlim(0, results.tasks * 1.01)
     panels[-1].locator_params("x", integer=True)
 
 

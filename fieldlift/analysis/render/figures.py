@@ -26,6 +26,7 @@ CONTROL_LINE = "#8a7350"
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 MAX_ARMS = len(COLOURS)  # in one figure, not counting the baseline
+SUFFIXES = (".png", ".svg", ".pdf")
 STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -43,27 +44,28 @@ STYLE: Any = {
 
 
 def save_figures(document: Document, folder: Path) -> list[Path]:
-    """Save each figure as PNG, SVG and PDF. A file may travel alone, so its metadata holds its caption."""
     paths = []
     with matplotlib.rc_context(STYLE):
         for name, drawing in document.figures.items():
             figure = Figure(figsize=(7, 4.5), layout="constrained")
             drawing.draw(figure)
             draw_stamps(figure, document.brief_alarms, document.scripted)
-            for suffix, metadata in _metadata(printable(drawing.caption)).items():
-                paths.append(folder / f"{name}.{suffix}")
-                figure.savefig(paths[-1], dpi=150, metadata=metadata)
+            for suffix in SUFFIXES:
+                paths.append(folder / f"{name}{suffix}")
+                save_figure(figure, paths[-1], drawing.caption)
                 figure.set_layout_engine(None)  # Layout is the slowest step, so the other formats reuse it.
     return paths
 
 
-def _metadata(caption: str) -> dict[str, dict[str, str | None]]:
-    """Dates are left out, so that the same run gives the same bytes."""
-    return {
-        "png": {"Description": caption},
-        "svg": {"Description": caption, "Date": None},
-        "pdf": {"Subject": caption, "CreationDate": None},
+def save_figure(figure: Figure, path: Path, caption: str) -> None:
+    """A file may travel alone, so it holds its caption. It has no date, so that its bytes are repeatable."""
+    caption = printable(caption)
+    metadata = {
+        ".png": {"Description": caption},
+        ".svg": {"Description": caption, "Date": None},
+        ".pdf": {"Subject": caption, "CreationDate": None},
     }
+    figure.savefig(path, dpi=150, metadata=metadata[path.suffix.lower()])
 
 
 def draw_stamps(figure: Figure, alarms: Sequence[str], scripted: Sequence[str]) -> None:

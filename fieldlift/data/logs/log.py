@@ -35,6 +35,7 @@ class Log:
     columns: dict[str, str]  # the heading of each field that the log has
     groups: list[Group]  # If there is an `order` column, each run's tasks are in that order.
     notes: list[str]
+    stamps: list[str]  # of the runs that it was exported from
 
     @property
     def per_task(self) -> bool:
@@ -63,9 +64,10 @@ def read_log(table: Table, given: Mapping[str, str], by: Sequence[str] = (), uni
     entries = _entries(table, columns, reported_rows(table, rows) if columns.is_export else rows, unit)
     entries, repeated = without_repeats(table, columns, entries)
     note_pooled(table, columns, entries)
+    stamps = []
     if "stamps" in table.header:  # fieldlift's own exports have this column.
-        stamps = {entry.row.at(table.header.index("stamps")) for entry in entries} - {""}
-        table.notes.extend(f"The log is stamped: {stamp}" for stamp in sorted(stamps))
+        stamps = sorted({entry.row.at(table.header.index("stamps")) for entry in entries} - {""})
+        table.notes.extend(f"The log is stamped: {stamp}" for stamp in stamps)
     fields = columns.fields
     places = [0.0] * len(entries)
     if columns.order is not None:
@@ -102,7 +104,8 @@ def read_log(table: Table, given: Mapping[str, str], by: Sequence[str] = (), uni
             )
     for entry in sorted(repeated, key=position):
         groups[entry.group].repeated[entry.arm].append((entry.seed, entry.task))
-    return Log({name: heading(at) for name, at in fields.items()}, list(groups.values()), table.notes)
+    headings = {name: heading(at) for name, at in fields.items()}
+    return Log(headings, list(groups.values()), table.notes, stamps)
 
 
 def _entries(table: Table, columns: Columns, rows: list[Row], unit: Unit | None) -> list[Entry]:

@@ -12,6 +12,7 @@ from fieldlift.analysis.logs.findings import analyse, on_one_arm
 from fieldlift.analysis.logs.plot import MAX_GROUPS, save_curves
 from fieldlift.analysis.logs.rate_table import rates_text
 from fieldlift.analysis.logs.text import general_notes, group_blocks, group_title
+from fieldlift.analysis.render.figures import SUFFIXES
 from fieldlift.analysis.render.markdown import as_markdown
 from fieldlift.analysis.stats.gaps import Gaps
 from fieldlift.analysis.stats.lift import lift
@@ -35,8 +36,6 @@ from fieldlift.data.tables.cells import errors_from
 from fieldlift.errors import InputError, unknown
 from fieldlift.field.arms.kinds import ALL_CONTROLS
 from fieldlift.jobs.stats.folders import table_of_folders
-
-PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 @dataclass(frozen=True)
@@ -134,7 +133,7 @@ def _on_log(log: Log, options: LogOptions, as_json: bool) -> str:
     groups = on_one_arm(log) if baseline is None else analyse(log, baseline, _controls(log, options.controls))
     if options.plot and baseline:
         _check_plot(options.plot, log)
-        save_curves(groups, baseline, options.plot)
+        save_curves(groups, baseline, log.stamps, options.plot)
     notes = general_notes(log, groups)
     if not as_json:
         of_files = {name: heading for name, heading in log.columns.items() if heading != FROM_FILE_NAME}
@@ -168,8 +167,8 @@ def _controls(log: Log, options: Sequence[str]) -> dict[str, str]:
 
 
 def _check_plot(path: Path, log: Log) -> None:
-    if path.suffix.lower() not in PLOT_SUFFIXES:
-        raise InputError(f"--plot {path}: the name must end in one of {', '.join(PLOT_SUFFIXES)}.")
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"--plot {path}: the name must end in one of {', '.join(SUFFIXES)}.")
     if not path.parent.is_dir():
         raise InputError(f"--plot {path}: there is no folder {path.parent}.")
     if "order" not in log.columns:

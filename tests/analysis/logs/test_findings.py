@@ -66,10 +66,12 @@ def test_the_order_of_the_rows_is_never_taken_for_the_order_of_the_tasks(tmp_pat
 
 def test_the_text_and_the_plot_show_the_figures_and_the_names_as_written(tmp_path):
     rows = [row | {"method": row["method"].replace("memory", "_$m|$")} for row in two_arms()]
+    rows = [row | {"stamps": "UNVERIFIED: no parity. Scripted agent: not a language model."} for row in rows]
     out = stats(tmp_path, rows, "--column", "order=id", "--plot", tmp_path / "curves.svg").prose
     assert r"| _$m\|$ | +13.33 | -6.22 to +32.68 | 30 | 5 | 1 | 0.21875 | 0.219 | inconclusive |" in out
     assert r"| _$m\|$ | 90.0% (+40.0) | 60.0% (+0.0) | 0.0% (+0.0) |" in out
-    assert ">_$m|$<" in (tmp_path / "curves.svg").read_text()
+    for text in ("_$m|$", "UNVERIFIED.", "Scripted agent: not a language model."):
+        assert f">{text}<" in (tmp_path / "curves.svg").read_text()
 
 
 @pytest.mark.parametrize("shuffled", [False, True])
