@@ -8,6 +8,7 @@ from fieldlift.analysis.notes.shares import shares_of
 from fieldlift.analysis.notes.shown import Origin, ShownNote
 
 LEAST_SHARE = 0.05  # A note with less is in the full ranking, but is not called harmful or helpful.
+MOST_KEPT = 20  # of the notes that were always shown together, which may be a whole conversation
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,8 @@ class Entry:
     """A place in the ranking. Notes that were always shown together can't be told apart, and hold one."""
 
     seed: int
-    notes: Sequence[Note]
+    notes: Sequence[Note]  # the first of them
+    together: int
     shown: int
     broke: Sequence[int]
     fixed: Sequence[int]
@@ -40,9 +42,11 @@ def entries_of(seed: int, notes: Iterable[ShownNote], gaps: Mapping[int, float])
     losses = {task: -gap for task, gap in gaps.items() if gap < 0}
     shares = zip(shares_of(list(together), gains), shares_of(list(together), losses), strict=True)
     for (tasks, group), (gained, lost) in zip(together.items(), shares, strict=True):
+        whole = list(_rejoined(group))
         yield Entry(
             seed,
-            list(_rejoined(group)),
+            whole[:MOST_KEPT],
+            together=len(whole),
             shown=len(tasks),
             broke=[task for task in tasks if task in losses],
             fixed=[task for task in tasks if task in gains],

@@ -15,7 +15,6 @@ WIDTH = 80
 KEY_WIDTH = 50
 TEXT_WIDTH = 400
 TOP = 10  # entries at each end of the ranking
-MOST_TOGETHER = 10
 MOST_TASKS = 20
 
 
@@ -54,20 +53,20 @@ def _entries(changes: Changes, entries: Sequence[Entry], folder: Path) -> list[s
 
 
 def _entry_lines(changes: Changes, rank: int, entry: Entry, folder: Path) -> Iterator[str]:
-    together = f", {len(entry.notes):,} notes always together" if len(entry.notes) > 1 else ""
+    together = f", {entry.together:,} notes always together" if entry.together > 1 else ""
     shown = pluralize(entry.shown, "task")
     yield f"{rank}. Seed {entry.seed}, share {entry.share:+.2f}, shown on {shown}{together}"
-    for note in entry.notes[:MOST_TOGETHER]:
+    for note in entry.notes:
         text = wording.shortened(note.text, TEXT_WIDTH)
         yield fill(text, WIDTH, initial_indent="   > ", subsequent_indent="     ", break_on_hyphens=False)
         words, task = wording.origin_of(note)
         if task is None:
-            yield f"   Written in: {words}"
+            yield f"   First written in: {words}"
         else:
-            yield f"   Written in: {words}task {task}"
+            yield f"   First written in: {words}task {task}"
             yield f"     {_command(changes, entry.seed, task, folder)}"
-    if len(entry.notes) > MOST_TOGETHER:
-        yield f"   and {pluralize(len(entry.notes) - MOST_TOGETHER, 'more note')}"
+    if entry.together > len(entry.notes):
+        yield f"   and {pluralize(entry.together - len(entry.notes), 'more note')}"
     for verb, tasks in (("Broke", entry.broke), ("Fixed", entry.fixed)):
         if tasks:
             listed = ", ".join(map(str, tasks[:MOST_TASKS]))

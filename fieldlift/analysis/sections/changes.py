@@ -22,6 +22,11 @@ LINKS_FOR_A_SEED = 12
 MOST_IN_JSON = 100  # tasks in one list
 TEXT_WIDTH = 240
 
+IN_FULL = (
+    "Long lists are cut short here. Every task that changed is in tables/changed_tasks.csv, and any ranking "
+    "of notes is given to its end in tables/note_ranking.csv."
+)
+
 
 class TaskChanges(Section[list[Row]]):
     name = "changes"
@@ -61,10 +66,7 @@ class TaskChanges(Section[list[Row]]):
         if any(changes.ranking for changes in self._changes):
             blocks += [wording.ASSOCIATION, wording.about_shares(metric)]
         if any(changes.tasks for changes in self._changes):
-            files = "tables/changed_tasks.csv"
-            if any(changes.ranking for changes in self._changes):
-                files += " and tables/note_ranking.csv"
-            blocks.append(f"Long lists are cut short here, and are whole in {files}.")
+            blocks.append(IN_FULL)
         for changes in self._changes:
             blocks += [Heading(f"What {changes.arm.label} fixed and broke"), wording.totals(changes)]
             blocks += [*_note_tables(changes), *_seed_table(changes)]
@@ -116,7 +118,7 @@ def _counts(entry: Entry) -> Row:
         "shown": entry.shown,
         "broke": len(entry.broke),
         "fixed": len(entry.fixed),
-        "notes_together": len(entry.notes),
+        "notes_together": entry.together,
     }
 
 
@@ -142,12 +144,12 @@ def _note_tables(changes: Changes) -> Iterator[Block]:
                 f"with {changes.baseline.label}."
             )
             rows = [row for rank, entry in enumerate(entries, 1) for row in _note_rows(changes, rank, entry)]
-            header = ["note", "seed", "share", "times shown", "broke", "fixed", "written in"]
+            header = ["note", "seed", "share", "times shown", "broke", "fixed", "first written in"]
             yield ReportTable("note_ranking", caption, header, rows)
 
 
 def _note_rows(changes: Changes, rank: int, entry: Entry) -> Iterator[list[str]]:
-    label = f"{rank} (tied)." if len(entry.notes) > 1 else f"{rank}."
+    label = f"{rank} (tied)." if entry.together > 1 else f"{rank}."
     counts = [
         str(entry.seed),
         f"{entry.share:+.2f}",
@@ -158,8 +160,8 @@ def _note_rows(changes: Changes, rank: int, entry: Entry) -> Iterator[list[str]]
     for note in entry.notes[:MOST_TOGETHER]:
         text = wording.shortened(note.text, TEXT_WIDTH)
         yield [f"{label} {text}", *counts, _origin_link(changes, entry.seed, note)]
-    if len(entry.notes) > MOST_TOGETHER:
-        more = pluralize(len(entry.notes) - MOST_TOGETHER, "more note")
+    if entry.together > MOST_TOGETHER:
+        more = pluralize(entry.together - MOST_TOGETHER, "more note")
         yield [f"{label} And {more}, always shown with these.", *counts, ""]
 
 

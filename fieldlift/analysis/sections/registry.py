@@ -32,6 +32,7 @@ SECTIONS = [
     "fieldlift.analysis.sections.env_tables:EnvironmentTables",
     "fieldlift.analysis.sections.ablations:Ablations",
     "fieldlift.analysis.sections.verdicts:Verdicts",
+    "fieldlift.analysis.sections.changes:TaskChanges",
     "fieldlift.analysis.sections.ablations:Variants",
     "fieldlift.analysis.sections.leaderboard:Leaderboard",
     "fieldlift.analysis.sections.leaderboard:Metering",
