@@ -94,8 +94,8 @@ def _add_seed(changes: Changes, run: Run, seed: int, columns: Sequence[int]) -> 
             key = ", ".join(episode.key.values())
             changed.append(ChangedTask(seed, episode.task, change, score, baseline_score, has_notes, key))
 
-    if changed and has_written and id.arm.own_state:
-        shown.find_writers(run.folder.call_log(id))
     changes.compared += len(scores)
     changes.tasks += changed
-    changes.ranking += entries_of(seed, shown.notes.values(), {task.task: task.gap for task in changed})
+    if changed:
+        notes = shown.notes(run.folder.call_log(id) if has_written and id.arm.own_state else ())
+        changes.ranking += entries_of(seed, notes, {task.task: task.gap for task in changed})

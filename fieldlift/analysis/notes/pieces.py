@@ -1,17 +1,34 @@
 """Split the texts in a slot into notes. A method may join several notes in one string."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 LIST_MARK = re.compile(r"^(?:[-*•]|\d+[.)])\s+")  # A note's number in a list changes from task to task.
 BETWEEN_SENTENCES = re.compile(r"((?<=[.!?]) +(?:\| +)?|; +| \| +)")
+PASSES = 3
 
 
 def lines_of(text: str) -> list[str]:
     """Return the lines that have any words, or else the whole text."""
     lines = (LIST_MARK.sub("", line.strip()) for line in text.splitlines())
     return [line for line in lines if re.search(r"\w", line)] or [text]
+
+
+def notes_in(lines: Iterable[str]) -> dict[str, list[str]]:
+    """Return the notes that are joined on each line. The lines come in the order in which they were shown.
+
+    A full stop alone does not end a note. A line is cut only around what is a whole note elsewhere.
+    """
+    splitter = _Splitter()
+    notes = {line: splitter.split(line) for line in lines}
+    for _ in range(PASSES):  # Two notes that first came together may have been shown apart later.
+        splitter = _Splitter()
+        found = dict.fromkeys(note for each in notes.values() for note in each)
+        parts = {note: splitter.split(note) for note in sorted(found, key=len)}
+        notes = {line: [part for note in each for part in parts[note]] for line, each in notes.items()}
+    return notes
 
 
 @dataclass(slots=True)
@@ -22,8 +39,8 @@ class _Node:
     ends_a_note: bool = False
 
 
-class LineSplitter:
-    """Finds notes that are joined on one line. It cuts only around the notes that it has met before."""
+class _Splitter:
+    """Cuts a line around the notes that it has met before, and takes what is left as new notes."""
 
     def __init__(self) -> None:
         self._root = _Node()

@@ -14,7 +14,7 @@ from itertools import islice
 from typing import Literal
 
 from fieldlift.analysis.notes.authors import author_of
-from fieldlift.analysis.notes.pieces import LineSplitter, lines_of
+from fieldlift.analysis.notes.pieces import lines_of, notes_in
 from fieldlift.records import END_OF_THOUGHT, WRITER, Call, Deposit, Episode, TaskCalls
 
 Origin = Literal["written", "imported", "unknown"]
@@ -36,65 +36,75 @@ class ShownNote:
 
 
 class ShownNotes:
-    """Is given a stream's episodes in order."""
+    """Is given a stream's episodes in order, and then gives its notes."""
 
     def __init__(self, starting: Iterable[Deposit], has_own_store: bool) -> None:
-        self.notes: dict[str, ShownNote] = {}  # by text, in the order in which they first appeared
-        self._splitter = LineSplitter() if has_own_store else None
+        self._has_own_store = has_own_store
+        self._lines: dict[str, ShownNote] = {}  # by text, in the order in which they first appeared
+        self._joined: set[str] = set()  # the lines that may hold several notes
         self._deposits: dict[str, list[str]] = {}  # the lines of each
         self._writers: dict[str, int | None] = {}  # the first task to write each line, or None if imported
         for deposit in starting:
             self._store(deposit.id, deposit.text, None)
 
     def read(self, episode: Episode, is_counted: bool) -> None:
-        for text, place in self._slot_of(episode).items():
-            if text not in self.notes:
-                self.notes[text] = self._new_note(text, episode.task, place)
-            if is_counted:
-                self.notes[text].tasks.append(episode.task)
+        composed = dict(episode.composed)
+        for place, id in enumerate(episode.retrieved):
+            lines = lines_of(composed[id]) if id in composed else self._deposits.get(id, [id])
+            if self._has_own_store and id in composed and len(episode.retrieved) == 1:
+                self._joined.update(lines)
+            for line in lines:
+                if line not in self._lines:
+                    self._lines[line] = ShownNote(line, episode.task, place)
+                if is_counted:
+                    self._lines[line].tasks.append(episode.task)
         for event in episode.memory_events:
             if event.op == "retire":
                 self._deposits.pop(event.id, None)
             else:
                 self._store(event.id, event.text, author_of(episode, event))
 
-    def find_writers(self, call_log: Iterable[TaskCalls]) -> None:
-        """A store of a method's own logs no events, but the replies of its writing model are logged."""
-        wanted: dict[str, list[ShownNote]] = {}
-        for note in self.notes.values():
-            if note.origin == "unknown":
-                for text in _without_labels(note.text):
-                    wanted.setdefault(text, []).append(note)
-        for logged in call_log if wanted else ():
-            for text in _written_in(logged.calls):
-                for note in wanted.pop(text, ()):
-                    if note.origin == "unknown" and logged.task < note.first_shown:
-                        note.origin = "written"
-                        note.written_in = logged.task
+    def notes(self, call_log: Iterable[TaskCalls] = ()) -> list[ShownNote]:
+        """A method's own store logs no events, but `call_log` has the replies of its writing model."""
+        parts = notes_in(line for line in self._lines if line in self._joined and line not in self._writers)
+        notes: dict[str, ShownNote] = {}
+        for line in self._lines.values():
+            for text in parts.get(line.text, [line.text]):
+                if text not in notes:
+                    notes[text] = self._new_note(text, line.first_shown, line.place)
+                notes[text].tasks += line.tasks
+        for note in notes.values():
+            note.tasks = sorted(set(note.tasks))
+        _find_in_replies([note for note in notes.values() if note.origin == "unknown"], call_log)
+        return list(notes.values())
 
     def _store(self, id: str, text: str, task: int | None) -> None:
         self._deposits[id] = lines_of(text)
         for line in self._deposits[id]:
             self._writers.setdefault(line, task)
 
-    def _slot_of(self, episode: Episode) -> dict[str, int]:
-        """Return each note's text, with the place of the string that holds it."""
-        composed = dict(episode.composed)
-        slot: dict[str, int] = {}
-        for place, id in enumerate(episode.retrieved):
-            texts = lines_of(composed[id]) if id in composed else self._deposits.get(id, [id])
-            if self._splitter and id in composed and len(episode.retrieved) == 1:
-                texts = [note for line in texts for note in self._splitter.split(line)]
-            for text in texts:
-                slot.setdefault(text, place)
-        return slot
-
-    def _new_note(self, text: str, task: int, place: int) -> ShownNote:
+    def _new_note(self, text: str, first_shown: int, place: int) -> ShownNote:
         for stored in _without_labels(text):
-            if stored in self._writers:
-                writer = self._writers[stored]
-                return ShownNote(text, task, place, "imported" if writer is None else "written", writer)
-        return ShownNote(text, task, place)
+            writer = self._writers.get(stored, first_shown)
+            if writer is None:
+                return ShownNote(text, first_shown, place, "imported")
+            if writer < first_shown:
+                return ShownNote(text, first_shown, place, "written", writer)
+        return ShownNote(text, first_shown, place)
+
+
+def _find_in_replies(notes: Iterable[ShownNote], call_log: Iterable[TaskCalls]) -> None:
+    """Give each note the first task whose writer replied with it, unless it had been shown by then."""
+    wanted: dict[str, list[ShownNote]] = {}
+    for note in notes:
+        for text in _without_labels(note.text):
+            wanted.setdefault(text, []).append(note)
+    for logged in call_log if wanted else ():
+        for text in _written_in(logged.calls):
+            for note in wanted.pop(text, ()):
+                if note.origin == "unknown" and logged.task < note.first_shown:
+                    note.origin = "written"
+                    note.written_in = logged.task
 
 
 def _without_labels(text: str) -> Iterator[str]:

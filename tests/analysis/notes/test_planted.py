@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from tests.analysis.notes.planted import BAD, FILE, HARMLESS, PLANTED_AT
-from tests.envs.conversations.samples import locomo, saved
+from tests.envs.conversations.samples import locomo, reader_of, saved
 from tests.helpers import cli, lines, rewrite
 from tests.mock_server import chat, serving
 
@@ -23,7 +23,7 @@ def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("planted")
     arms = ",".join(["empty", "growing", "filler", *(f"{FILE}:{name}" for name in METHODS)])
     with serving() as writer:
-        writer.answer = lambda *_: chat(json.dumps({"tip": BAD}))
+        writer.answer = lambda *_: (200, chat(json.dumps({"tip": BAD})))
         flags = ["--writer-model", "mock", "--writer-base-url", writer.url, "--control-share", 0.5]
         flags += ["--env-arg", f"broken_task={LEFT_OUT}", "--tasks", 42, "--arms", arms]
         return folder, cli("run", *DOORS, *flags, "--out", folder, "--json").json()
@@ -39,9 +39,9 @@ def table(folder, name):
 
 
 def assert_agrees_with_lifts(report):
+    lifts = {lift["arm"]: lift["mean_pp"] for lift in report["lifts"]}
     for row in report["changes"]:
-        lift = 100 * (row["gained"] - row["lost"]) / row["tasks"]
-        assert lift == pytest.approx(report["lifts"][row["arm"]]["mean_pp"])
+        assert 100 * (row["gained"] - row["lost"]) / row["tasks"] == pytest.approx(lifts[row["arm"]])
 
 
 @pytest.mark.parametrize(
@@ -179,8 +179,11 @@ def test_a_note_that_is_planted_in_an_imported_field_is_at_the_top(run, tmp_path
 
 def test_a_conversations_messages_are_ranked_by_their_scores(tmp_path):
     dataset = saved(tmp_path / "locomo.json", locomo())
-    flags = ["--env", "locomo", "--dataset", dataset, "--seeds", 2, "--arms", "empty,evidence"]
-    report = cli("run", "--model", "scripted:follower", *flags, "--out", tmp_path / "run", "--json").json()
+    flags = ["--env", "locomo", "--dataset", dataset, "--seeds", 2, "--tasks", 8, "--arms", "empty,evidence"]
+    with serving() as server:
+        server.trouble = reader_of(locomo())
+        flags += ["--model", "mock", "--server-api", "chat", "--base-url", server.url]
+        report = cli("run", *flags, "--out", tmp_path / "run", "--json").json()
     assert_agrees_with_lifts(report)
     top = of(report, "evidence")["most_helpful"][0]
     history = lines(tmp_path / "run/episodes/evidence" / f"seed-{top['seed']}.jsonl")

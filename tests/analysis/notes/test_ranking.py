@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fieldlift.analysis.notes.pieces import LineSplitter
+from fieldlift.analysis.notes.pieces import notes_in
 from fieldlift.analysis.notes.ranking import MOST_KEPT, entries_of, ranked
 from fieldlift.analysis.notes.shown import ShownNote, ShownNotes
 from fieldlift.records import WRITER, Call, Episode, MemoryEvent, TaskCalls
@@ -36,7 +36,7 @@ def read(*episodes, has_own_store=False):
 
 
 def authors_and_tasks(shown):
-    return {text: (note.written_in, note.tasks) for text, note in shown.notes.items()}
+    return {note.text: (note.written_in, note.tasks) for note in shown.notes()}
 
 
 @given(st.lists(TASKS, max_size=8), st.dictionaries(st.integers(0, 29), st.sampled_from([-1, -0.25, 0.5, 1])))
@@ -91,17 +91,19 @@ def test_each_line_of_a_rewritten_sheet_keeps_its_author():
 
 def test_the_lines_of_one_note_are_ranked_as_one():
     shown = read((["Title: doors\nGo left.", "Knock first."],))
-    (entry,) = entries_of(1, shown.notes.values(), {0: -1})
+    (entry,) = entries_of(1, shown.notes(), {0: -1})
     assert texts(entry) == ["Title: doors\nGo left.", "Knock first."]
 
 
 @pytest.mark.parametrize("separator", [" ", "; ", " | "])
 def test_notes_on_one_line_are_cut_apart_once_they_are_known(separator):
     notes = ["Go left. Then knock.", "Go left. Then wait.", "Run.", "Go up. Then down."]
-    splitter = LineSplitter()
-    for end in range(1, len(notes) + 1):
-        latest = notes[max(0, end - 2) : end]
-        assert splitter.split(separator.join(latest)) == latest
+    windows = [notes[max(0, end - 2) : end] for end in range(1, len(notes) + 1)]
+    assert list(notes_in(map(separator.join, windows)).values()) == windows
+
+
+def test_a_line_is_cut_by_a_note_that_is_shown_alone_only_later():
+    assert notes_in(["Run. Hide. Go up.", "Hide."])["Run. Hide. Go up."] == ["Run.", "Hide.", "Go up."]
 
 
 @pytest.mark.parametrize(
@@ -117,5 +119,5 @@ def test_notes_on_one_line_are_cut_apart_once_they_are_known(separator):
 )
 def test_a_stores_note_has_an_author_only_if_a_logged_reply_wrote_it(reply, task, note, author):
     shown = read(([],), ([note],), has_own_store=True)
-    shown.find_writers([TaskCalls(task, (Call(0, WRITER, 0, "", "", 0, text=reply),))])
-    assert shown.notes[note].written_in == author
+    (found,) = shown.notes([TaskCalls(task, (Call(0, WRITER, 0, "", "", 0, text=reply),))])
+    assert found.written_in == author
