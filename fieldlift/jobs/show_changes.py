@@ -33,7 +33,7 @@ def show_changes(
         raise InputError(f"{arm} has no results on seed {seed}. Its seeds are {', '.join(map(str, seeds))}.")
 
     changes = changes_of(run, arm, seeds if seed is None else [seed])
-    parts = stamps_for(run.manifest, run.results, run.status)
+    parts: list[str] = [*stamps_for(run.manifest, run.results, run.status)]
     if tasks:
         parts.append(changes_text(changes, path))
     if notes:
