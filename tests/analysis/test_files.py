@@ -26,11 +26,10 @@ TEXT = st.lists(st.sampled_from([*"\\[]()<>!`&%$#_{}~^|*=+-@\t\n\r\x1b\u202e a",
 def test_each_table_is_written_in_three_formats_with_the_stamps_and_the_reports_numbers(finished):
     report = cli("report", finished, "--json").json()
     tables = finished / "report/tables"
-    assert {path.name for path in tables.iterdir()} == {
-        f"{name}.{kind}"
-        for name in ("main_results", "per_seed", "arms", "use", "lifts", "novelty")
-        for kind in ("csv", "md", "tex")
-    }
+    names = ["main_results", "per_seed", "arms", "use", "lifts", "novelty"]
+    names += ["changes", "changed_tasks", "note_ranking"]
+    expected = {f"{name}.{kind}" for name in names for kind in ("csv", "md", "tex")}
+    assert {path.name for path in tables.iterdir()} == expected
     for text in ("not a language model", "scripted:follower"):
         assert all(text in path.read_text() for path in tables.iterdir())
     (row,), (lift,) = (
