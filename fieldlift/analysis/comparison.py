@@ -15,7 +15,7 @@ from fieldlift.analysis.stamps import Stamp
 from fieldlift.analysis.stats.lift import Lift, lift
 from fieldlift.analysis.stats.results import Results
 from fieldlift.analysis.stats.time_blocks import Counts
-from fieldlift.analysis.wording import unverified_prefix, with_interval
+from fieldlift.analysis.wording import in_terms_of, metric_label, unverified_prefix, with_interval
 from fieldlift.errors import InputError
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm, StreamId
@@ -79,7 +79,7 @@ def compare(a: Run, b: Run, paired: bool) -> Report:
     }
     document = Document.of(
         data,
-        results=[_table(rows, paired, data["unverified"])],
+        results=[_table(rows, paired, data["unverified"], a.results.metric)],
         parity=parity_of_each(data["parity"]),
         setup=setup_of_each({name: run.manifest for name, run in runs.items()}),
         csv={TABLE: rows},
@@ -87,11 +87,14 @@ def compare(a: Run, b: Run, paired: bool) -> Report:
     return Report(data, document)
 
 
-def _table(rows: list[Row], paired: bool, unverified: bool) -> ReportTable:
+def _table(rows: list[Row], paired: bool, unverified: bool, metric: str) -> ReportTable:
     def cells(row: Row) -> dict[str, str]:
         every = {
             "arm": row["arm"].label,
-            **{f"success in {name}": f"{success:.1%}" for name, success in row["success"].items()},
+            **{
+                f"{metric_label(metric)} in {name}": f"{success:.1%}"
+                for name, success in row["success"].items()
+            },
             "B minus A": with_interval(row["success_gap"]),
             **{f"lift in {name}": with_interval(row["lift"].get(name)) for name in row["success"]},
             "lift in B minus lift in A": with_interval(row["lift_gap"]),
@@ -103,7 +106,7 @@ def _table(rows: list[Row], paired: bool, unverified: bool) -> ReportTable:
         "Differences are in percentage points, with 95% intervals that are not corrected for multiple "
         "comparisons."
     )
-    return ReportTable.of(TABLE, caption, map(cells, rows))
+    return ReportTable.of(TABLE, in_terms_of(metric, caption), map(cells, rows))
 
 
 def _compare_arm(arm: Arm, results: Mapping[str, Results], paired: bool) -> Row:
@@ -177,5 +180,5 @@ def _differences(a: Mapping[str, Any], b: Mapping[str, Any]) -> str:
 
 
 def _describe(run: Run) -> str:
-    size = f"{len(run.results.seeds)} seeds x {run.results.tasks:,} tasks"
+    size = describe_size(len(run.results.seeds), run.results.tasks)
     return f"{describe_tasks(run.manifest.config)}; {size}"

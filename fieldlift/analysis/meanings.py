@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from fieldlift.analysis.stats.contrast import MARGIN, Contrast
+from fieldlift.analysis.stats.contrast import Contrast
 from fieldlift.analysis.stats.verdict import FIXED, NEUTRAL, LiftVerdict
-from fieldlift.analysis.wording import interval_of, listed, points, why_inconclusive
+from fieldlift.analysis.wording import listed, why_no_difference
 
 # Each of these follows a memory's name.
 ANSWERS = {
@@ -27,8 +27,6 @@ SHOWN = {
 # What each outcome of the rule means. The controls are those that the outcome rests on.
 MEANINGS = {
     "never-filled": "No reported task was shown a note from it, so the run says nothing about its notes.",
-    "equivalent": f"The whole interval is within {MARGIN:g} points of zero, which counts as no lift.",
-    "inconclusive": "That is inconclusive, because {why}. It is not evidence of no effect.",
     "worse-untested": "Whether its notes did the harm is not settled yet, because they have not been "
     "compared with uninformative text of the same length.",
     "worse-content": "What its notes say did the harm: the agent did better with {controls} in their place.",
@@ -36,7 +34,8 @@ MEANINGS = {
     "worse, with {controls} in their place.",
     "worse-unclear": "The cause is unclear, because the agent did not do clearly better with {controls} in "
     "place of its notes.",
-    "base-rate": "The run does not show that the agent learned more than which answer is the most common.",
+    "base-rate": "Most of the gain comes from giving the most common answers more often, and the run does "
+    "not show that the agent learned more than that.",
     "majority-inconclusive": "The run cannot tell whether the agent learned more than which answer is the "
     "most common.",
     "fixed-text": "The gain does not need its experience: the agent did about as well, or better, with only "
@@ -60,16 +59,12 @@ def answer_of(verdict: LiftVerdict, lift: Contrast) -> str:
     return NOT_TESTED if verdict.reason == "never-filled" else ANSWERS[lift.finding]
 
 
-def change_of(lift: Contrast) -> str:
-    interval = f"95% interval {interval_of(lift)}" if lift.ci_pp else "no interval"
-    return f"{points(lift.mean_pp)} points ({interval})"
-
-
 def meaning_of(verdict: LiftVerdict, lift: Contrast) -> str:
     """Return what follows the size of a lift: its cause, or why it has none."""
+    if verdict.reason in ("equivalent", "inconclusive"):
+        return why_no_difference(lift)
     return MEANINGS[verdict.reason].format(
         controls=_described(verdict.controls),
-        why=why_inconclusive(lift),
         likely="likely " if verdict.fixed_text in ("open", "not-run") else "",
     )
 

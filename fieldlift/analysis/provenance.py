@@ -9,6 +9,7 @@ from fieldlift.config.config import Config
 from fieldlift.config.model_settings import SAMPLER_SETTINGS, ModelSettings
 from fieldlift.config.roles import ENVIRONMENT_ROLES, ROLES
 from fieldlift.parity.text import arm_summaries, differences, exactness, headline
+from fieldlift.parity.verdict import Parity
 from fieldlift.privacy.secrets import masked, scrubbed
 from fieldlift.runs.manifest import Manifest
 
@@ -26,7 +27,7 @@ def parity_sentence(run: Run) -> str:
         sentence = f"{headline(parity)}. {PARITY_MEANINGS[parity.overall]}"
         if (points := max(parity.at_stake().values(), default=0)) >= 0.05:
             sentence += f" The engines' disagreement could account for up to {points:.1f} points of a lift."
-        return " ".join([sentence, *exactness(parity)])
+        return " ".join([sentence, *(exactness(parity) or _sampling(parity))])
     if run.status.differences:
         return f"Parity: failed. {PARITY_MEANINGS['failed']}"
     replayed = not (run.status.unmet or run.status.unreplayed)
@@ -34,6 +35,14 @@ def parity_sentence(run: Run) -> str:
     if run.manifest.config.scripted:
         return f"Parity: there is no model to check. {logs}"
     return f"Parity: not checked. No reference has confirmed the model's answers. {logs}"
+
+
+def _sampling(parity: Parity) -> list[str]:
+    """On the other tasks, the replay takes the model's answers from the logs."""
+    checks = parity.arms.values()
+    checked = sum(check.tasks_scored or check.tasks_checked for check in checks)
+    total = sum(check.tasks_in_arm for check in checks)
+    return [f"The model's answers were checked on {checked:,} of {total:,} tasks."] if checked < total else []
 
 
 def parity_blocks(run: Run) -> list[Block]:

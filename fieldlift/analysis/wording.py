@@ -3,13 +3,16 @@
 import re
 from collections.abc import Iterable
 from decimal import ROUND_HALF_UP, Decimal
+from typing import Protocol
 
-from fieldlift.analysis.stats.contrast import MARGIN, Contrast
+from fieldlift.analysis.stats.contrast import MARGIN, Contrast, Finding
 from fieldlift.analysis.stats.gaps import ALPHA, Interval
 from fieldlift.analysis.stats.lift import Lift
 from fieldlift.analysis.stats.novelty import Part
 
 FINDINGS = {"ahead": "better", "level": "equivalent", "behind": "worse", "open": "inconclusive"}
+EQUIVALENT = f"The whole interval is within {MARGIN:g} points of zero, so the two count as equivalent."
+INCLUDES_ZERO = f"the interval includes both zero and a difference of {MARGIN:g} points"
 
 
 def unverified_prefix(unverified: object) -> str:
@@ -24,7 +27,8 @@ def metric_label(metric: str) -> str:
 def in_terms_of(metric: str, text: str) -> str:
     """Reword one of fieldlift's own sentences about success for the run's metric."""
     label = metric_label(metric)
-    text = re.sub(r"\bsuccess\b", label, text)
+    # An arm's name may have the word too, as in growing+gate=success.
+    text = re.sub(r"(?<!=)\bsuccess\b", label, text)
     return re.sub(r"\bSuccess\b", label[0].upper() + label[1:], text)
 
 
@@ -67,26 +71,61 @@ def part_text(part: Part) -> str:
     return points(part.mean_pp) + (f" ({interval_text(part.t_ci_pp)})" if part.t_ci_pp else "")
 
 
-def lost_to_correction(contrast: Contrast) -> bool:
+class Tested(Protocol):
+    @property
+    def finding(self) -> Finding: ...
+
+    @property
+    def p(self) -> float:
+        """The p-value before any correction."""
+
+
+def lost_to_correction(contrast: Tested) -> bool:
     """Whether it would be a difference if it had been the only comparison."""
     return contrast.finding == "open" and contrast.p < ALPHA
 
 
-def finding_text(contrast: Contrast) -> str:
+def finding_text(contrast: Tested) -> str:
     """Return a finding for a table or a figure, with its reason if the interval alone suggests another."""
     return FINDINGS[contrast.finding] + (" after Holm's correction" if lost_to_correction(contrast) else "")
 
 
-def why_inconclusive(contrast: Contrast) -> str:
-    """Return a clause that follows "because"."""
+def change_of(contrast: Contrast) -> str:
+    interval = f"95% interval {interval_of(contrast)}" if contrast.ci_pp else "no interval"
+    return f"{points(contrast.mean_pp)} points ({interval})"
+
+
+def inconclusive(cause: str) -> str:
+    return f"The result is inconclusive, because {cause}. That is not evidence of no effect."
+
+
+def why_no_difference(contrast: Contrast) -> str:
+    """Say why a comparison is equivalent, or why it is inconclusive."""
+    if contrast.finding == "level":
+        return EQUIVALENT
     if contrast.ci_pp is None:
-        return "there is too little data for an interval"
+        return inconclusive("there is too little data for an interval")
     if lost_to_correction(contrast):
-        return "it is not significant after Holm's correction for the number of comparisons"
-    low, high = contrast.ci_pp
-    if low > 0 or high < 0:
-        return f"its p-value is not under {ALPHA:g}"
-    return f"the interval includes both zero and a difference of {MARGIN:g} points"
+        return inconclusive("it is not significant after Holm's correction for the number of comparisons")
+    return inconclusive(INCLUDES_ZERO)
+
+
+def finding_sentences(contrast: Contrast) -> str:
+    """Return a comparison's size and its finding, for use in a paragraph."""
+    size = f"{contrast.arm} minus {contrast.other} is {change_of(contrast)}"
+    if contrast.finding in ("ahead", "behind"):
+        return f"{size}, so {contrast.arm} is {FINDINGS[contrast.finding]}."
+    return f"{size}. {why_no_difference(contrast)}"
+
+
+def findings_key(family: str) -> str:
+    """Return the part of a caption that explains a column of findings."""
+    return (
+        f"Better and worse mean that p is under {ALPHA:g} after Holm's correction for {family}. The "
+        "intervals are not corrected, so one may exclude zero and still be inconclusive. Equivalent means "
+        f"that the whole interval is within {MARGIN:g} points of zero, whatever its p. An inconclusive "
+        "result is not evidence of no effect."
+    )
 
 
 def contrast_cells(contrast: Contrast) -> dict[str, str]:

@@ -70,7 +70,9 @@ def fit_tasks(resolved: Resolved) -> None:
             )
         reason = f"beside its {config.train:,} training tasks {reason}"
         size -= config.train
-    if size:
+    if size and config.profile.has_histories and resolved.may_change("tasks"):
+        resolved.pick(tasks=min(config.tasks, size))  # The default is every question, so this needs no note.
+    elif size:
         _cap(resolved, "tasks", size, reason, minimum=1)
 
 

@@ -108,7 +108,7 @@ def test_the_followers_lift_stands_beside_another_agents(finished, tmp_path):
     follower = cli("report", finished, "--json").json()["lifts"][0]["mean_pp"]
     assert "growing over empty (its utility) is +0.00" in result.out
     assert f"not a language model) has a lift of {follower:+.2f}" in result.out
-    assert "ignores what its notes say" in result.out
+    assert "no sign that the agent acts on what its notes say" in result.out
 
 
 def test_a_report_during_an_ablation_leaves_out_the_arms_that_are_behind(finished):

@@ -210,7 +210,7 @@ def test_faithfulness_is_withheld_where_there_was_nothing_to_swap(tmp_path):
         "run", *SMALL, "--tasks", 3, "--arms", f"empty,{arm},corrupt@{arm}", "--out", tmp_path / "run"
     )
     assert "no action to swap in 100%" in result.prose
-    assert "ignores what its notes say" not in cli("report", tmp_path / "run").out
+    assert "no sign that the agent acts" not in cli("report", tmp_path / "run").out
     assert fieldlift.report(tmp_path / "run")["leaderboard"][0]["faithfulness"] is None
 
 

@@ -132,7 +132,7 @@ def notes_on(run: Run) -> list[str]:
     notes = list(left_out_notes(run.results))
     if run.results.metric != SUCCESS:
         label = metric_label(run.results.metric)
-        notes.append(f"The metric is {label}. Wherever this report says success, it means the mean {label}.")
+        notes.append(f"The metric is {label}. The CSV and JSON files give its mean under the name success.")
     if GIVEN in run.fields:
         model, parity = run.fields[GIVEN].origin.model, run.fields[GIVEN].origin.parity
         notes.append(f"Growing and frozen arms start from a field that {model} wrote (parity: {parity}).")
@@ -235,7 +235,10 @@ def baseline_advice(config: Config, results: Results) -> Iterator[str]:
     if rate >= CEILING:
         change = config.profile.harder
         yield f"{BASELINE} is at the ceiling ({rate:.0%}), with little room for a lift. Try {change}."
-    if rate <= FLOOR and not config.profile.has_histories:  # Their answers can't be known without memory.
+    # A memory that helps has had enough to learn from, and a history's answers can't be known without one.
+    lifts = [results.lifts[memory].t_ci_pp for memory in results.main_arms]
+    has_helped = any(interval and interval[0] > 0 for interval in lifts)
+    if rate <= FLOOR and not has_helped and not config.profile.has_histories:
         invalid = arm.invalid_steps.sum() > arm.steps.sum() / 2
         fix = "another [prompt]" if config.server_api == "chat" else "--decode choose"
         if not config.prompt.reply_start:  # The model writes freely, and there may be nothing to choose from.

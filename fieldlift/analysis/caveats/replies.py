@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from fieldlift.analysis.stamps import Stamp
 from fieldlift.analysis.stats.lost_replies import Bounds, bounds, lost_tasks
 from fieldlift.analysis.stats.results import Results
-from fieldlift.analysis.wording import interval_text, points
+from fieldlift.analysis.wording import interval_text, metric_label, points
 from fieldlift.field.arms.arm import Arm
 from fieldlift.models.server.client import describe_dropped
 from fieldlift.runs.manifest import Manifest
@@ -39,10 +39,9 @@ def reply_stamps(results: Results) -> Iterator[Stamp]:
     if material := [each for each in bounds(results) if each.material]:
         compared = {arm for each in material for arm in (each.arm, each.other)}
         arms = [arm for arm, measured in results.arms.items() if arm in compared and lost_tasks(measured)]
-        ranges = some_of((_describe(each, results.labels) for each in material), "; ")
-        text = (
-            f"{LOST}: {list_causes(results, arms)}. If tasks that failed after one had succeeded, {ranges}."
-        )
+        ranges = some_of((_describe(each, results) for each in material), "; ")
+        causes = list_causes(results, arms)
+        text = f"{LOST}: {causes}. If the tasks that were lost with them had succeeded, {ranges}."
         yield Stamp(text, "alarm" if any(map(_is_alarming, material)) else "limit", brief=f"{LOST}.")
     for name in results.arms:
         counts = {cause: results.total(name, f"writer_{cause}") for cause in WITHHELD}
@@ -78,10 +77,12 @@ def reply_notes(manifest: Manifest, results: Results) -> Iterator[str]:
         yield f"The server did not keep to the token limit. Longer replies were used whole: {_by_arm(long)}."
 
 
-def _describe(found: Bounds, labels: Mapping[str, str]) -> str:
+def _describe(found: Bounds, results: Results) -> str:
+    labels = results.labels
     arm = labels[found.arm]
     if found.other is None:
-        return f"the success of {arm} could be {found.range_pp[1]:.1f}%, not {found.mean_pp:.1f}%"
+        metric = metric_label(results.metric)
+        return f"the {metric} of {arm} could be {found.range_pp[1]:.1f}%, not {found.mean_pp:.1f}%"
     where = f"{interval_text(found.range_pp)} points"
     return f"{arm} minus {labels[found.other]} ({points(found.mean_pp)}) could be anywhere from {where}"
 

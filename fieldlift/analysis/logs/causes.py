@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fieldlift.analysis.logs.paired import Pairs, corrected
-from fieldlift.analysis.meanings import ANSWERS, change_of, meaning_of
+from fieldlift.analysis.meanings import ANSWERS, meaning_of
 from fieldlift.analysis.stats.contrast import Contrast
 from fieldlift.analysis.stats.qualified import both_matter
 from fieldlift.analysis.stats.verdict import DECIDING, FIXED, NEUTRAL, UNSELECTED, Code, decide
@@ -70,7 +70,7 @@ def cause_of(lift: Contrast, controls: Mapping[str, str], group: Group) -> Cause
     if verdict.lift_shown and missing and (code == "relevant-experience" or not set(kinds) & set(DECIDING)):
         code = "undecided"
         meaning = NO_VERDICT
-    text = f"It {ANSWERS[lift.finding]}. The change is {change_of(lift)}. {meaning}"
+    text = f"It {ANSWERS[lift.finding]}. {meaning}"
     return Cause(lift.arm, code, text, missing, tests)
 
 

@@ -2,8 +2,9 @@
 
 from fieldlift.analysis.document import Bullets, ReportTable
 from fieldlift.analysis.render.markdown import as_markdown
+from fieldlift.analysis.stats.contrast import MARGIN
 from fieldlift.analysis.stats.lift import FEW_SEEDS, Lift
-from fieldlift.analysis.wording import interval_text, points
+from fieldlift.analysis.wording import EQUIVALENT, INCLUDES_ZERO, inconclusive, interval_text, points
 from fieldlift.data.logs.rates import RateTable
 
 
@@ -53,5 +54,7 @@ def _statistics(lift: Lift) -> Bullets:
 
 def _reading(low: float, high: float) -> str:
     if low <= 0 <= high:
-        return "The interval includes zero, so no effect is shown."
+        if low > -MARGIN and high < MARGIN:
+            return EQUIVALENT
+        return inconclusive(INCLUDES_ZERO)
     return f"The interval is {'above' if low > 0 else 'below'} zero."

@@ -7,8 +7,7 @@ from fieldlift.analysis.document import Block, Bullets, Heading, ReportTable
 from fieldlift.analysis.logs.causes import NEEDED
 from fieldlift.analysis.logs.curves import Curve, mean_of, parts
 from fieldlift.analysis.logs.findings import ArmSummary, GroupFindings, LogLift
-from fieldlift.analysis.stats.contrast import MARGIN
-from fieldlift.analysis.wording import FINDINGS, interval_text, number, points
+from fieldlift.analysis.wording import finding_text, findings_key, interval_text, number, points
 from fieldlift.data.logs.log import Log
 from fieldlift.data.logs.names import some_of
 from fieldlift.data.tables.cells import pluralize
@@ -23,7 +22,8 @@ def group_title(group: dict[str, str]) -> str:
 def group_blocks(found: GroupFindings) -> Iterator[Block]:
     if found.group:
         yield Heading(group_title(found.group))
-    yield ReportTable.of("", "", map(_arm_cells, found.arms))
+    is_partial = any(isinstance(arm.successes, float) for arm in found.arms)
+    yield ReportTable.of("", "", (_arm_cells(arm, is_partial) for arm in found.arms))
     if any(arm.pass_hat_k for arm in found.arms):
         yield _reliability_table(found.arms)
     if found.lifts:
@@ -31,7 +31,7 @@ def group_blocks(found: GroupFindings) -> Iterator[Block]:
         several_seeds = any(lift.seeds > 1 for lift in found.lifts)
         yield ReportTable.of("", caption, (_lift_cells(lift, several_seeds) for lift in found.lifts))
     if found.curves:
-        yield _curve_table(found.curves)
+        yield _curve_table(found.curves, "Mean score" if is_partial else "Success")
     if tests := [test for verdict in found.verdicts for test in verdict.controls]:
         rows = (
             {
@@ -40,7 +40,7 @@ def group_blocks(found: GroupFindings) -> Iterator[Block]:
                 "difference": points(test.mean_pp),
                 "95% interval": interval_text(test.ci_pp),
                 "Holm p": f"{test.holm_p:.3g}",
-                "the arm is": FINDINGS[test.finding],
+                "the arm is": finding_text(test),
             }
             for test in tests
         )
@@ -59,12 +59,7 @@ def general_notes(log: Log, groups: Sequence[GroupFindings]) -> list[str]:
     if len(lifts) > 1:
         tested = sum(len(group.verdicts) for group in groups)
         apart = f", and separately for {len(lifts) - tested} of controls" if tested < len(lifts) else ""
-        notes.append(
-            "Better and worse mean that p is under 0.05 after Holm's correction for "
-            f"{pluralize(tested, 'lift')}{apart}. The intervals are not corrected."
-        )
-    if any(lift.finding == "level" for lift in lifts):
-        notes.append(f"Equivalent means that the whole interval is within {MARGIN:g} points of zero.")
+        notes.append(findings_key(pluralize(tested, "lift") + apart))
     if lifts and log.per_task and "order" not in log.columns:
         notes.append("The order of the tasks is not known. For curves, pass --column order=NAME.")
     return [*notes, *_about_controls(groups)]
@@ -143,9 +138,10 @@ def _about_controls(groups: Sequence[GroupFindings]) -> Iterator[str]:
         yield "Controls are taken on trust. A log does not show that the arms differ only in their memory."
 
 
-def _arm_cells(arm: ArmSummary) -> dict[str, str]:
-    counts = {} if arm.tasks is None else {"successes": f"{arm.successes:,.10g} of {arm.tasks:,}"}
-    return {"arm": arm.arm, "runs": str(arm.seeds), **counts, "success": number(arm.success, ".2%")}
+def _arm_cells(arm: ArmSummary, is_partial: bool) -> dict[str, str]:
+    total, rate = ("total score", "mean score") if is_partial else ("successes", "success")
+    counts = {} if arm.tasks is None else {total: f"{arm.successes:,.10g} of {arm.tasks:,}"}
+    return {"arm": arm.arm, "runs": str(arm.seeds), **counts, rate: number(arm.success, ".2%")}
 
 
 def _lift_cells(lift: LogLift, several_seeds: bool) -> dict[str, str]:
@@ -158,7 +154,7 @@ def _lift_cells(lift: LogLift, several_seeds: bool) -> dict[str, str]:
         cells["McNemar p"] = number(lift.mcnemar_p, ".5g")
     if several_seeds:
         cells["seeds up"] = f"{lift.seeds_up} of {lift.seeds}"
-    return cells | {"Holm p": f"{lift.holm_p:.3g}", "finding": FINDINGS[lift.finding]}
+    return cells | {"Holm p": f"{lift.holm_p:.3g}", "finding": finding_text(lift)}
 
 
 def _reliability_table(arms: Sequence[ArmSummary]) -> ReportTable:
@@ -171,7 +167,7 @@ def _reliability_table(arms: Sequence[ArmSummary]) -> ReportTable:
     return ReportTable.of("", "The chance that k runs of a task all succeed:", map(cells, arms))
 
 
-def _curve_table(curves: Sequence[Curve]) -> ReportTable:
+def _curve_table(curves: Sequence[Curve], measure: str) -> ReportTable:
     def cell(curve: Curve, part: range) -> str:
         lift = mean_of((curve.lift_pp or [])[part.start : part.stop])
         success = number(mean_of(curve.success[part.start : part.stop]), ".1%")
@@ -182,4 +178,4 @@ def _curve_table(curves: Sequence[Curve]) -> ReportTable:
         {"arm": curve.arm, **{f"tasks {p.start + 1}-{p.stop}": cell(curve, p) for p in spans}}
         for curve in curves
     )
-    return ReportTable.of("", "Success along the stream, with the lift on those tasks in brackets:", rows)
+    return ReportTable.of("", f"{measure} along the stream, with the lift on those tasks in brackets:", rows)

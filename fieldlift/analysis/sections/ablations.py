@@ -2,64 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from fieldlift.analysis.document import Block, CsvTables, Heading, ReportTable
-from fieldlift.analysis.sections.base import Row, Section
-from fieldlift.analysis.stats.contrast import MARGIN, Contrast, contrasts
-from fieldlift.analysis.stats.lift import Lift
+from fieldlift.analysis.ablation import OFTEN, Ablation, ControlRow, audit_slots
+from fieldlift.analysis.control_tables import control_blocks
+from fieldlift.analysis.document import Block, CsvTables
+from fieldlift.analysis.sections.base import Section
+from fieldlift.analysis.stats.contrast import Contrast, contrasts
 from fieldlift.analysis.stats.qualified import verdict_on
-from fieldlift.analysis.stats.results import ArmResults, played_in
-from fieldlift.analysis.stats.time_blocks import Counts
-from fieldlift.analysis.stats.verdict import FIXED, FORMAT, LiftVerdict
-from fieldlift.analysis.wording import contrast_cells, number, with_interval
+from fieldlift.analysis.stats.verdict import FIXED, FORMAT
+from fieldlift.analysis.wording import contrast_cells, findings_key
 from fieldlift.config.donors import shared_by_seeds
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import USUAL_SOURCE, Arm, StreamId
-from fieldlift.field.matching import TOLERANCE
 from fieldlift.runs.starting_fields import starting_field
 
-MAX_EMPTY, OFTEN, MOSTLY, NEARLY_ALL = 0.05, 0.1, 0.5, 0.9  # shares of an arm's slots
+NEARLY_ALL = 0.9  # of an arm's slots
 HEADING_WORDS = 3  # A line with no more words than this is taken for a heading, and not for advice.
 LARGER_SHARE = " A larger --control-share would also help."
-
-
-@dataclass(frozen=True)
-class ControlRow:
-    arm: Arm
-    group: str
-    matched: bool
-    drop: Contrast  # the source minus this control
-    slots: Row
-
-    @property
-    def too_often_empty(self) -> bool:
-        """The control often had no experience to show, as with an imported field, so it is unfairly weak."""
-        return self.group == "selection x format" and (self.slots["no_item"] or 0) > MAX_EMPTY
-
-    @property
-    def uninformative(self) -> bool:
-        """The source showed no notes, or the control left most unchanged, so a tie would prove nothing."""
-        return not self.slots["tasks"] or (self.slots["unswapped"] or 0) > MOSTLY
-
-    @property
-    def too_long(self) -> bool:
-        return self.matched and (self.slots["one_long_item"] or 0) > OFTEN
-
-
-@dataclass(frozen=True)
-class Ablation:
-    source: Arm
-    verdict: LiftVerdict
-    utility: Contrast  # the source minus the baseline
-    lookup: Lift | None  # the same difference for a scripted agent that follows its notes
-    slots: Row
-    controls: list[ControlRow]
-    not_run: list[Arm]
 
 
 class Ablations(Section[list[Ablation]]):
@@ -76,7 +35,7 @@ class Ablations(Section[list[Ablation]]):
         controls = [arm for arm in results.arms if arm.source == source]
         (utility,) = contrasts(results, source, [BASELINE])
         rows = [
-            ControlRow(arm, str(arm.kind.group), arm.kind.matched, drop, _slots(results[arm], measured))
+            ControlRow(arm, str(arm.kind.group), arm.kind.matched, drop, audit_slots(results[arm], measured))
             for arm, drop in zip(controls, contrasts(results, source, controls), strict=True)
         ]
         fair = {row.arm.kind_name: row for row in rows if not row.too_often_empty}
@@ -107,7 +66,7 @@ class Ablations(Section[list[Ablation]]):
             lookup=lookup.lift(source, BASELINE, results.played(source))
             if lookup and source in lookup.arms
             else None,
-            slots=_slots(measured, measured),
+            slots=audit_slots(measured, measured),
             controls=rows,
             not_run=[arm for arm in self.config.expand_arms([f"controls@{source}"]) if arm not in controls],
         )
@@ -127,7 +86,8 @@ class Ablations(Section[list[Ablation]]):
         return any(ablation.controls for ablation in self.data)
 
     def blocks(self) -> list[Block]:
-        return [block for ablation in self.data if ablation.controls for block in _describe(ablation)]
+        tested = (ablation for ablation in self.data if ablation.controls)
+        return [block for ablation in tested for block in control_blocks(ablation, self.results.metric)]
 
     def csv(self) -> CsvTables:
         return {"controls": [{"source": a.source, **vars(row)} for a in self.data for row in a.controls]}
@@ -147,7 +107,7 @@ class Ablations(Section[list[Ablation]]):
             for row in (row for row in ablation.controls if (row.slots["unswapped"] or 0) > OFTEN):
                 yield (
                     f"{row.arm} found no action to swap in {row.slots['unswapped']:.0%} of its slots, so "
-                    "its drop understates faithfulness. Those slots name none in the environment's own words."
+                    "its drop may understate faithfulness. They name none in the environment's own words."
                 )
             for row in (row for row in ablation.controls if row.too_often_empty):
                 yield (
@@ -160,103 +120,17 @@ class Ablations(Section[list[Ablation]]):
 class Variants(Section[list[Contrast]]):
     name = "variants"
     title = f"{USUAL_SOURCE} compared with other memories"
-    caption = f"Success of {USUAL_SOURCE} minus that of each other arm with a field, paired by seed."
+    caption = (
+        f"Success of {USUAL_SOURCE} minus that of each other memory, paired by seed. "
+        f"{findings_key('these memories')}"
+    )
 
     def compute(self) -> list[Contrast]:
         others = [arm for arm in self.results.main_arms if arm != USUAL_SOURCE]
         return contrasts(self.results, USUAL_SOURCE, others) if USUAL_SOURCE in self.results.arms else []
 
+    def blocks(self) -> list[Block]:
+        return self.table(self.worded(self.caption))
+
     def cells(self, row: Contrast) -> dict[str, str]:
         return {"arm": self.results.labels[row.other], **contrast_cells(row)}
-
-
-def _slots(arm: ArmResults, source: ArmResults) -> Row:
-    """Audit an arm's slots on the tasks where the source retrieved. A share of nothing is None."""
-    counted = np.ma.filled(source.retrieved > 0, False) & played_in(arm.success)
-    excess = arm.memory_tokens - source.memory_tokens
-
-    def share(part: NDArray[Any], whole: Counts = source.retrieved) -> float | None:
-        total = int(np.asarray(whole)[counted].sum())
-        return int(np.asarray(part)[counted].sum()) / total if total else None
-
-    return {
-        "tasks": int(counted.sum()),
-        "mean_tokens": share(arm.memory_tokens),
-        "most_tokens": int(arm.memory_tokens.max()),
-        "within_tolerance": share(abs(excess) <= TOLERANCE),
-        "one_long_item": share((excess > TOLERANCE) & (arm.items == 1) & (arm.padding_tokens == 0)),
-        "no_item": share(arm.items == 0),  # empty, or only padding
-        "padding_share": share(arm.padding_tokens, arm.memory_tokens),
-        "true_notes": share(arm.true_notes, arm.notes),
-        "true_claims": share(arm.true_claims, arm.claims),
-        "unswapped": share(arm.unswapped),  # slots that `corrupt` left unchanged
-        "other_actions": share(arm.actions != source.actions),
-    }
-
-
-def _describe(ablation: Ablation) -> list[Block]:
-    source = ablation.source
-    utility = f"The lift of {source} over {BASELINE} (its utility) is {with_interval(ablation.utility)}."
-    if ablation.lookup:
-        utility += (
-            " On the same tasks, a script that only follows its notes (scripted:follower, not a language "
-            f"model) has a lift of {with_interval(ablation.lookup)}."
-        )
-    drops = [
-        {"control": row.arm.label, "group": row.group, **contrast_cells(row.drop)}
-        | {"actions changed": number(row.slots["other_actions"], ".0%")}
-        for row in ablation.controls
-    ]
-    drops_caption = (
-        f"Each control replaces the notes of {source} with other text. The difference (faithfulness) is the "
-        f"success of {source} minus that of the control, paired by seed. Equivalent means that the interval "
-        f"is within {MARGIN:g} points of zero. The last column is the share of tasks with notes on which "
-        "any action changed."
-    )
-    slots = [_slot_cells(source, ablation.slots, matched=False)]
-    slots += [_slot_cells(row.arm, row.slots, row.matched) for row in ablation.controls]
-    slots_caption = (
-        f"What each arm's memory slot held, on the {ablation.slots['tasks']:,} tasks where {source} "
-        "retrieved a note. A claim is a note's statement that an action works."
-    )
-    if any(row.slots["tasks"] != ablation.slots["tasks"] for row in ablation.controls):
-        slots_caption += " A control's row covers those of them that it played."
-    return [
-        Heading(f"{source} compared with its controls"),
-        utility,
-        ReportTable.of("controls", drops_caption, drops),
-        *_effect_of_misleading_notes(ablation),
-        ReportTable.of("slots", slots_caption, slots),
-    ]
-
-
-def _effect_of_misleading_notes(ablation: Ablation) -> list[str]:
-    """With no lift, the notes may be ignored or useless. Misleading notes tell those two cases apart."""
-    rows = [row for row in ablation.controls if row.group == "misleading" and not row.uninformative]
-    if any(row.drop.finding == "ahead" for row in rows):
-        gain = "and gains from them" if ablation.verdict.lift_shown else "though no gain from them is shown"
-        return [f"Misleading notes lower success, so the agent acts on what its notes say, {gain}."]
-    if not rows:
-        return []
-    changed = max(row.slots["other_actions"] or 0 for row in rows)
-    if not changed:
-        return ["Misleading notes change none of its actions, so the agent ignores what its notes say."]
-    see = " (see the true claims below)" if ablation.slots["true_claims"] is not None else ""
-    return [
-        f"Misleading notes change the agent's actions on up to {changed:.0%} of these tasks, with no clear "
-        f"loss of success. Either it follows notes that are no more accurate than the misleading ones{see}, "
-        "or any change of text alters its choices at random."
-    ]
-
-
-def _slot_cells(arm: Arm, slots: Row, matched: bool) -> dict[str, str]:
-    shares = {
-        f"within {TOLERANCE} tokens": slots["within_tolerance"] if matched or arm.kind.runs_source else None,
-        "one overlong item": slots["one_long_item"] if matched else None,
-        "no item": slots["no_item"],
-        "padding": slots["padding_share"],
-        "true notes": slots["true_notes"],
-        "true claims": slots["true_claims"],
-    }
-    cells = {"arm": arm.label, "tokens": number(slots["mean_tokens"], ".1f")}
-    return cells | {heading: number(share, ".1%") for heading, share in shares.items()}

@@ -9,13 +9,19 @@ import numpy as np
 from fieldlift.analysis.document import Block, Heading, ReportTable
 from fieldlift.analysis.rates import success_rate
 from fieldlift.analysis.sections.base import Section
-from fieldlift.analysis.stats.base_rates import MajorityReading, class_weights, majority_reading
+from fieldlift.analysis.stats.base_rates import LEARNS, MajorityReading, class_weights, majority_reading
 from fieldlift.analysis.stats.lift import Lift
 from fieldlift.analysis.stats.model_free import MAJORITY
 from fieldlift.analysis.stats.results import Results
 from fieldlift.analysis.wording import with_interval
 from fieldlift.field.arms.arm import StreamId
 from fieldlift.records import Episode
+
+# The stored codes that would claim too much, or too little, as a table's words.
+READINGS: dict[MajorityReading | None, str] = {
+    LEARNS: "learns, but is not shown to beat the majority",
+    "undecided": "undecided between learning and base rates",
+}
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,8 @@ class Accuracy(Section[list[AccuracyRow]]):
     name, title = "accuracy", "Baselines that use no model"
     caption = (
         f'"{MAJORITY.capitalize()}" always gives the most common answer seen so far, and a per-key tally '
-        "does so separately for each kind of task. Balanced accuracy weights all classes equally."
+        "does so separately for each kind of task. Balanced accuracy weights all classes equally. An arm "
+        "has no finding if it is not shown to beat either the majority or the arm with no memory."
     )
 
     def compute(self) -> list[AccuracyRow]:
@@ -44,7 +51,7 @@ class Accuracy(Section[list[AccuracyRow]]):
             "accuracy": f"{row.accuracy:.1%}",
             "balanced accuracy": f"{row.balanced_accuracy:.1%}",
             "minus the majority (95% interval)": with_interval(row.over_majority),
-            "finding": row.reading or "",
+            "finding": READINGS.get(row.reading, row.reading or ""),
         }
 
 
@@ -97,7 +104,7 @@ class TaskTypes(Section[list[TaskTypeRow]]):
 
         header = ["arm", *(f"{row.task_type} ({row.tasks:,})" for row in columns.values())]
         rows = [[a.label, *(cell(by_arm[a].get(k), row) for k, row in columns.items())] for a in results.arms]
-        return [Heading(self.title), ReportTable(self.name, self.caption, header, rows)]
+        return [Heading(self.worded(self.title)), ReportTable(self.name, self.caption, header, rows)]
 
 
 def accuracies(results: Results) -> list[AccuracyRow]:

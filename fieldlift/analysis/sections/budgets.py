@@ -94,10 +94,10 @@ class Budgets(Section[list[Row]]):
             "budget": str(row["budget"] or "none"),
             "retention": _as_share(row["retention"], ".3f"),
             "minus storing all": _as_share(row["over_store_all"], "+.3f") if row["over_store_all"] else "",
-            "F1": number(row["f1"], ".2f"),
+            "F1 of the gate": number(row["f1"], ".2f"),
             "false stores": number(row["false_stores"], ".0%"),
             "after the shift": f"{after_shift} of {row['offered_after_shift']:,}",
-            "success": f"{row['success']:.1%}",
+            self.metric: f"{row['success']:.1%}",
         }
 
 

@@ -36,12 +36,13 @@ class Drift(Section[list[Row]]):
         return recoveries(self.results, self.config.profile.change) if self.config.profile.drifts else []
 
     def blocks(self) -> list[Block]:
-        return self.table(
+        caption = (
             f"The rules changed at task {self.config.profile.change:,}. The dip is success in the "
             f"{self.data[0]['window']} tasks before the change minus success in as many tasks after it, in "
             f"points. Recovery is the start of the first such window that is back within {MARGIN:g} points. "
-            "Noise makes recovery look early, and a weak arm has less to regain."
+            "Noise can make recovery look early, and a weak arm has less to regain."
         )
+        return self.table(self.worded(caption))
 
     def cells(self, row: Row) -> dict[str, str]:
         return {

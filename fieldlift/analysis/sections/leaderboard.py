@@ -7,7 +7,7 @@ from fieldlift.analysis.rates import success_rate
 from fieldlift.analysis.sections.ablations import Ablations
 from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.stats.contrast import Contrast, contrasts
-from fieldlift.analysis.wording import with_interval
+from fieldlift.analysis.wording import finding_sentences, with_interval
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm
 from fieldlift.runs.versions import versions_tried
@@ -17,7 +17,7 @@ class Leaderboard(Section[list[Row]]):
     name, title = "leaderboard", "Leaderboard"
     caption = (
         "Differences are in points, with 95% intervals that are not corrected for the number of arms, so "
-        "the ranking is not a test. The matched control is unrelated text of the same length. "
+        "the ranking is not a test. The matched control is uninformative text of the same length. "
         "Faithfulness is the drop in success when the actions named in the notes are swapped. Usable "
         "replies are those of the writer that the method could read. True claims are the actions that the "
         "slots recommended and that were right for the task at hand."
@@ -51,6 +51,9 @@ class Leaderboard(Section[list[Row]]):
             for arm in results.main_arms
         ]
         return sorted(entries, key=lambda entry: -entry["lift"].mean_pp)
+
+    def blocks(self) -> list[Block]:
+        return self.table(self.worded(self.caption))
 
     def cells(self, row: Row) -> dict[str, str]:
         return {
@@ -158,7 +161,7 @@ class Condensers(Section[list[Contrast]]):
             rows = [
                 [key, _gap(entries[bank][key]), _gap(entries[gated][key])] for key in ("lift", "faithfulness")
             ]
-            caption = f"The two condensers learned {learned}. {gated} minus {bank} is {_gap(contrast)}."
+            caption = f"The two condensers learned {learned}. {finding_sentences(contrast)}"
             tables.append(ReportTable(self.name, caption, ["", bank, gated], rows))
         return tables
 

@@ -64,7 +64,7 @@ class Similarity(Section[list[Row]]):
     name, title = "similarity", "Lift by similarity to the nearest earlier task"
     caption = (
         "Similarity is the share of words that two keys have in common, from 0 to 1. A lift that is only "
-        "in the last rows comes from near-copies of earlier tasks."
+        "in the last rows may come from near-copies of earlier tasks."
     )
 
     def compute(self) -> list[Row]:

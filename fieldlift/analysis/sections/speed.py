@@ -32,7 +32,7 @@ class Throughput(Section[dict[str, float]]):
         ).format_map(self.data)
         if reference := self.data.get("reference_decisions_per_second"):
             ratio = self.data["decisions_per_second"] / reference
-            text += f" That is {ratio:.1f}x the sequential reference's {reference:,.1f} per second."
+            text += f" The speed is {ratio:.1f}x the sequential reference's {reference:,.1f} per second."
         if "exact_seconds" in self.data:
             text += (
                 " With --exact, the reference decided {close_draw_rate:.0%} of the draws because they were "

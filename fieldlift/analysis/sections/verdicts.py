@@ -4,14 +4,15 @@ import shlex
 from dataclasses import dataclass, replace
 
 from fieldlift import plugins
+from fieldlift.analysis.ablation import Ablation
 from fieldlift.analysis.document import Answer, Block, Verbatim
-from fieldlift.analysis.meanings import NOT_TESTED, answer_of, change_of, meaning_of
+from fieldlift.analysis.meanings import NOT_TESTED, answer_of, meaning_of
 from fieldlift.analysis.rates import success_rate
-from fieldlift.analysis.sections.ablations import Ablation, Ablations
+from fieldlift.analysis.sections.ablations import Ablations
 from fieldlift.analysis.sections.base import Section
 from fieldlift.analysis.stats.contrast import Finding, contrasts
 from fieldlift.analysis.stats.verdict import Code
-from fieldlift.analysis.wording import listed, lost_to_correction, unverified_prefix
+from fieldlift.analysis.wording import change_of, listed, lost_to_correction, unverified_prefix
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import USUAL_SOURCE, Arm
 from fieldlift.field.arms.kinds import PLUGIN

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from fieldlift.analysis.stats.base_rates import LEARNS, majority_reading
 from fieldlift.analysis.stats.contrast import Contrast, contrasts
-from fieldlift.analysis.stats.novelty import reading_on_novelty
+from fieldlift.analysis.stats.novelty import Novelty, Part, Reading, reading_on_novelty
 from fieldlift.analysis.stats.results import Results, played_in
 from fieldlift.analysis.stats.verdict import FIXED, NEUTRAL, UNSELECTED, LiftVerdict, decide, reading_of
 from fieldlift.envs.profile import Sharing
@@ -14,19 +14,15 @@ from fieldlift.field.arms.kinds import OTHER_SEED
 
 ONE_SEED = "This holds for one seed, and a memory that learns can differ widely from seed to seed."
 MORE_CONVERSATIONS = "It would take more conversations, or more questions about each."
-ON_NOVELTY = {
-    "no-repeats": "Every task was new to its stream.",
-    "only-repeated": "All of the lift is on repeated tasks, and there is none on new ones.",
-    "not-shown-on-new": "No lift is shown on new tasks, so it may come from repeated ones alone.",
-    "also-new": "There is a lift on new tasks too.",
-}
 ON_OTHER_SEED = {
-    "explains": "What it learned on another seed does as well, so this is general advice, and not knowledge "
-    "of this world.",
-    "beaten": "What it learned on another seed does worse, so it holds knowledge of this world.",
-    "open": "Whether it holds knowledge of this world, or general advice, is inconclusive.",
+    "explains": "What it learned on another seed does about as well, or better, so the gain comes from "
+    "general advice, and not from knowledge of this world.",
+    "beaten": "What it learned on another seed does worse, so some of the gain needs knowledge of this "
+    "world.",
+    "open": "Whether it holds knowledge of this world, or general advice, is not settled.",
     "same-world": "The seeds share a world, so this run can't tell knowledge of it from general advice.",
 }
+NOT_OVER_MAJORITY = "It is not shown to beat always giving the most common answer."
 
 
 def verdict_on(
@@ -62,17 +58,19 @@ def verdict_on(
         verdict.qualifications = " ".join(caveats)
         return verdict
 
-    said = ["It does not beat always giving the most common answer."] if majority == LEARNS else []
+    said = [NOT_OVER_MAJORITY] if majority == LEARNS else []
     verdict.novelty = reading_on_novelty(results, source)
     if not has_histories:  # A memory of a history has met no question.
-        said.append(ON_NOVELTY[verdict.novelty])
+        said.append(where_the_lift_is(verdict.novelty, Novelty.of(results, source)))
     if given_field and verdict.novelty in ("also-new", "no-repeats"):
         said.append("A task counts as new even if the field that it started from holds the answer.")
     if fixed:
         verdict.fixed_text = reading_of(fixed, lift) if FIXED in against else "beaten"
         (own,) = contrasts(results, fixed.other, [BASELINE])
         if verdict.fixed_text == "beaten" and own.finding == "ahead":
-            said.append(f"Its fixed text alone gives {own.mean_pp:.1f} of the {lift.mean_pp:.1f} points.")
+            said.append(
+                f"Its fixed text alone gives about {own.mean_pp:.1f} of the {lift.mean_pp:.1f} points."
+            )
         if verdict.fixed_text == "beaten" and untested_text:
             verdict.fixed_text = "open"
             said.append(
@@ -89,6 +87,26 @@ def verdict_on(
             said.append("That holds only if each seed has a world of its own.")
     verdict.qualifications = " ".join([*said, *caveats])
     return verdict
+
+
+def where_the_lift_is(reading: Reading, parts: Novelty) -> str:
+    if reading == "no-repeats":
+        return "No task was a repeat of an earlier one."
+    if reading == "only-repeated":
+        return "All of the lift is on repeated tasks: it changed the result of no new task."
+    if reading == "also-new":
+        return "There is a lift on new tasks too." if _gains(parts.repeated) else "The lift is on new tasks."
+    if not parts.new.tasks:
+        return "Every task was a repeat, so the run says nothing about new ones."
+    if parts.new.t_ci_pp and parts.new.t_ci_pp[1] < 0:
+        return "The lift comes from repeated tasks, and it hurt on new ones."
+    if _gains(parts.repeated):
+        return "No lift is shown on new tasks, so it may come from repeated ones alone."
+    return "The lift is not shown on new tasks alone, or on repeated ones alone."
+
+
+def _gains(part: Part) -> bool:
+    return part.mean_pp is not None and part.mean_pp > 0
 
 
 def unbeaten_with_fixed(results: Results, lift: Contrast, against: Mapping[str, Contrast]) -> list[str]:

@@ -44,7 +44,7 @@ class LiftVerdict(BaseModel):
     other_seed: str | None = None
     # The rest are for the rendered report, and are left out of the JSON.
     qualifications: str = Field(default="", exclude=True)  # the same in sentences
-    reason: str = Field(exclude=True)  # a key of MEANINGS, in meanings.py
+    reason: str = Field(exclude=True)  # meanings.py puts it into words
     controls: Sequence[str] = Field(default=(), exclude=True)  # the kinds that the reason rests on
     advice: str = Field(default="", exclude=True)  # how to get a conclusive result
     needs: Sequence[str] = Field(default=(), exclude=True)  # one of these controls must be run next

@@ -68,6 +68,7 @@ class CellResults:
     looks: Sequence[int] = ()  # the numbers of seeds at which --stop-early could stop, if it could
     lifts: list[Lift] = field(default_factory=list)
     comparisons: list[Comparison] = field(default_factory=list)
+    verdicts: list[MemoryVerdict] = field(default_factory=list)  # including any on the chosen baseline
     stamps: list[Stamp] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     roles: list[str] = field(default_factory=list)  # those that its environment asked
@@ -102,12 +103,13 @@ class CellResults:
         self.written_arms = [arm for arm in self.methods if _was_written(run, arm)]
         self.scores = benchmark_of(run)
         self.costs = costs_of(run)
+        self.verdicts = Verdicts.of(run).data
         baseline = run.view.baseline
         if baseline not in results.arms:
             self.notes.append(f"There are no lifts, because the baseline {baseline} was not run.")
             return
         self.lifts = list(run.lifts.values())
-        verdicts = {each.arm: each for each in Verdicts.of(run).data}
+        verdicts = {each.arm: each for each in self.verdicts}
         self.comparisons = [
             _comparison(results, arm, baseline, verdicts.get(arm)) for arm in self.methods if arm != baseline
         ]

@@ -208,7 +208,12 @@ def _learning(manifest: Manifest) -> str:
     config = manifest.config
     layout = config.layout(config.seeds[0])
     if not layout.is_phased:
-        return "the memories learned from the scored tasks as they went"
+        learners = [arm for arm in config.arms if arm.learns]
+        if not learners:
+            return "no memory learned during the run"
+        are_all = len(learners) == sum(arm.has_field for arm in config.arms)
+        who = "the memories" if are_all else listed(learners)
+        return f"{who} learned from the scored tasks during the run"
     if layout.learning_phase == TRAIN:
         return f"the memories learned from {layout.learning:,} training episodes, and were then frozen"
     return "each seed was one history, which the memories read before they were frozen"

@@ -10,6 +10,7 @@ from fieldlift.analysis.lift_chart import by_label
 from fieldlift.analysis.provenance import parity_in_brief, parity_of_each, setup_of_each
 from fieldlift.analysis.roles import mixed_role_models
 from fieldlift.analysis.sections.base import Row
+from fieldlift.analysis.sections.verdicts import MemoryVerdict
 from fieldlift.analysis.stamps import Stamp
 from fieldlift.analysis.stats.contrast import holm
 from fieldlift.analysis.stats.gaps import ALPHA
@@ -30,6 +31,7 @@ from fieldlift.field import BASELINE
 
 TABLES = (*paper_tables.TABLES, "main_results", "matrix", "costs")
 FIGURE = "lift_by_tokens"
+OWN_VERDICT = "A verdict is its cell's own, with no correction across cells."
 CAUSES = {
     "base-rate": "base rate",
     "extra-tokens": "extra tokens",
@@ -224,14 +226,14 @@ class _Study:
                     interval_of(each.lift),
                     f"{self.holm_p[number, each.arm]:.2g}",
                     f"{each.tokens:,.0f}",
-                    _verdict(each),
+                    _verdict(each.verdict),
                     _parity(cell),
                 ]
                 for each in cell.comparisons
             ] or [[*start, *[""] * 8, STATUSES.get(cell.status, "no lift measured"), _parity(cell)]]
         header = [*self.keys, "arm", "seeds", self.baseline, self._measure, "lift", "95% interval", "Holm p"]
         header += ["tokens per task", self._verdict_heading(), "parity"]
-        caption = f"{self._caption()} A verdict is its cell's own, with no correction across cells."
+        caption = f"{self._caption()} {OWN_VERDICT}"
         return ReportTable("main_results", caption, header, rows)
 
     def _values_of(self, number: int) -> list[str]:
@@ -259,12 +261,10 @@ class _Study:
 
     def verdicts(self) -> Iterator[CellVerdict]:
         for number, cell in enumerate(self.cells):
-            for each in cell.comparisons:
-                if each.verdict is None:
-                    continue
-                is_found = each.lift.finding in ("ahead", "behind") and self._view.baseline == BASELINE
-                is_lost = is_found and self.holm_p[number, each.arm] >= ALPHA
-                yield CellVerdict(self.labels[number], each.verdict, cell.unverified, is_lost)
+            for verdict in cell.verdicts:
+                is_found = verdict.finding in ("ahead", "behind") and self._view.baseline == BASELINE
+                is_lost = is_found and self.holm_p[number, verdict.arm] >= ALPHA
+                yield CellVerdict(self.labels[number], verdict, cell.unverified, is_lost)
 
     def summary(self) -> Iterator[Block]:
         """A table that fits a terminal, with a line above each cell's arms."""
@@ -273,25 +273,32 @@ class _Study:
             state = STATUSES.get(cell.status) or f"parity {_parity(cell)}"
             rows.append([f"{self.labels[number]} ({state})", "", "", ""])
             rows += [
-                [f"  {each.arm.label}", self._lift(number, each), interval_of(each.lift), _verdict(each)]
+                [
+                    f"  {each.arm.label}",
+                    self._lift(number, each),
+                    interval_of(each.lift),
+                    _verdict(each.verdict),
+                ]
                 for each in cell.comparisons
             ]
+            unpaired = (each for each in cell.verdicts if (number, each.arm) not in self.holm_p)
+            rows += [[f"  {each.arm.label}", "", "", _verdict(each)] for each in unpaired]
         header = ["cell and arm", "lift", "95% interval", self._verdict_heading()]
-        yield ReportTable("", self._caption(), header, rows)
+        yield ReportTable("", f"{self._caption()} {OWN_VERDICT}", header, rows)
 
 
-def _verdict(each: Comparison) -> str:
+def _verdict(verdict: MemoryVerdict | None) -> str:
     """Return a verdict in the few words that fit a table."""
-    if each.verdict is None:
+    if verdict is None:
         return "n/a"
-    if not each.verdict.finding:
+    if not verdict.finding:
         return "not tested"
-    if each.verdict.finding in ("level", "open"):
-        return FINDINGS[each.verdict.finding]
-    if each.verdict.finding == "behind":
-        return each.verdict.answer
-    cause = CAUSES.get(each.verdict.code, "cause undecided") if each.verdict.code else "no controls"
-    return f"{each.verdict.answer} ({cause})"
+    if verdict.finding in ("level", "open"):
+        return FINDINGS[verdict.finding]
+    if verdict.finding == "behind":
+        return verdict.answer
+    cause = CAUSES.get(verdict.code, "cause undecided") if verdict.code else "no controls"
+    return f"{verdict.answer} ({cause})"
 
 
 def _parity(cell: CellResults) -> str:

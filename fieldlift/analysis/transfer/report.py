@@ -10,7 +10,7 @@ from fieldlift.analysis.provenance import parity_in_brief, parity_of_each, setup
 from fieldlift.analysis.render.figures import COLOURS, GREY, INK
 from fieldlift.analysis.sections.base import Row
 from fieldlift.analysis.stats.lift import Lift
-from fieldlift.analysis.wording import interval_of, unverified_prefix, with_interval
+from fieldlift.analysis.wording import interval_of, metric_label, unverified_prefix, with_interval
 from fieldlift.runs.manifest import Manifest
 
 TABLES, FIGURES = ("matrix", "readers"), ("matrix", "sizes")
@@ -73,7 +73,8 @@ def _reader_table(results: Row, reader: str) -> ReportTable:
         for cell in results["cells"]
         if cell["reader"] == reader
     ]
-    header = ["field", "deposits", "retrieved", "success", "minus own field", "minus scripted field"]
+    metric = metric_label(results["metric"])
+    header = ["field", "deposits", "retrieved", metric, "minus own field", "minus scripted field"]
     no_field = ["none", "0", "", f"{results['baselines'][reader]:.1%}", "", ""]
     caption = f"Reader {reader} ({results['models'][reader]}). Differences are in points (95% interval)."
     return ReportTable("readers", caption, header, [no_field, *rows])

@@ -78,6 +78,7 @@ def transfer_results(folder: RunFolder, plan: TransferPlan, statuses: Mapping[st
         "notes": notes,
         "warnings": warnings,
         "unverified": unverified,
+        "metric": results[plan.readers[0]].metric,
         "parity": {role: _parity(status) for role, status in statuses.items()},
         "models": {name: author.model for name, author in authors.items()},
         "baselines": {name: success_rate(found[BASELINE].success) for name, found in results.items()},

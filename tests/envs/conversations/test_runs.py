@@ -72,6 +72,11 @@ def prompts(run, arm, seed):
     return [call["prompt"] for call in calls]
 
 
+def test_asking_every_question_is_the_default_and_needs_no_note(run):
+    assert run.report["config"]["tasks"] == run.report["tasks"] < 100
+    assert "can supply only" not in run.summary
+
+
 def test_each_arm_scores_what_its_evidence_recall_predicts(run):
     scores = {arm: row["success"] for arm, row in run.report["arms"].items()}
     assert (scores["empty"], scores["irrelevant@bm25"]) == (0, 0)
