@@ -14,7 +14,7 @@ from fieldlift.analysis.stats.novelty import Novelty, Part
 from fieldlift.analysis.stats.qualified import where_the_lift_is
 from fieldlift.analysis.stats.verdict import decide
 from fieldlift.analysis.wording import finding_sentences, finding_text, in_terms_of
-from fieldlift.models.scripted import AGENTS, NOTE, blind_agent
+from fieldlift.models.scripted import AGENTS, NOTE, blind_agent, follower_agent
 from tests.helpers import cli, results
 
 OTHERS = ("empty", "filler", "demos")
@@ -116,17 +116,19 @@ def test_misleading_notes_are_explained_only_by_what_their_test_shows(
     assert not changed or f"is {mean:+.2f} points" in on_misleading_notes(row)
 
 
-def distracted(prompt, ways):
-    """It follows the signs until it is shown a note, and then guesses."""
-    return ways if NOTE.search(prompt) else blind_agent(prompt, ways)
+def contrary(prompt, ways):
+    """It follows the signs until it is shown a note, and then does what the note does not say."""
+    if not NOTE.search(prompt):
+        return blind_agent(prompt, ways)
+    return [way for way in ways if way not in follower_agent(prompt, ways)] or ways
 
 
 @pytest.mark.usefixtures("no_figures")
 def test_every_memory_has_a_verdict_in_a_study_and_in_its_cell(tmp_path, monkeypatch):
-    monkeypatch.setitem(AGENTS, "test", distracted)
+    monkeypatch.setitem(AGENTS, "test", contrary)
     monkeypatch.setattr("fieldlift.jobs.complete._look_up", lambda *_: None)
-    memories = ["growing+gate=off", "growing+k=1+gate=off", "growing+k=2+gate=off"]
-    arms = ",".join(["empty", *memories, f"filler@{memories[0]}"])
+    memories = ["growing", "growing+k=1", "growing+k=2"]
+    arms = ",".join(["empty", *memories, "filler"])
     settings = f'model = "scripted:test"\ndifficulty = "easy"\nseeds = 4\ntasks = 60\narms = "{arms}"\n'
     (tmp_path / "study.toml").write_text(f"{settings}[grid]\nk = [3]\n")
     summary = cli("study", tmp_path / "study.toml", "--out", tmp_path / "out").out
@@ -153,6 +155,7 @@ def test_a_table_of_rates_does_not_call_a_wide_interval_no_effect(tmp_path):
 def test_a_log_of_partial_scores_does_not_call_them_successes(tmp_path):
     rows = [f"{arm},{task},0.{task + gain}" for arm, gain in (("empty", 0), ("mine", 2)) for task in range(7)]
     (tmp_path / "log.csv").write_text("\n".join(["arm,task,success", *rows]))
-    heading = next(line for line in cli("stats", tmp_path / "log.csv").out.splitlines() if "runs" in line)
+    printed = cli("stats", tmp_path / "log.csv", "--column", "task=task").out
+    heading = next(line for line in printed.splitlines() if "runs" in line)
     assert "mean score" in heading
     assert "success" not in heading

@@ -1,4 +1,4 @@
-"""The rule that decides what caused a lift, as docs/ablations.md states it."""
+"""The rule that decides what caused a lift, as docs/causes.md states it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal
