@@ -136,9 +136,9 @@ def test_every_memory_has_a_verdict_in_a_study_and_in_its_cell(tmp_path, monkeyp
     study = (tmp_path / "out/report/report.md").read_text()
     for memory in memories:
         assert re.search(rf"{re.escape(memory)} .* hurt$", summary, re.MULTILINE)
-        assert f"{memory} hurt. Success was" in study
+        assert f"{memory}\N{RIGHT DOUBLE QUOTATION MARK} hurt" in study
     own = cli("report", cell).prose
-    assert own.count("hurt. Success was") == len(memories)
+    assert own.count("\N{RIGHT DOUBLE QUOTATION MARK} hurt") == len(memories)
     assert own.count("What its notes say did the harm") == 1
     assert own.count("Whether its notes did the harm is not settled") == 2
 
