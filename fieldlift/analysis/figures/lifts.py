@@ -54,7 +54,8 @@ def draw_lifts(figure: Figure, chart: LiftChart) -> None:
     axes.set_yticks(list(labels), labels.values())
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
-    axes.set(ylim=(y - 0.4, -0.6), xlabel=f"lift over {chart.baseline}, in percentage points")
+    axes.set_ylim(y - 0.4, -0.6)
+    axes.set_xlabel(f"lift in {chart.metric} over {chart.baseline}, in points")
     size_for_rows(figure, y, labels.values())
 
 

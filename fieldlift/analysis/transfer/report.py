@@ -14,6 +14,7 @@ from fieldlift.analysis.wording import interval_of, metric_label, unverified_pre
 from fieldlift.runs.manifest import Manifest
 
 TABLES, FIGURES = ("matrix", "readers"), ("matrix", "sizes")
+TICK_SPACE = 1.3  # the ratio between two sizes whose labels do not overlap
 DODGE = 1.02  # so that error bars at the same size do not overlap
 EPISODES = "To browse a reader's episodes, run `fieldlift report` on its folder under readers/."
 INTERVALS = "The intervals are paired, and are not corrected for multiple comparisons."
@@ -126,6 +127,9 @@ def draw_sizes(figure: Figure, results: Row) -> None:
         axes.set(xscale="log", xlabel="deposits in the field (log scale)")
         axes.set_title(f"reader: {reader}", loc="left")
         ticks = sorted({cell["size"] for cell in cells if cell["size"]})
+        largest = round(max(cell["deposits"] for cell in cells))
+        if largest > TICK_SPACE * max(ticks, default=0):
+            ticks.append(largest)
         axes.set_xticks(ticks, map(str, ticks))
         axes.minorticks_off()
     panels[0].set_ylabel("lift over no field (points)")
