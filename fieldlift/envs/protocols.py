@@ -153,6 +153,13 @@ class GroundTruth(Environment):
         return None
 
 
+class StoredAnswers(Configured):
+    """Its right answers are in the run's copy of its data, so a report can show them without running code."""
+
+    def stored_answer(self, index: int) -> str:
+        raise NotImplementedError
+
+
 class OwnDeposits(Environment):
     """It writes the deposits of `growing`, from an experience and the newest deposit that has its key."""
 

@@ -18,6 +18,7 @@ from fieldlift.envs.protocols import (
     GroundTruth,
     OwnDeposits,
     OwnPhases,
+    StoredAnswers,
 )
 from fieldlift.envs.settings import TaskSettings, title_phrases, world_values
 from fieldlift.envs.training import own_index, training_layout
@@ -188,6 +189,9 @@ class World(DescribedTasks, DelayedFeedback, GroundTruth, OwnDeposits):
 
     def answer(self, index: int) -> str | None:
         return self._part(GroundTruth).answer(self._own(index))
+
+    def stored_answer(self, index: int) -> str:
+        return cast(StoredAnswers, self.inner).stored_answer(self._own(index))
 
     def label(self, index: int) -> Label | None:
         answer = None if self.layout.phase(index) == HISTORY else self.answer(index)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import MISSING, fields
 from functools import cache
-from itertools import count
+from itertools import accumulate, count
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -69,6 +69,21 @@ class Log(Generic[T]):
     def __iter__(self) -> Iterator[T]:
         return (record for record, _ in self._records())
 
+    def by_task(self) -> Callable[[int], T | None]:
+        """Return a function that reads one task's record, without parsing any other."""
+        starts = list(accumulate(map(len, self._lines()), initial=0))
+        tasks = count() if self._sample is None else self._sample
+        places = dict(zip(tasks, range(len(starts) - 1), strict=False))
+
+        def read(task: int) -> T | None:
+            if task not in places:
+                return None
+            with self.path.open("rb") as file:
+                file.seek(starts[places[task]])
+                return self._parsed(file.readline(), places[task] + 1, task)
+
+        return read
+
     def append(self, records: Iterable[T]) -> None:
         # The file is closed each time, because a Google Drive mount uploads only closed files.
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -103,17 +118,19 @@ class Log(Generic[T]):
     def _records(self) -> Iterator[tuple[T, bytes]]:
         expected = count() if self._sample is None else iter(self._sample)
         for number, line in enumerate(self._lines(), 1):
-            try:
-                record = self._adapter.validate_json(line, strict=True)
-                record = _whole(record)
-            except ValidationError as error:
-                raise self.damaged(number, first_problem(error)) from error
-            except ValueError as error:
-                raise self.damaged(number, str(error)) from error
-            if record.task != (task := next(expected, None)):
-                belongs = "no task" if task is None else f"task {task}"
-                raise self.damaged(number, f"it holds task {record.task} where {belongs} belongs")
-            yield record, line
+            yield self._parsed(line, number, next(expected, None)), line
+
+    def _parsed(self, line: bytes, number: int, task: int | None) -> T:
+        try:
+            record: T = _whole(self._adapter.validate_json(line, strict=True))
+        except ValidationError as error:
+            raise self.damaged(number, first_problem(error)) from error
+        except ValueError as error:
+            raise self.damaged(number, str(error)) from error
+        if record.task != task:
+            belongs = "no task" if task is None else f"task {task}"
+            raise self.damaged(number, f"it holds task {record.task} where {belongs} belongs")
+        return record
 
     def _lines(self) -> Iterator[bytes]:
         if self.path.exists():

@@ -1,7 +1,4 @@
-import base64
-import gzip
 import itertools
-import json
 from dataclasses import replace
 from statistics import fmean
 
@@ -11,12 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fieldlift.analysis.caveats.left_out import lift_ranges
-from fieldlift.analysis.loading import load_results
-from fieldlift.analysis.render.browser import browser_of
 from fieldlift.config.loading import build_config
 from fieldlift.field.arms.arm import parse_arm
 from fieldlift.runs.faults import Fault
-from fieldlift.runs.folder import RunFolder
+from tests.analysis.browser.samples import episodes_in
 from tests.helpers import FOLLOWER, cli, results, rewrite
 from tests.runner.faults.running import PLUGINS, REJECTED, command, episodes, left_out, reject, run
 
@@ -70,11 +65,9 @@ def test_a_fault_in_one_arm_leaves_its_task_out_of_all_and_every_output_names_it
     assert f"No answer: {REJECTED}." in shown
     assert "left out (it failed in another arm)" in cli("show", tmp_path, "--task", 7).out
 
-    folder = RunFolder(tmp_path)
-    packed = browser_of(folder, load_results(folder)).seeds[2]
-    for cards in json.loads(gzip.decompress(base64.b64decode(packed)))["arms"]:
-        assert [task for task, card in enumerate(cards) if "left_out" in card] == [7]
-        assert len(cards) == 20
+    held = episodes_in(tmp_path)
+    for arm in held[2, 7]:
+        assert [task for task in range(20) if "left_out" in held[2, task][arm]] == [7]
 
 
 @pytest.mark.usefixtures("no_figures")

@@ -24,7 +24,7 @@ LONGEST_UNBROKEN = 45  # A table's cell with more characters is wrapped, as pros
 
 
 def as_html(document: Document, figures: Sequence[Path], browser: Browser | None) -> str:
-    script = _joined("copy.js", *(["episodes.js"] if browser else []))
+    script = _joined("copy.js", *(["transcript.js", "episodes.js"] if browser else []))
     style = _joined("report.css", "first_screen.css", "episodes.css")
     page = (
         _templates(document)

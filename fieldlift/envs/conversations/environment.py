@@ -15,7 +15,7 @@ from fieldlift.envs.conversations.scoring import f1_of, scored_answer
 from fieldlift.envs.histories import Asked, HistoryBenchmark
 from fieldlift.envs.layout import Layout
 from fieldlift.envs.profile import Profile
-from fieldlift.envs.protocols import DescribedTasks, GroundTruth
+from fieldlift.envs.protocols import DescribedTasks, GroundTruth, StoredAnswers
 from fieldlift.envs.questions.base import Mark, Marker, OneAnswer
 from fieldlift.envs.questions.judging.attempt import JudgedAnswer, JudgedQuestions
 from fieldlift.envs.questions.judging.verdict import Case
@@ -63,7 +63,7 @@ class ConversationSettings(DatasetSettings, ScorerSettings):
         return unused | {"scorer"} if values.get("scorer") == "auto" else unused
 
 
-class Conversations(DescribedTasks, GroundTruth, HistoryBenchmark, JudgedQuestions):
+class Conversations(DescribedTasks, GroundTruth, HistoryBenchmark, JudgedQuestions, StoredAnswers):
     """A subclass gives `read`."""
 
     Settings = ConversationSettings
@@ -110,6 +110,9 @@ class Conversations(DescribedTasks, GroundTruth, HistoryBenchmark, JudgedQuestio
 
     def evidence(self, index: int) -> Sequence[str]:
         return self.query(index).evidence
+
+    def stored_answer(self, index: int) -> str:
+        return scored_answer(self.query(index))
 
     def start(self, index: int) -> Attempt:
         query = self.query(index)

@@ -11,6 +11,7 @@ from fieldlift.data.user_data import UserData
 from fieldlift.envs.base import Attempt
 from fieldlift.envs.bridge import BridgedAttempt, BridgedThread
 from fieldlift.envs.profile import Profile
+from fieldlift.envs.protocols import StoredAnswers
 from fieldlift.envs.questions.auto import AnyChoice, Auto, is_near_miss
 from fieldlift.envs.questions.base import Mark, Marker, OneAnswer, Questions, QuestionSettings
 from fieldlift.envs.questions.judging.attempt import JudgedAnswer, JudgedQuestions
@@ -58,7 +59,7 @@ class QASettings(QuestionSettings, ScorerSettings, QuestionFileSettings, SplitSe
     pass
 
 
-class QA(Questions, JudgedQuestions):
+class QA(Questions, JudgedQuestions, StoredAnswers):
     Settings = QASettings
 
     def __init__(self, seed: int, settings: QASettings) -> None:
@@ -74,6 +75,11 @@ class QA(Questions, JudgedQuestions):
 
     def question(self, index: int) -> str:
         return self._questions[index].text
+
+    def stored_answer(self, index: int) -> str:
+        question = self._questions[index]
+        others = f" (also accepted: {'; '.join(question.also_accepted)})" if question.also_accepted else ""
+        return question.answer + others
 
     def start(self, index: int) -> Attempt:
         scorer = _scorer(self.settings)

@@ -33,7 +33,7 @@ def write_report(
 def write_loaded(run: Run) -> Report:
     folder = run.folder
     report = run_report(run, study_page_from(folder))
-    browser = browser_of(folder, run.results)
+    browser = browser_of(folder, run.results, report.document, run.view.baseline)
     files.clear_report(folder)
     return files.write_files(folder.report, report, browser)
 

@@ -1,140 +1,233 @@
-"use strict";
-// The episode browser. Text from a run is inserted only as text nodes, never as HTML.
+// The episode browser's controls. The address after "#" records the view, so that it can be linked to.
 
-const byId = (id) => document.getElementById(id);
-const boxes = [...byId("arms").querySelectorAll("input")];
-const unpacked = new Map();
-const state = { task: 0, linked: null, turn: 0 };
+{
+  const { make, draw } = transcripts;
+  const byId = (id) => document.getElementById(id);
+  const about = JSON.parse(byId("episodes").dataset.about);
+  const names = about.arms.map((arm) => arm.name);
+  const pickers = [byId("first-arm"), byId("second-arm")];
+  const number = (count) => count.toLocaleString("en");
+  const inOrder = (one, other) => one.seed - other.seed || one.task - other.task;
 
-const ticked = () => [...boxes.keys()].filter((arm) => boxes[arm].checked);
+  // The tasks that the page holds. A task that is not scored has no `scores`, and matches no filter.
+  const held = [...byId("episodes").querySelectorAll("[data-rows]")]
+    .flatMap((bundle) =>
+      JSON.parse(bundle.dataset.rows).map(([task, title, scores, actions], place) => {
+        return { seed: Number(bundle.dataset.seed), task, title, scores, actions, bundle, place };
+      }),
+    )
+    .sort(inOrder);
 
-function make(tag, className, ...children) {
-  const element = document.createElement(tag);
-  element.className = className;
-  element.append(...children);
-  return element;
-}
+  // `total` counts over the whole run, including the tasks that the page leaves out.
+  const { played, better, actions: actedApart } = about.totals;
+  const isGraded = about.metric !== "success";
+  const FILTERS = {
+    outcomes: {
+      test: ({ scores }, a, b) => scores[a] !== scores[b],
+      total: (a, b) => better[a][b] + better[b][a],
+      claim: (a, b) => `The ${isGraded ? "scores" : "outcomes"} of ${a} and ${b} differ on`,
+    },
+    fixed: {
+      test: ({ scores }, a, b) => scores[b] > scores[a],
+      total: (a, b) => better[a][b],
+      claim: (a, b) => (isGraded ? `${b} scored higher than ${a} on` : `${b} succeeded where ${a} failed on`),
+    },
+    broke: {
+      test: ({ scores }, a, b) => scores[b] < scores[a],
+      total: (a, b) => better[b][a],
+      claim: (a, b) => (isGraded ? `${b} scored lower than ${a} on` : `${b} failed where ${a} succeeded on`),
+    },
+    actions: {
+      test: ({ actions }, a, b) => actions[a] !== actions[b],
+      total: (a, b) => actedApart[a][b],
+      claim: (a, b) => `The actions of ${a} and ${b} differ on`,
+    },
+  };
 
-function unpack(seed) {
-  if (!unpacked.has(seed)) {
-    const bytes = Uint8Array.from(atob(byId(`packed-${seed}`).textContent), (mark) => mark.charCodeAt(0));
-    const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-    unpacked.set(seed, new Response(stream).json());
+  const opening = held.find((row) => row.scores) ?? held[0];
+  let view = { seed: opening?.seed ?? 0, task: opening?.task ?? 0, arms: about.pair, filter: "all" };
+  let drawn = ""; // the address of the view on the screen
+  let lastPicker = null;
+
+  function matching({ arms, filter }) {
+    if (filter === "all") return held;
+    const counts = (row) => row.scores && arms.every((arm) => row.scores[arm] !== null);
+    return held.filter((row) => counts(row) && FILTERS[filter].test(row, ...arms));
   }
-  return unpacked.get(seed);
-}
 
-const COMPARED = {
-  outcomes: (episode) => episode.won,
-  actions: (episode) => JSON.stringify(episode.steps.map((step) => step[1])),
-};
-
-const counts = (episode) => episode && !episode.left_out;
-
-function matching(data, arms) {
-  const compared = COMPARED[byId("filter").value];
-  const differs = (task) => new Set(arms.map((arm) => data.arms[arm][task]).filter(counts).map(compared)).size > 1;
-  return [...data.keys.keys()].filter((task) => !compared || differs(task));
-}
-
-function place(task, arm) {
-  const parts = { seed: byId("seed").value, task, show: arm ? "all" : byId("filter").value, ticked: ticked().join("-") };
-  return `#${new URLSearchParams(arm ? { ...parts, arm } : parts)}`;
-}
-
-function note([id, text, origin, author, altered], box) {
-  const from = make("small", "", [id, origin].filter(Boolean).join(", "));
-  if (author !== null) {
-    const link = make("a", "", altered ? `altered from what task ${author} wrote` : `written by task ${author}`);
-    link.href = place(author, box.dataset.source);
-    from.append(", ", link);
+  function addressOf({ seed, task, arms, filter }) {
+    const parts = [["seed", seed], ["task", task], ...arms.map((arm) => ["arm", names[arm]])];
+    return `#episodes?${new URLSearchParams(filter === "all" ? parts : [...parts, ["show", filter]])}`;
   }
-  return make("p", "note", text, from);
-}
 
-function chances(call, taken) {
-  if (typeof call === "string") return [make("p", "note", call, make("small", "", "the reply"))];
-  return call.map(([action, chance]) => {
-    const bar = make("div", "bar");
-    bar.style.width = `${100 * chance}%`;
-    const parts = [make("span", "", action), make("div", "", bar), make("span", "", `${(100 * chance).toFixed(1)}%`)];
-    return make("div", action === taken ? "chance taken" : "chance", ...parts);
+  // An arm that is named alone is shown beside the baseline.
+  function pairOf(arms) {
+    if (arms.length > 1) return arms.slice(0, 2);
+    return arms.length && arms[0] !== about.pair[0] ? [about.pair[0], arms[0]] : about.pair;
+  }
+
+  function viewAt(address) {
+    const asked = new URLSearchParams(address.slice("#episodes?".length));
+    const whole = (name) => (/^\d+$/.test(asked.get(name)) ? Number(asked.get(name)) : view[name]);
+    const arms = asked.getAll("arm").map((name) => names.indexOf(name));
+    const filter = Object.hasOwn(FILTERS, asked.get("show")) ? asked.get("show") : "all";
+    return { seed: whole("seed"), task: whole("task"), arms: pairOf(arms.filter((arm) => arm >= 0)), filter };
+  }
+
+  function countText(matches) {
+    const seeds = about.seeds === 1 ? "on the run's one seed" : `over all ${number(about.seeds)} seeds`;
+    if (view.filter === "all") {
+      const share = held.length < about.tasks ? `${number(held.length)} of the` : "all";
+      return `This page has ${share} ${number(about.tasks)} tasks, ${seeds}.`;
+    }
+    const [a, b] = view.arms;
+    const total = FILTERS[view.filter].total(a, b);
+    const claim = FILTERS[view.filter].claim(about.arms[a].label, about.arms[b].label);
+    const among = `${number(played[a][b])} ${about.phased ? "test " : ""}tasks that count for both`;
+    const share = matches.length < total ? ` This page has ${number(matches.length)} of them.` : "";
+    return `${claim} ${total ? number(total) : "none"} of the ${among}, ${seeds}.${share}`;
+  }
+
+  // Options are replaced only when they change, since that would close an open list.
+  function fill(select, options, chosen) {
+    const listed = JSON.stringify(options);
+    if (select.listed !== listed) {
+      select.length = 0;
+      for (const [value, text] of options) select.append(new Option(text, value));
+      select.listed = listed;
+    }
+    select.value = chosen;
+  }
+
+  const neighbours = (matches) => ({
+    previous: matches.findLast((row) => inOrder(row, view) < 0),
+    next: matches.find((row) => inOrder(row, view) > 0),
   });
-}
 
-function step([stage, action, result, calls]) {
-  const heading = make("p", result === "worked" ? "step" : "step failed", `${stage}: ${action ?? "no valid action"} (${result})`);
-  const asked = calls.map((call, number) =>
-    number < calls.length - 1 ? [...chances(call, null), make("p", "", "The agent chose to read from memory, and was then asked again.")] : chances(call, action),
-  );
-  return [heading, ...asked.flat()];
-}
+  function showControls(matches) {
+    const arms = about.arms.map((arm, place) => [place, arm.label]);
+    pickers.forEach((picker, side) => fill(picker, arms, view.arms[side]));
+    byId("filter").value = view.filter;
+    const seeds = [...new Set(matches.map((row) => row.seed))];
+    fill(byId("seed"), seeds.map((seed) => [seed, seed]), view.seed);
+    const tasks = matches.filter((row) => row.seed === view.seed);
+    fill(byId("task"), tasks.map((row) => [row.task, `${row.task}: ${row.title}`]), view.task);
+    byId("count").textContent = countText(matches);
+    // A button that is really disabled would lose the keyboard's focus.
+    for (const [id, row] of Object.entries(neighbours(matches))) byId(id).setAttribute("aria-disabled", !row);
+  }
 
-function card(episode, box) {
-  const name = make("h3", "", box.parentElement.textContent.trim());
-  if (!episode) return make("article", "", name, make("p", "", "This arm did not play this task."));
-  const [cost, optimum] = episode.cost;
-  const measures = [`cost ${cost}`, optimum && `optimum ${optimum}`, episode.score && `score ${episode.score}`];
-  const detail = episode.answer ? `the answer was ${episode.answer}` : measures.filter(Boolean).join(", ");
-  const written = [
-    ...episode.events.map(([change, text]) => make("p", "note", text, make("small", "", change))),
-    ...episode.unusable.map(([text, flaw]) => make("p", "note", text, make("small", "", `unusable: ${flaw}`))),
-  ];
-  const [look, outcome] = episode.won ? ["won", "Success"] : ["lost", "Failure"];
-  return make(
-    "article",
-    [episode.left_out ? "" : look, box.value === state.linked ? "linked" : ""].join(" "),
-    name,
-    make("p", "", episode.left_out ? `Left out of every arm, because ${episode.left_out}.` : `${outcome}; ${detail}`),
-    make("h4", "", episode.tokens ? `Notes (${episode.tokens} tokens)` : "No notes"),
-    ...episode.notes.map((each) => note(each, box)),
-    make("h4", "", "Steps"),
-    ...episode.steps.flatMap(step),
-    ...(written.length ? [make("h4", "", "Memory"), ...written] : []),
-  );
-}
+  async function episodesOf({ bundle, place }) {
+    const bytes = Uint8Array.from(atob(bundle.textContent), (mark) => mark.charCodeAt(0));
+    const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+    return (await new Response(stream).json())[place];
+  }
 
-async function show() {
-  const turn = ++state.turn;
-  const data = await unpack(byId("seed").value);
-  if (turn !== state.turn) return;
-  const arms = ticked();
-  const tasks = matching(data, arms);
-  const task = tasks.find((each) => each >= state.task) ?? tasks.at(-1);
-  byId("task").replaceChildren(...tasks.map((each) => new Option(`${each}: ${data.keys[each].slice(0, 80)}`, each, false, each === task)));
-  byId("count").textContent = `${tasks.length} of ${data.keys.length} tasks`;
-  byId("previous").disabled = task === tasks[0];
-  byId("next").disabled = task === tasks.at(-1);
-  if (task === undefined) return byId("cards").replaceChildren(make("p", "", "These arms do not differ on any task."));
-  state.task = task;
-  const title = make("p", "", `Seed ${byId("seed").value}, task ${task}: ${data.keys[task]}`);
-  byId("cards").replaceChildren(title, ...arms.map((arm) => card(data.arms[arm][task], boxes[arm])));
-}
+  function sideOf(place) {
+    const arm = about.arms[place];
+    const { seed, task, arms } = view;
+    const source = names.indexOf(arm.source);
+    const beside = arms.includes(source) ? arms : arms.map((each) => (each === place ? source : each));
+    return {
+      arm,
+      linkTo: (author) => addressOf({ seed, task: author, arms: source < 0 ? arms : beside, filter: "all" }),
+      command: `fieldlift show . --arm ${arm.typed} --seed ${seed} --task ${task}`,
+    };
+  }
 
-// The URL records the current view, so that the Back button works and a view can be shared.
-async function moved(by = 0) {
-  byId("task").selectedIndex += by;
-  state.task = Number(byId("task").value || state.task);
-  state.linked = null;
-  await show();
-  history.replaceState(null, "", place(state.task));
-}
+  function absent(sides) {
+    if (held.length === about.tasks) return [make("p", "", "This report has no such task.")];
+    const commands = sides.map((side) => side.command).join("\n");
+    return [make("p", "", "This task is not in the page. To read it, run this in the run's folder:"), make("pre", "", commands)];
+  }
 
-async function followed() {
-  const asked = new URLSearchParams(location.hash.slice(1));
-  if (!byId(`packed-${asked.get("seed")}`)) return show();
-  byId("seed").value = asked.get("seed");
-  byId("filter").value = Object.hasOwn(COMPARED, asked.get("show")) ? asked.get("show") : "all";
-  state.task = Number(asked.get("task")) || 0;
-  state.linked = asked.get("arm");
-  const wanted = asked.get("ticked")?.split("-") ?? ticked().map(String);
-  boxes.forEach((box, arm) => (box.checked = wanted.includes(String(arm)) || box.value === state.linked));
-  await show();
-  byId("episodes").scrollIntoView();
-}
+  function unfold() {
+    for (const thought of byId("cards").querySelectorAll(".thought")) thought.open = byId("unfold").checked;
+  }
 
-byId("episodes").addEventListener("change", () => moved());
-byId("previous").addEventListener("click", () => moved(-1));
-byId("next").addEventListener("click", () => moved(1));
-addEventListener("hashchange", followed);
-followed();
+  async function show() {
+    const address = addressOf(view);
+    const matches = matching(view);
+    showControls(matches);
+    if (address === drawn) return; // Whatever the reader has unfolded stays so.
+    const row = held.find((each) => inOrder(each, view) === 0);
+    const isEmpty = view.filter !== "all" && !matches.length;
+    const episodes = row && (await episodesOf(row));
+    if (address !== addressOf(view)) return;
+    drawn = address;
+    const arms = [...new Set(view.arms)];
+    const sides = arms.map(sideOf);
+    const title = `Seed ${view.seed}, task ${view.task}${row?.title ? `: ${row.title}` : ""}`;
+    byId("episode-title").textContent = isEmpty ? "No task in this page matches" : title;
+    const cards = row ? draw(arms.map((arm) => episodes[arm]), sides) : absent(sides);
+    byId("cards").replaceChildren(...(isEmpty ? [] : cards));
+    unfold();
+  }
+
+  // The history marks each entry that has been shown, and the browser then restores its scroll position.
+  const VISITED = { visited: true };
+
+  function go(change, picker = null) {
+    view = { ...view, ...change };
+    const matches = matching(view);
+    const nearest = matches.find((row) => inOrder(row, view) >= 0) ?? matches.at(-1) ?? view;
+    view = { ...view, seed: nearest.seed, task: nearest.task };
+    // Moving through one list with the arrow keys leaves one entry in the history.
+    const continues = picker && picker === lastPicker;
+    history[continues ? "replaceState" : "pushState"](VISITED, "", addressOf(view));
+    lastPicker = picker;
+    return show();
+  }
+
+  async function follow(isNew = !history.state?.visited) {
+    lastPicker = null;
+    if (location.hash === "#episodes") return show().then(() => history.replaceState(VISITED, "", addressOf(view)));
+    if (!location.hash.startsWith("#episodes?")) {
+      // The entry of another section keeps the view too, so that a reload there does not lose it.
+      if (history.state?.address) view = viewAt(history.state.address);
+      history.replaceState({ address: addressOf(view) }, "");
+      return show();
+    }
+    view = viewAt(location.hash);
+    const isOther = addressOf(view) !== drawn;
+    history.replaceState(VISITED, "");
+    await show();
+    if (!isNew && !isOther) return;
+    byId("episode").scrollIntoView();
+    byId("episode-title").focus({ preventScroll: true });
+  }
+
+  const CHANGES = {
+    "first-arm": (value) => ({ arms: [Number(value), view.arms[1]] }),
+    "second-arm": (value) => ({ arms: [view.arms[0], Number(value)] }),
+    filter: (value) => ({ filter: value }),
+    seed: (value) => ({ seed: Number(value), task: 0 }),
+    task: (value) => ({ task: Number(value) }),
+  };
+  for (const [id, change] of Object.entries(CHANGES)) {
+    byId(id).addEventListener("change", () => go(change(byId(id).value), id));
+  }
+  for (const id of ["previous", "next"]) {
+    byId(id).addEventListener("click", () => {
+      const row = neighbours(matching(view))[id];
+      if (row) go({ seed: row.seed, task: row.task });
+    });
+  }
+  byId("unfold").addEventListener("change", unfold);
+  addEventListener("hashchange", () => follow());
+  // A link to the address that the page already has raises no hashchange.
+  document.addEventListener("click", (event) => {
+    if (location.hash.startsWith("#episodes?") && event.target.closest("a")?.getAttribute("href") === location.hash) follow(true);
+  });
+
+  if (held.length < about.tasks) {
+    byId("trimmed").hidden = false;
+    byId("trimmed").append(
+      `To stay small, this page leaves out ${number(about.tasks - held.length)} of the ${number(about.tasks)} tasks. `,
+      "It keeps those that its tables link to, and then favours those where the arms differ, so they are not a fair sample. ",
+      "To list every task of an arm and a seed, run this in the run's folder: ",
+      make("code", "", `fieldlift show . --arm ${about.arms[about.pair[1]].typed} --seed ${view.seed}`),
+    );
+  }
+  follow();
+}
