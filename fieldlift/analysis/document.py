@@ -1,6 +1,6 @@
 """A report's content, independent of any output format. The modules in render/ turn it into files."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 from urllib.parse import urlencode
@@ -96,7 +96,26 @@ def is_heading_row(row: Sequence[str]) -> bool:
     return bool(row[1:]) and not any(row[1:])
 
 
-Block = str | Strong | Heading | Bullets | Verbatim | Answer | ReportTable  # a string is a paragraph
+class Folded(NamedTuple):
+    """Blocks under a heading. The page shows only the heading, until the reader opens it."""
+
+    title: str
+    blocks: Sequence["Block"]
+
+
+# A string is a paragraph.
+Block = str | Strong | Heading | Bullets | Verbatim | Answer | ReportTable | Folded
+
+
+def unfolded(blocks: Iterable[Block]) -> Iterator[Block]:
+    for block in blocks:
+        if isinstance(block, Folded):
+            yield Heading(block.title)
+            yield from unfolded(block.blocks)
+        else:
+            yield block
+
+
 CsvTables = Mapping[
     str, Sequence[Any]
 ]  # rows of unrounded numbers (dictionaries or dataclasses), by file name

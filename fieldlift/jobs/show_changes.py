@@ -5,7 +5,7 @@ from pathlib import Path
 from fieldlift.analysis.caveats import stamps_for
 from fieldlift.analysis.loading import Run, load_results
 from fieldlift.analysis.notes.changes import changes_of, memories_of
-from fieldlift.analysis.notes.terminal import changes_text, notes_text
+from fieldlift.analysis.notes.terminal import changes_text, notes_text, wrapped
 from fieldlift.config.view import USUAL_VIEW, View
 from fieldlift.errors import InputError, unknown
 from fieldlift.field.arms.arm import Arm, parse_typed_arm
@@ -33,7 +33,7 @@ def show_changes(
         raise InputError(f"{arm} has no results on seed {seed}. Its seeds are {', '.join(map(str, seeds))}.")
 
     changes = changes_of(run, arm, seeds if seed is None else [seed])
-    parts: list[str] = [*stamps_for(run.manifest, run.results, run.status)]
+    parts = list(map(wrapped, stamps_for(run.manifest, run.results, run.status)))
     if tasks:
         parts.append(changes_text(changes, path))
     if notes:

@@ -19,7 +19,7 @@ MOST_TASKS = 20
 
 
 def changes_text(changes: Changes, folder: Path) -> str:
-    parts = [_wrapped(wording.totals(changes), wording.definition(changes.metric, changes.baseline.label))]
+    parts = [wrapped(wording.totals(changes), wording.definition(changes.metric, changes.baseline.label))]
     for change in CHANGES:
         if tasks := changes.that(change):
             parts.append(f"# Tasks that {changes.arm.label} {change}")
@@ -36,10 +36,10 @@ def _task_lines(changes: Changes, task: ChangedTask, folder: Path) -> Iterator[s
 
 
 def notes_text(changes: Changes, folder: Path) -> str:
-    parts = [_wrapped(wording.totals(changes), wording.definition(changes.metric, changes.baseline.label))]
+    parts = [wrapped(wording.totals(changes), wording.definition(changes.metric, changes.baseline.label))]
     if not changes.ranking:
         return "\n\n".join([*parts, "No note was shown on a task that changed, so none is ranked."])
-    parts += [_wrapped(wording.ASSOCIATION, wording.about_shares(changes.metric))]
+    parts += [wrapped(wording.ASSOCIATION, wording.about_shares(changes.metric))]
     parts += ["# The notes most associated with broken tasks"]
     parts += _entries(changes, most_harmful(changes.ranking, TOP), folder) or [wording.none_harmful(changes)]
     if helpful := most_helpful(changes.ranking, TOP):
@@ -81,5 +81,5 @@ def _command(changes: Changes, seed: int, task: int, folder: Path) -> str:
     return shlex.join(map(str, words))
 
 
-def _wrapped(*sentences: str) -> str:
+def wrapped(*sentences: str) -> str:
     return fill(" ".join(sentences), WIDTH, break_long_words=False, break_on_hyphens=False)

@@ -13,7 +13,8 @@ ASSOCIATION = (
 SHARES = (
     "Notes are ranked by their share, which counts a fixed task as +1 and a broken one as -1{size}. A task "
     "that had several notes is divided among them, and more goes to a note whose tasks changed more often. "
-    "Notes that were always shown together have one rank and one share. Each seed has its own memory."
+    "Notes that were always shown together have one rank and one share. Each seed has its own memory, so a "
+    "note is counted separately on each."
 )
 
 
@@ -51,6 +52,8 @@ def totals(changes: Changes) -> str:
 
 
 def none_harmful(changes: Changes) -> str:
+    if not changes.that("broke"):
+        return "No task was broken."
     if not any(entry.broke for entry in changes.ranking):
         return "No note was shown on a broken task."
     return f"No note's share is {-LEAST_SHARE} or lower."

@@ -8,6 +8,7 @@ from fieldlift.analysis.document import (
     Bullets,
     Document,
     Figures,
+    Folded,
     Heading,
     ReportTable,
     Strong,
@@ -43,6 +44,8 @@ def _block(block: Block) -> str:
     match block:
         case Heading(text):
             return f"### {text}"
+        case Folded(title, blocks):
+            return as_markdown([Heading(title), *blocks])
         case Strong(text):
             return f"**{text}**"
         case Bullets(intro, items):

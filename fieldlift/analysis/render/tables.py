@@ -9,7 +9,7 @@ from dataclasses import is_dataclass
 from decimal import Decimal
 from typing import Any
 
-from fieldlift.analysis.document import Document, ReportTable, is_heading_row
+from fieldlift.analysis.document import Document, ReportTable, is_heading_row, unfolded
 from fieldlift.analysis.render.latex import as_latex
 from fieldlift.analysis.render.markdown import as_markdown
 from fieldlift.escaping import for_markdown, for_spreadsheet
@@ -21,7 +21,7 @@ def table_files(document: Document) -> dict[str, str]:
     """Return texts by file name. Each has the report's title and stamps, since it may be shared alone."""
     files, seen = {}, Counter[str]()
     about = [*document.stamps, f"{document.title}."]
-    for table in [*document.results, *document.verdict, *document.changes, *document.details]:
+    for table in unfolded([*document.results, *document.verdict, *document.changes, *document.details]):
         if isinstance(table, ReportTable) and table.name:
             seen[table.name] += 1
             name = table.name if seen[table.name] == 1 else f"{table.name}-{seen[table.name]}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import groupby, islice
 
-from fieldlift.analysis.document import Block, CsvTables, Heading, Linked, ReportTable, episode_link
+from fieldlift.analysis.document import Block, CsvTables, Folded, Linked, ReportTable, episode_link, unfolded
 from fieldlift.analysis.notes import wording
 from fieldlift.analysis.notes.changes import CHANGES, Changes, changes_of, memories_of
 from fieldlift.analysis.notes.ranking import Entry, Note, most_harmful, most_helpful
@@ -23,8 +23,8 @@ MOST_IN_JSON = 100  # tasks in one list
 TEXT_WIDTH = 240
 
 IN_FULL = (
-    "Long lists are cut short here. Every task that changed is in tables/changed_tasks.csv, and any ranking "
-    "of notes is given to its end in tables/note_ranking.csv."
+    "Long lists are cut short here. Beside this report, tables/changed_tasks.csv has every task that "
+    "changed, and tables/note_ranking.csv has the rest of any ranking."
 )
 
 
@@ -67,10 +67,8 @@ class TaskChanges(Section[list[Row]]):
             blocks += [wording.ASSOCIATION, wording.about_shares(metric)]
         if any(changes.tasks for changes in self._changes):
             blocks.append(IN_FULL)
-        for changes in self._changes:
-            blocks += [Heading(f"What {changes.arm.label} fixed and broke"), wording.totals(changes)]
-            blocks += [*_note_tables(changes), *_seed_table(changes)]
-        return blocks
+        blocks += map(_one_memory, self._changes)
+        return blocks if len(self._changes) > 1 else list(unfolded(blocks))
 
     def _total_cells(self, changes: Changes) -> dict[str, str]:
         row = _totals(changes)
@@ -131,11 +129,16 @@ def _ranking_rows(changes: Changes) -> Iterator[Row]:
             yield start | vars(note) | {"broken_tasks": broken, "fixed_tasks": fixed}
 
 
+def _one_memory(changes: Changes) -> Folded:
+    blocks = [wording.totals(changes), *_note_tables(changes), *_seed_table(changes)]
+    return Folded(f"What {changes.arm.label} fixed and broke", blocks)
+
+
 def _note_tables(changes: Changes) -> Iterator[Block]:
     if not changes.ranking:
         return
     harmful = most_harmful(changes.ranking, TOP)
-    if not harmful:
+    if changes.that("broke") and not harmful:
         yield wording.none_harmful(changes)
     for kind, entries in (("broken", harmful), ("fixed", most_helpful(changes.ranking, TOP))):
         if entries:
@@ -149,7 +152,7 @@ def _note_tables(changes: Changes) -> Iterator[Block]:
 
 
 def _note_rows(changes: Changes, rank: int, entry: Entry) -> Iterator[list[str]]:
-    label = f"{rank} (tied)." if entry.together > 1 else f"{rank}."
+    label = f"{rank} (together)." if entry.together > 1 else f"{rank}."
     counts = [
         str(entry.seed),
         f"{entry.share:+.2f}",
