@@ -21,7 +21,7 @@ SHOWN = {
     **dict.fromkeys(NEUTRAL, UNINFORMATIVE),
     FIXED: "the text that it shows before it has learned anything",
     "demos": "past successes picked at random",
-    "uniform": "its own notes picked at random",
+    "uniform": "notes picked at random",
 }
 
 # What each outcome of the rule means. The controls are those that the outcome rests on.
@@ -51,7 +51,8 @@ MEANINGS = {
     "been compared with uninformative text of the same length.",
     "any-demonstrations-untested": "Its notes beat uninformative text. Whether they must be relevant to the "
     "task is not settled yet, because they have not had a fair comparison with {controls}.",
-    "relevant-experience": "Relevant experience is the {likely}cause: its notes beat {controls}.",
+    "relevant-experience": "The gain {depends} on relevant experience: the agent did better with its notes "
+    "than with {controls}.",
 }
 
 
@@ -65,7 +66,7 @@ def meaning_of(verdict: LiftVerdict, lift: Contrast) -> str:
         return why_no_difference(lift)
     return MEANINGS[verdict.reason].format(
         controls=_described(verdict.controls),
-        likely="likely " if verdict.fixed_text in ("open", "not-run") else "",
+        depends="seems to depend" if verdict.fixed_text in ("open", "not-run") else "depends",
     )
 
 

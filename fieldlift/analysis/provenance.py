@@ -42,7 +42,7 @@ def _sampling(parity: Parity) -> list[str]:
     checks = parity.arms.values()
     checked = sum(check.tasks_scored or check.tasks_checked for check in checks)
     total = sum(check.tasks_in_arm for check in checks)
-    return [f"The model's answers were checked on {checked:,} of {total:,} tasks."] if checked < total else []
+    return ["The model's answers were checked on a sample of the tasks."] if checked < total else []
 
 
 def parity_blocks(run: Run) -> list[Block]:

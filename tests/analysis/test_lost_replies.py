@@ -47,7 +47,7 @@ def test_a_lift_is_stamped_if_lost_tasks_could_move_it_by_a_point_and_a_tenth(
 def test_a_comparison_with_a_control_is_stamped_although_no_lift_is_affected_materially():
     (stamp,) = reply_stamps(results(empty=(200, 0, 0), growing=(800, 0, 0), demos=(750, 50, 0)))
     assert stamp == (
-        "Lost replies could account for a material part of this result: 50 withheld by the provider's "
+        "Lost replies could have changed this result materially: 50 withheld by the provider's "
         "content filter (50 in demos). If the tasks that were lost with them had succeeded, growing "
         "minus demos (+5.00) could be anywhere from +0.00 to +5.00 points."
     )

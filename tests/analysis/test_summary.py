@@ -61,7 +61,7 @@ def test_a_first_run_gives_the_table_and_the_command_that_tests_the_cause():
     result, report = summary(*shlex.split(command), height=33)
     assert len(report["arms"]) == 11
     assert all(row_of(name, result) for name in report["arms"] if name != "curated")
-    assert "Relevant experience is the cause" in result.prose
+    assert "The gain depends on relevant experience" in result.prose
     assert "To test it" not in result.out
 
 

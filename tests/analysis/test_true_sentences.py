@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,9 +12,10 @@ from fieldlift.analysis.control_tables import on_misleading_notes
 from fieldlift.analysis.meanings import answer_of, meaning_of
 from fieldlift.analysis.stats.contrast import Contrast, contrasts
 from fieldlift.analysis.stats.novelty import Novelty, Part
-from fieldlift.analysis.stats.qualified import where_the_lift_is
+from fieldlift.analysis.stats.qualified import verdict_on, where_the_lift_is
 from fieldlift.analysis.stats.verdict import decide
 from fieldlift.analysis.wording import finding_sentences, finding_text, in_terms_of
+from fieldlift.field.arms.arm import parse_arm
 from fieldlift.models.scripted import AGENTS, NOTE, blind_agent, follower_agent
 from tests.helpers import cli, results
 
@@ -71,7 +73,7 @@ def test_a_verdict_agrees_with_the_intervals_of_the_lift_and_of_the_controls():
         assert answers[answer_of(verdict, lift)]
         filler, demos = against["filler"].ci_pp, against["demos"].ci_pp
         causes = {
-            "Relevant experience is the cause": low > 0 and filler[0] > 0 and demos[0] > 0,
+            "The gain depends on relevant experience": low > 0 and filler[0] > 0 and demos[0] > 0,
             "The gain does not depend on what its notes say": low > 0 and filler[1] < 3,
             "did not have to be relevant": low > 0 and filler[0] > 0 and demos[1] < 3,
             "What its notes say did the harm": high < 0 and filler[1] < 0,
@@ -114,6 +116,24 @@ def test_misleading_notes_are_explained_only_by_what_their_test_shows(
     row = ControlRow("corrupt", "misleading", True, drop, {"tasks": 50, "other_actions": changed})
     assert on_misleading_notes(row).endswith(ending)
     assert not changed or f"is {mean:+.2f} points" in on_misleading_notes(row)
+
+
+@pytest.mark.parametrize(
+    ("at_random", "said"),
+    [
+        (60, ["The agent gains about 10.0 of the 30.0 points even with past successes picked at random."]),
+        (50, []),
+    ],
+)
+def test_a_verdict_says_how_much_of_the_gain_a_beaten_control_has(at_random, said):
+    wins = {"empty": 50, "growing": 80, "filler": 50, "demos": at_random}
+    found = results(**{arm: np.tile(np.arange(100) < count, (4, 1)) for arm, count in wins.items()})
+    found = replace(found, keys=np.tile(np.arange(100), (4, 1)))
+    (lift,) = contrasts(found, "growing", ["empty"])
+    against = {each.other: each for each in contrasts(found, "growing", OTHERS[1:])}
+    verdict = verdict_on(found, parse_arm("growing"), lift, against)
+    assert verdict.code == "relevant-experience"
+    assert verdict.qualifications == " ".join(["No task was a repeat of an earlier one.", *said])
 
 
 def contrary(prompt, ways):

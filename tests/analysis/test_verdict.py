@@ -143,7 +143,7 @@ def test_the_seeds_needed_give_about_eighty_percent_power():
             "ahead",
             {"irrelevant": "ahead", "demos": "ahead", "corrupt": "level"},
             "relevant-experience",
-            "cause",
+            "depends on relevant experience",
         ),
     ],
 )

@@ -20,7 +20,7 @@ CAUSES = WITHHELD | {
 }
 MATERIAL_WRITER_SHARE = 0.05  # A missing memory affects later tasks, so it has no bound in points.
 MAX_NAMED = 3  # comparisons or arms in a stamp
-LOST = "Lost replies could account for a material part of this result"
+LOST = "Lost replies could have changed this result materially"
 
 
 def cut_off_stamps(results: Results) -> Iterator[Stamp]:
@@ -94,5 +94,5 @@ def _by_arm(counts: Mapping[Arm, int]) -> str:
 
 def some_of(texts: Iterable[str], separator: str) -> str:
     texts = list(texts)
-    more = [f"and {len(texts) - MAX_NAMED} more in the full report"] if len(texts) > MAX_NAMED else []
+    more = ["and others in the full report"] if len(texts) > MAX_NAMED else []
     return separator.join([*texts[:MAX_NAMED], *more])

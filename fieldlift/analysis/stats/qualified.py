@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from fieldlift.analysis.meanings import SHOWN
 from fieldlift.analysis.stats.base_rates import LEARNS, majority_reading
 from fieldlift.analysis.stats.contrast import Contrast, contrasts
 from fieldlift.analysis.stats.novelty import Novelty, Part, Reading, reading_on_novelty
@@ -64,6 +65,8 @@ def verdict_on(
         said.append(where_the_lift_is(verdict.novelty, Novelty.of(results, source)))
     if given_field and verdict.novelty in ("also-new", "no-repeats"):
         said.append("A task counts as new even if the field that it started from holds the answer.")
+    if verdict.code == "relevant-experience":
+        said += _share_of_controls(results, lift, against)
     if fixed:
         verdict.fixed_text = reading_of(fixed, lift) if FIXED in against else "beaten"
         (own,) = contrasts(results, fixed.other, [BASELINE])
@@ -79,7 +82,7 @@ def verdict_on(
             )
     elif source.kind.fixed_text:
         verdict.fixed_text, verdict.needs = "not-run", (*verdict.needs, FIXED)
-        said.append(f"Fixed text is not ruled out, because {FIXED} has not been run.")
+        said.append(f"The gain may come from {SHOWN[FIXED]}, because {FIXED} has not been run.")
     if OTHER_SEED in against and verdict.code not in ("fixed-text", "extra-tokens"):
         verdict.other_seed = "same-world" if sharing == "world" else reading_of(against[OTHER_SEED], lift)
         said.append(ON_OTHER_SEED[verdict.other_seed])
@@ -87,6 +90,18 @@ def verdict_on(
             said.append("That holds only if each seed has a world of its own.")
     verdict.qualifications = " ".join([*said, *caveats])
     return verdict
+
+
+def _share_of_controls(results: Results, lift: Contrast, against: Mapping[str, Contrast]) -> list[str]:
+    """A control that the source beats may still have a lift of its own. Name the largest."""
+    kinds = [kind for kind in (*NEUTRAL, *UNSELECTED) if kind in against]
+    own = contrasts(results, BASELINE, [against[kind].other for kind in kinds])
+    gains = {kind: -each.mean_pp for kind, each in zip(kinds, own, strict=True) if each.finding == "behind"}
+    if not gains:
+        return []
+    kind = max(gains, key=gains.__getitem__)
+    share = f"{gains[kind]:.1f} of the {lift.mean_pp:.1f} points"
+    return [f"The agent gains about {share} even with {SHOWN[kind]}."]
 
 
 def where_the_lift_is(reading: Reading, parts: Novelty) -> str:
