@@ -51,8 +51,10 @@ def _tally(counts: Mapping[str, int]) -> str:
     if len(counts) > 1:
         return listed(f"{answer} in {count} of {total} runs" for answer, count in counts.items())
     (answer,) = counts
-    extent = {1: "its one run", 2: "both runs"}.get(total, f"all {total} runs")
-    return f"{answer} in {extent}"
+    if total == 1:
+        return answer
+    is_negative = "not" in answer.split()
+    return f"{answer} in {'any' if is_negative else 'each'} of its {total} runs"
 
 
 def _grouped(own: Sequence[CellVerdict]) -> Iterator[str]:
@@ -65,5 +67,6 @@ def _grouped(own: Sequence[CellVerdict]) -> Iterator[str]:
 
 def _sentence(alike: Sequence[CellVerdict], *more: str) -> str:
     prefix = unverified_prefix(any(each.unverified for each in alike))
-    cells = "; ".join(each.cell for each in alike)
+    names = [each.cell for each in alike]
+    cells = "; ".join(names) if any("," in name for name in names) else listed(names)
     return " ".join(filter(None, [f"{prefix}For {cells}, it {alike[0].verdict.answer}.", *more]))

@@ -25,6 +25,9 @@ DATA = "report.json"
 UNROUNDED = re.compile(r"(-?\d+\.\d{10,}(?:e[-+]?\d+)?)")
 TOLERANCE = 1e-11
 PACKED = re.compile(r'(id="packed-\d+">)([\w+/=]+)')  # The bytes of gzip depend on its version.
+STUDY_LINK = re.compile(
+    r'<p class="limits" id="study">This run is part of <a href="[./a-z]+">a study</a>\.</p>'
+)
 PAGE_VERSION = re.compile(r"Made by fieldlift (\S+)\.<")
 SVG_TEXT = re.compile(r"<text\b.*?</text>", re.DOTALL)
 SVG_LIBRARY = re.compile(r"Matplotlib v\S+")
@@ -130,7 +133,7 @@ def _pdf_page(path: Path) -> bytes | None:
 
 def _page(report: Path) -> str:
     """Return the page with its episodes unpacked, and a name in place of each figure that has a file."""
-    page = _text(report / PAGE)
+    page = STUDY_LINK.sub("", _text(report / PAGE))  # A cell may be checked apart from its study.
     for figure in [*report.glob("*.svg"), *report.glob("*.pdf")]:
         page = page.replace(f'base64,{base64.b64encode(figure.read_bytes()).decode()}"', f'{figure.name}"')
     return PACKED.sub(_unpacked, page)
