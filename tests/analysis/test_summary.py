@@ -18,7 +18,7 @@ def _short_paths(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def summary(*arguments, height=30):
+def summary(*arguments, height=40):
     """Run a command, check what every summary must have, and return it with the report's data."""
     result = cli(*arguments)
     assert result.code == 0, result.err
@@ -58,7 +58,7 @@ def test_a_first_run_gives_the_table_and_the_command_that_tests_the_cause():
     assert "Whether its notes caused the gain is not settled" in result.prose
 
     (command,) = re.findall(r"^To test it: fieldlift (.*)$", result.out, re.MULTILINE)
-    result, report = summary(*shlex.split(command), height=33)
+    result, report = summary(*shlex.split(command), height=56)
     assert len(report["arms"]) == 11
     assert all(row_of(name, result) for name in report["arms"] if name != "curated")
     assert "The gain depends on relevant experience" in result.prose
@@ -132,9 +132,9 @@ def test_on_a_book_of_trades_the_interval_is_over_blocks_of_time():
     assert "over blocks of time" in Path("run/report/tables/main_results.tex").read_text()
 
 
-def test_the_full_report_opens_with_the_main_table_and_saves_it(finished):
+def test_the_full_report_gives_the_verdict_and_then_the_main_table_and_saves_it(finished):
     text, report = cli("report", "run").out, cli("report", "run", "--json").json()
-    assert re.findall(r"^## (.*)", text, re.MULTILINE)[:2] == ["Results", "Verdict"]
+    assert re.findall(r"^## (.*)", text, re.MULTILINE)[:3] == ["Verdict", "Arms", "Results"]
     assert text.startswith((finished / "report/report.md").read_text())
     table = pd.read_csv(finished / "report/tables/main_results.csv", index_col="arm")
     assert table.success.to_dict() == pytest.approx(
