@@ -44,7 +44,6 @@ MEANINGS = {
     "with {controls} in their place.",
     "any-demonstrations": "Its notes did not have to be relevant to the task: the agent did about as well, "
     "or better, with {controls}.",
-    "cause-inconclusive": "The cause is unclear, because its notes did not clearly beat {controls}.",
     "two-causes": "The cause is unclear, because it is not shown to gain more than the sum of the gains from "
     "{controls}.",
     "extra-tokens-untested": "Whether its notes caused the gain is not settled yet, because they have not "
@@ -64,10 +63,26 @@ def meaning_of(verdict: LiftVerdict, lift: Contrast) -> str:
     """Return what follows the size of a lift: its cause, or why it has none."""
     if verdict.reason in ("equivalent", "inconclusive"):
         return why_no_difference(lift)
+    if verdict.reason == "cause-inconclusive":
+        return _why_the_cause_is_unclear(verdict)
     return MEANINGS[verdict.reason].format(
         controls=_described(verdict.controls),
         depends="seems to depend" if verdict.fixed_text in ("open", "not-run") else "depends",
     )
+
+
+def _why_the_cause_is_unclear(verdict: LiftVerdict) -> str:
+    led = {SHOWN[kind] for kind in verdict.narrowly_led}
+    others = [kind for kind in verdict.controls if SHOWN[kind] not in led]
+    reasons = []
+    if led:
+        reasons.append(
+            f"Its lead over {_described(verdict.narrowly_led)} is not significant after Holm's correction "
+            "for the number of controls."
+        )
+    if others:
+        reasons.append(f"The run does not show whether its notes beat {_described(others)}.")
+    return " ".join(["The cause is unclear.", *reasons])
 
 
 def _described(kinds: Iterable[str]) -> str:

@@ -12,7 +12,7 @@ from fieldlift.analysis.stats.novelty import Part
 
 FINDINGS = {"ahead": "better", "level": "equivalent", "behind": "worse", "open": "inconclusive"}
 EQUIVALENT = f"The whole interval is within {MARGIN:g} points of zero, so the two count as equivalent."
-INCLUDES_ZERO = f"the interval includes both zero and a difference of {MARGIN:g} points"
+INCLUDES_ZERO = "the interval includes zero, but also differences large enough to matter"
 
 
 def unverified_prefix(unverified: object) -> str:

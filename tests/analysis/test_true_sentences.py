@@ -44,7 +44,7 @@ def test_every_claim_agrees_with_the_interval_that_is_printed_beside_it():
                 "growing is better": low >= 0 and contrast.holm_p < 0.05,
                 "growing is worse": high <= 0 and contrast.holm_p < 0.05,
                 "count as equivalent": low >= -3 and high <= 3,
-                "includes both zero and a difference of 3": low <= 0 <= high and max(-low, high) >= 3,
+                "also differences large enough to matter": low <= 0 <= high and max(-low, high) >= 3,
                 "not significant after Holm's": (low >= 0 or high <= 0) and contrast.holm_p >= 0.05,
             }
             (claim,) = (claim for claim in holds if claim in text)
@@ -134,6 +134,19 @@ def test_a_verdict_says_how_much_of_the_gain_a_beaten_control_has(at_random, sai
     verdict = verdict_on(found, parse_arm("growing"), lift, against)
     assert verdict.code == "relevant-experience"
     assert verdict.qualifications == " ".join(["No task was a repeat of an earlier one.", *said])
+
+
+def test_a_cause_that_only_the_correction_leaves_open_says_so():
+    lift = Contrast("growing", "empty", 14, (6, 22), 0.01, 0.01, "ahead", 4)
+    against = {
+        "filler": replace(lift, other="filler", holm_p=0.09, finding="open"),
+        "demos": Contrast("growing", "demos", 9, (-10, 28), 0.2, 0.6, "open", 30),
+    }
+    assert meaning_of(decide(lift, against, 4), lift) == (
+        "The cause is unclear. Its lead over uninformative text is not significant after Holm's correction "
+        "for the number of controls. The run does not show whether its notes beat past successes "
+        "picked at random."
+    )
 
 
 def contrary(prompt, ways):

@@ -14,7 +14,7 @@ from fieldlift.field.arms.arm import Arm
 from fieldlift.field.arms.kinds import OTHER_SEED
 
 ONE_SEED = "This holds for one seed, and a memory that learns can differ widely from seed to seed."
-MORE_CONVERSATIONS = "It would take more conversations, or more questions about each."
+MORE_CONVERSATIONS = "Settling it would take more conversations, or more questions about each."
 ON_OTHER_SEED = {
     "explains": "What it learned on another seed does about as well, or better, so the gain comes from "
     "general advice, and not from knowledge of this world.",

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from fieldlift.analysis.stats.base_rates import MajorityReading
 from fieldlift.analysis.stats.contrast import MARGIN, MAX_SEEDS_NEEDED, Contrast
+from fieldlift.analysis.stats.gaps import ALPHA
 
 Code = Literal[
     "no-lift",
@@ -46,6 +47,8 @@ class LiftVerdict(BaseModel):
     qualifications: str = Field(default="", exclude=True)  # the same in sentences
     reason: str = Field(exclude=True)  # meanings.py puts it into words
     controls: Sequence[str] = Field(default=(), exclude=True)  # the kinds that the reason rests on
+    # Those of them that the source leads, but not significantly after Holm's correction.
+    narrowly_led: Sequence[str] = Field(default=(), exclude=True)
     advice: str = Field(default="", exclude=True)  # how to get a conclusive result
     needs: Sequence[str] = Field(default=(), exclude=True)  # one of these controls must be run next
 
@@ -85,7 +88,7 @@ def decide(
         )
         return LiftVerdict(code="base-rate", text=text, reason="base-rate")
     if majority == "undecided":
-        advice = "It would take more seeds or more tasks."
+        advice = "Settling it would take more seeds or more tasks."
         text = (
             "Undecided: there is a lift, but it is not shown whether it comes from learning or from giving "
             f"the common answers more often. {advice}"
@@ -114,6 +117,7 @@ def decide(
             why = f"there is a lift, but the comparison with {names} is unsettled"
             verdict = _undecided(why, "cause-inconclusive", pending, seeds, lift_shown=True)
             verdict.controls = unsettled
+            verdict.narrowly_led = [kind for kind in unsettled if _leads_uncorrected(against[kind])]
             return verdict
         if one_of and not against.keys() & one_of:
             text = f"Undecided: there is a lift, but its cause is open until {' or '.join(one_of)} is run."
@@ -161,19 +165,23 @@ def reading_of(control: Contrast, lift: Contrast) -> str:
     return "beaten" if control.finding == "ahead" else "open"
 
 
+def _leads_uncorrected(control: Contrast) -> bool:
+    return control.finding == "open" and control.mean_pp > 0 and control.p < ALPHA
+
+
 def _undecided(
     why: str, reason: str, pending: Sequence[Contrast], seeds: int | None, lift_shown: bool
 ) -> LiftVerdict:
     counts = [contrast.seeds_needed for contrast in pending if contrast.seeds_needed]
     needed = max(*counts, seeds + 1) if seeds and len(counts) == len(pending) else None
     if seeds is None:
-        advice = "The seeds share their tasks, so it would take more tasks (--tasks), or more data."
+        advice = "The seeds share their tasks, so settling it would take more tasks (--tasks), or more data."
     elif needed:
-        advice = f"A fresh run would need about {needed} seeds of this length (an estimate)."
+        advice = f"To settle it, a fresh run would need about {needed} seeds of this length (an estimate)."
     elif seeds == 1:
         advice = "One seed does not show how much seeds vary; try a fresh run of 10."
     else:
-        advice = f"A fresh run would need over {MAX_SEEDS_NEEDED:,} seeds of this length; raise --tasks."
+        advice = f"Settling it would take over {MAX_SEEDS_NEEDED:,} seeds of this length; raise --tasks."
     text = f"Undecided: {why}. {advice}"
     return LiftVerdict(
         code="undecided", text=text, lift_shown=lift_shown, seeds_needed=needed, reason=reason, advice=advice
