@@ -11,7 +11,7 @@ import numpy as np
 
 # A note's rate is computed as if it had also been shown on this many tasks that did not change. Otherwise the
 # notes that were shown only once would take every change from a note that was shown on all those tasks.
-UNCHANGED_TASKS = 3
+UNCHANGED_TASKS = 6
 ROUNDS = 200
 
 

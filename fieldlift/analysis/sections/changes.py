@@ -18,7 +18,7 @@ TOP = 5  # entries at each end of a ranking
 MOST_TOGETHER = 5  # notes in one entry
 MOST_SEEDS = 10
 LINKS_FOR_A_NOTE = 5
-LINKS_FOR_A_SEED = 12
+LINKS_FOR_A_SEED = 10  # The memories divide these, because the page holds every task that has a link.
 MOST_IN_JSON = 100  # tasks in one list
 TEXT_WIDTH = 240
 
@@ -67,7 +67,8 @@ class TaskChanges(Section[list[Row]]):
             blocks += [wording.ASSOCIATION, wording.about_shares(metric)]
         if any(changes.tasks for changes in self._changes):
             blocks.append(IN_FULL)
-        blocks += map(_one_memory, self._changes)
+        links = math.ceil(LINKS_FOR_A_SEED / len(self._changes))
+        blocks += [_one_memory(changes, links) for changes in self._changes]
         return blocks if len(self._changes) > 1 else list(unfolded(blocks))
 
     def _total_cells(self, changes: Changes) -> dict[str, str]:
@@ -129,8 +130,8 @@ def _ranking_rows(changes: Changes) -> Iterator[Row]:
             yield start | vars(note) | {"broken_tasks": broken, "fixed_tasks": fixed}
 
 
-def _one_memory(changes: Changes) -> Folded:
-    blocks = [wording.totals(changes), *_note_tables(changes), *_seed_table(changes)]
+def _one_memory(changes: Changes, links: int) -> Folded:
+    blocks = [wording.totals(changes), *_note_tables(changes), *_seed_table(changes, links)]
     return Folded(f"What {changes.arm.label} fixed and broke", blocks)
 
 
@@ -168,12 +169,12 @@ def _note_rows(changes: Changes, rank: int, entry: Entry) -> Iterator[list[str]]
         yield [f"{label} And {more}, always shown with these.", *counts, ""]
 
 
-def _seed_table(changes: Changes) -> Iterator[Block]:
+def _seed_table(changes: Changes, links: int) -> Iterator[Block]:
     by_seed = {seed: list(tasks) for seed, tasks in groupby(changes.tasks, lambda task: task.seed)}
     rows = []
     for seed, tasks in islice(by_seed.items(), MOST_SEEDS):
         lists = ([task.task for task in tasks if task.change == change] for change in CHANGES)
-        rows.append([str(seed), *(_task_links(changes, seed, each, LINKS_FOR_A_SEED) for each in lists)])
+        rows.append([str(seed), *(_task_links(changes, seed, each, links) for each in lists)])
     caption = f"The tasks that {changes.arm.label} broke and fixed, compared with {changes.baseline.label}."
     if len(by_seed) > MOST_SEEDS:
         caption += f" These are the first {MOST_SEEDS} of the {len(by_seed):,} seeds on which any changed."
