@@ -27,6 +27,10 @@ class Usage:
     flag: str | None = None  # if it differs from the setting's name
     binding: bool = True  # it decides what an episode is, so a run keeps one value throughout
     names: Names = ""
+    # How the help states a default that a run may choose otherwise. {} stands for the declared default,
+    # followed by those of the environments that have another.
+    default_help: str = ""
+    metavar: str = ""  # what the help calls its value, if neither its type nor its name says that
 
 
 def setting(
@@ -37,10 +41,12 @@ def setting(
     flag: str | None = None,
     binding: bool = True,
     names: Names = "",
+    default_help: str = "",
+    metavar: str = "",
     **limits: Any,
 ) -> Any:
     """Declare a setting. Without `help` it has no flag. A callable default receives the earlier settings."""
-    usage = Usage(commands if help else (), flag, binding, names)
+    usage = Usage(commands if help else (), flag, binding, names, default_help, metavar)
     if callable(default):  # Its value may come from a plug-in, so it is checked too.
         limits |= {"default_factory": default, "validate_default": True}
     else:

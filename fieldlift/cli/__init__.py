@@ -16,6 +16,8 @@ from fieldlift.cli.book import book
 from fieldlift.cli.check import check
 from fieldlift.cli.doctor import doctor
 from fieldlift.cli.export import export
+from fieldlift.cli.help import Command, Program
+from fieldlift.cli.listing import list_names
 from fieldlift.cli.output import emit
 from fieldlift.cli.parity import parity
 from fieldlift.cli.plan import plan
@@ -31,7 +33,13 @@ from fieldlift.escaping import printable
 from fieldlift.privacy.secrets import scrubbed
 from fieldlift.version import __version__
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=Program,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 for command in (
     run,
     study,
@@ -48,7 +56,8 @@ for command in (
     check,
     doctor,
 ):
-    app.command()(command)
+    app.command(cls=Command)(command)
+app.command("list", cls=Command)(list_names)
 
 
 def _version(asked: bool) -> None:

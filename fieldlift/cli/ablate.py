@@ -12,7 +12,7 @@ def ablate(
     folder: o.Folder,
     add: Annotated[
         str | None,
-        typer.Option("--arms", help="Arms to add, such as demos,filler or growing+k=4 (default: controls)."),
+        typer.Option("--arms", help="Arms to add, such as demos,filler or growing+k=4. Default: controls."),
     ] = None,
     redo: o.Redo = None,
     allow_unverified: o.AllowUnverified = False,
@@ -23,7 +23,11 @@ def ablate(
     adapter: Annotated[str | None, typer.Option(help="The adapter's new path, if it has moved.")] = None,
     **flags: Any,
 ) -> None:
-    """Add controls or other arms to a run without repeating its finished arms, and report again."""
+    """Add controls or other arms to a run without repeating its finished arms, and report again.
+
+    The run keeps its own settings, except for the device. Its plug-ins, servers and secrets must be given
+    again, because they are never taken from a folder.
+    """
     from fieldlift.jobs import run
     from fieldlift.jobs.report.terminal import for_terminal
 

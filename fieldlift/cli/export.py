@@ -12,12 +12,14 @@ def export(
     out: Annotated[
         Path | None,
         typer.Option(
+            metavar="FILE",
             help="A .toml or .json file for fields (by default, TOML on stdout), or a .csv or .parquet file "
-            "for episodes."
+            "for episodes.",
         ),
     ] = None,
     arm: Annotated[
-        str | None, typer.Option(help="By default, growing's fields, or every arm's episodes.")
+        str | None,
+        typer.Option(help="The arm to export. Default: growing for fields, and every arm for episodes."),
     ] = None,
     allow_unverified: AllowUnverified = False,
 ) -> None:

@@ -1,28 +1,26 @@
-"""Generate a command's flags, and their help, from the settings that the config declares."""
+"""Generate a command's flags from the settings that the config declares."""
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import product
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, get_args, get_origin
 
 import typer
 
+from fieldlift.cli.setting_help import heading_of, setting_help
 from fieldlift.config.catalogue import TASK_SETTINGS
 from fieldlift.config.config import all_settings, group_of
 from fieldlift.config.loading import merged, parse_arguments, parse_pair, split_typed
 from fieldlift.config.roles import ROLES, key_variable
-from fieldlift.envs.registry import ENVIRONMENTS, profile_for
-from fieldlift.envs.settings import DEFAULT_ENV
 from fieldlift.errors import InputError
-from fieldlift.models.registry import ENGINES
-from fieldlift.settings import Settings, flag_name
+from fieldlift.settings import flag_name
 
-# The choices for these settings are the names in a registry.
-REGISTRIES: dict[str, Mapping[str, Any]] = {"env": ENVIRONMENTS, "engine": ENGINES}
+METAVARS = {int: "N", float: "X", list[str]: "NAME=VALUE"}
+ON_A_FOLDER = ("ablate", "parity")  # These start from a run's own settings, and not from the defaults.
 # A role's table, such as [writer], takes every model setting, but only these two have flags.
 ROLE_FLAGS = {
-    "model": "Another model to {job}.",
-    "base_url": "The address of the {role}'s server. The key goes in {key}.",
+    "model": "Another model to {job}, in place of the agent's.",
+    "base_url": "The address of the {role}'s server. Its key goes in the variable {key}.",
 }
 SAME_FLAGS = {"plan": "run", "study": "run", "verify": "parity"}  # commands that take the settings of another
 CHECK_HELP = {
@@ -91,51 +89,29 @@ def parse_columns(options: Iterable[str]) -> dict[str, str]:
 
 def _options(command: str) -> Iterator[tuple[str, Any]]:
     for name, field in all_settings().items():
+        usage = group_of(name).usage(name)
         # `check` takes the flags that describe an environment in `run`.
         as_run = command == "check" and name in TASK_SETTINGS
-        if ("run" if as_run else command) in (usage := group_of(name).usage(name)).commands:
-            # The config checks every value, so a flag and a config file give the same errors.
-            kinds = {field.annotation, *get_args(field.annotation)}
-            kind: Any = next((kind for kind in (bool, int, float) if kind in kinds), str)
-            kind = list[str] if get_origin(field.annotation) is dict else kind
-            flag = usage.flag or flag_name(name) + (f"/{flag_name(f'no_{name}')}" if kind is bool else "")
-            text = (as_run and CHECK_HELP.get(name)) or _help(name)
-            yield name, _option(kind, flag, text, _heading(name))
+        if ("run" if as_run else command) not in usage.commands:
+            continue
+        kind = _kind(field.annotation)
+        flag = usage.flag or flag_name(name) + (f"/{flag_name(f'no_{name}')}" if kind is bool else "")
+        text = (as_run and CHECK_HELP.get(name)) or setting_help(name, command not in ON_A_FOLDER)
+        metavar = usage.metavar or METAVARS.get(kind)
+        yield name, _option(kind, flag, text, heading_of(name), metavar)
     for role, name in product(ROLES, ROLE_FLAGS):
         if command in ROLES[role].commands:
             text = ROLE_FLAGS[name].format(role=role, job=ROLES[role].job, key=key_variable(role))
-            yield f"{role}_{name}", _option(str, flag_name(f"{role}_{name}"), text, _heading(role))
+            yield f"{role}_{name}", _option(str, flag_name(f"{role}_{name}"), text, heading_of(role))
 
 
-def _option(kind: Any, flag: str, help: str, heading: str) -> Any:
-    return Annotated[kind | None, typer.Option(flag, help=help, rich_help_panel=heading, show_default=False)]
+def _kind(annotation: Any) -> Any:
+    """The config checks every value, so a flag and a config file give the same errors."""
+    if get_origin(annotation) is dict:
+        return list[str]
+    kinds = {annotation, *get_args(annotation)}
+    return next((kind for kind in (bool, int, float) if kind in kinds), str)
 
 
-def _heading(name: str) -> str:
-    groups = (group for group in reversed(group_of(name).__mro__) if issubclass(group, Settings))
-    return next(group.heading for group in groups if name in group.model_fields)
-
-
-def _help(name: str) -> str:
-    field = group_of(name).model_fields[name]
-    literals = [
-        kind for kind in (field.annotation, *get_args(field.annotation)) if get_origin(kind) is Literal
-    ]
-    parts = [field.description or ""]
-    if choices := get_args(literals[0]) if literals else REGISTRIES.get(name):
-        parts.append(f"Choices: {', '.join(choices)}.")
-    if get_origin(field.annotation) is dict:
-        parts.append("Repeat it for more.")
-    elif field.default_factory:
-        parts.append(f"Default: {_default_by_environment(name)}.")
-    elif field.default is not None and field.default is not False:
-        values = field.default if isinstance(field.default, tuple) else [field.default]
-        parts.append(f"Default: {','.join(map(str, values))}.")
-    return " ".join(parts)
-
-
-def _default_by_environment(name: str) -> str:
-    defaults = {env: profile_for({"env": env}).default(name) for env in ENVIRONMENTS}
-    usual = defaults[DEFAULT_ENV]
-    others = (f"{value} for {env}" for env, value in defaults.items() if value != usual)
-    return "; ".join([str(usual), *others])
+def _option(kind: Any, flag: str, help: str, heading: str, metavar: str | None = None) -> Any:
+    return Annotated[kind | None, typer.Option(flag, help=help, rich_help_panel=heading, metavar=metavar)]

@@ -11,8 +11,8 @@ from fieldlift.config.loading import build_config
 from fieldlift.config.study import is_study, read_study
 
 
-def _known(help: str) -> Any:
-    return typer.Option(help=help, rich_help_panel="What you know", show_default=False)
+def _known(help: str, metavar: str = "X") -> Any:
+    return typer.Option(help=help, rich_help_panel="What you know", metavar=metavar)
 
 
 @with_setting_flags
@@ -23,7 +23,9 @@ def plan(
     like: Annotated[
         list[Path] | None,
         _known(
-            "An earlier run or study with this model, for its success, replies and speed. Repeat it for more."
+            "An earlier run or study with this model, for its success, replies and speed. Repeat it "
+            "for more.",
+            "DIR",
         ),
     ] = None,
     success: Annotated[float | None, _known("The share of tasks that the model solves, from 0 to 1.")] = None,
@@ -34,7 +36,8 @@ def plan(
     output_price: Annotated[float | None, _known("The price of a million generated tokens.")] = None,
     hourly_price: Annotated[float | None, _known("The price of an hour on the machine.")] = None,
     out: Annotated[
-        Path | None, typer.Option(help="The job's folder. If it has begun, it serves as --like.")
+        Path | None,
+        typer.Option(metavar="DIR", help="The job's folder. If it has begun, it serves as --like."),
     ] = None,
     as_json: o.AsJson = False,
     # These change no figure. They are accepted so that `plan` can take the place of `run` in a command.

@@ -14,7 +14,7 @@ PRICE_HELP = "One model's own prices for a million tokens. Repeat it for more."
 
 def report(
     folder: Folder,
-    other: Annotated[Path | None, typer.Argument(metavar="[OTHER]", help="A run to compare it with.")] = None,
+    other: Annotated[Path | None, typer.Argument(metavar="OTHER", help="A run to compare it with.")] = None,
     baseline: Annotated[str | None, typer.Option(metavar="ARM", help=BASELINE_HELP)] = None,
     label: Annotated[
         list[str] | None, typer.Option(metavar="ARM=NAME", help="What to call an arm. Repeat it for more.")
@@ -31,7 +31,9 @@ def report(
     unpaired: Annotated[
         bool, typer.Option("--unpaired", help="Show two runs side by side even if their tasks differ.")
     ] = False,
-    out: Annotated[Path | None, typer.Option(help="A folder for a comparison's page and tables.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A folder for a comparison's page and tables.")
+    ] = None,
 ) -> None:
     """Report a run, transfer or study in full, or compare two runs. Exits with 3 if parity is not met."""
     if other is None and (unpaired or out):

@@ -12,9 +12,14 @@ from fieldlift.config.loading import build_config
 @with_setting_flags
 def run(
     config: o.ConfigFile = None,
-    out: Annotated[Path | None, typer.Option(help="The run folder (default: under runs/).")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="The run folder. Default: one under runs/, named after the settings."
+        ),
+    ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print the config and first prompt; load no weights.")
+        bool, typer.Option("--dry-run", help="Print the settings and the first prompt, and run nothing.")
     ] = False,
     redo: o.Redo = None,
     allow_unverified: o.AllowUnverified = False,

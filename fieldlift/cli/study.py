@@ -15,7 +15,7 @@ SOURCE_HELP = f"A TOML file, or a built-in study: {', '.join(STUDIES)}. Flags ap
 @with_setting_flags
 def study(
     source: Annotated[str, typer.Argument(metavar="STUDY", help=SOURCE_HELP)],
-    out: Annotated[Path, typer.Option(help="The study's folder.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The study's folder.")],
     redo: o.Redo = None,
     allow_unverified: o.AllowUnverified = False,
     as_json: o.AsJson = False,

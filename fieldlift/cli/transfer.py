@@ -12,13 +12,17 @@ from fieldlift.cli.output import Console, emit
 def transfer(
     writers: Annotated[str, typer.Option(help="The models that write fields, separated by commas.")],
     readers: Annotated[str, typer.Option(help="The models that read the fields. Each also writes one.")],
-    out: Annotated[Path, typer.Option(help="The transfer's folder.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The transfer's folder.")],
     config: o.ConfigFile = None,
     reader_tasks: Annotated[
-        int | None, typer.Option(min=1, help="Held-out tasks per reader. The default is --tasks.")
+        int | None, typer.Option(min=1, metavar="N", help="Held-out tasks for each reader. Default: --tasks.")
     ] = None,
-    sizes: Annotated[str, typer.Option(help="Sizes of random subsets and curated fields: 10,38,200.")] = "",
-    draws: Annotated[int, typer.Option(min=1, max=20, help="Random subsets of each size.")] = 3,
+    sizes: Annotated[
+        str, typer.Option(help="Sizes of random subsets and curated fields, as in 10,38,200.")
+    ] = "",
+    draws: Annotated[
+        int, typer.Option(min=1, max=20, metavar="N", help="Random subsets of each size, up to 20.")
+    ] = 3,
     arm: Annotated[
         str, typer.Option(help="The arm that writes the fields: growing or a memory method.")
     ] = "growing",

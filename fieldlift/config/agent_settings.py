@@ -12,13 +12,36 @@ class AgentSettings(Settings):
     heading: ClassVar[str] = "Agent"
 
     agent: Literal["step", "react", "tools", "harness"] = setting(
-        "step", "One prompt for each step, a chat with reasoning, tool calls, or the environment's own loop."
+        "step",
+        "How the agent is prompted: afresh at each step (step), in a chat with reasoning (react), "
+        "with tool calls (tools), or by the environment's own loop (harness).",
+        default_help="{}; tools or harness where the environment needs it",
     )
     # It is separate from `context`, which a resumed run may change, and which an arm's slot shares.
-    history_tokens: int = setting(0, "Tokens of earlier steps in a prompt; set for chats and games.", ge=0)
-    history_kept: float = setting(0.5, "The share of a full chat history that stays.", gt=0, le=1)
-    examples: str | None = setting(None, "A text file of few-shot examples.", binding=False, min_length=1)
-    shots: int | None = setting(None, "Examples from the expert; 2 for react on ALFWorld.", ge=0, le=20)
+    history_tokens: int = setting(
+        0,
+        "The most tokens of a task's earlier steps that a prompt shows.",
+        default_help="{} for the step agent in an environment with fixed actions; otherwise a share "
+        "of --context",
+        ge=0,
+    )
+    history_kept: float = setting(
+        0.5, "The share of a chat's history that is kept when it outgrows --history-tokens.", gt=0, le=1
+    )
+    examples: str | None = setting(
+        None,
+        "A text file of few-shot examples, for the prompt of every arm.",
+        metavar="FILE",
+        binding=False,
+        min_length=1,
+    )
+    shots: int | None = setting(
+        None,
+        "The number of few-shot examples that the environment's expert makes.",
+        default_help="none; 2 for --agent react on alfworld",
+        ge=0,
+        le=20,
+    )
     examples_by_type: dict[str, str] = setting({})  # the text of those, for each type of task
 
     @model_validator(mode="before")

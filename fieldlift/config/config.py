@@ -57,11 +57,29 @@ class Config(
 
     heading: ClassVar[str] = "Speed"
 
-    tasks: int = setting(default_from_env("tasks"), "Tasks for each seed and arm.", ge=1, le=MAX_TASKS)
-    window: int = setting(
-        16, "Tasks that a stream may run at once; 64 on CUDA.", ALL_COMMANDS, binding=False, ge=1, le=1024
+    tasks: int = setting(
+        default_from_env("tasks"),
+        "The number of tasks for each seed and arm.",
+        default_help="{}; 120 if the model is auto and there is no CUDA GPU. It is lowered to the "
+        "number that the data has",
+        ge=1,
+        le=MAX_TASKS,
     )
-    prompt_cache: int = setting(100_000, "Answers kept for reuse; 0 turns it off.", binding=False, ge=0)
+    window: int = setting(
+        16,
+        "The most tasks that one arm may play at once on one seed.",
+        ALL_COMMANDS,
+        default_help="{}; 64 on CUDA; 4 on a chat endpoint; less if the environment needs much memory",
+        binding=False,
+        ge=1,
+        le=1024,
+    )
+    prompt_cache: int = setting(
+        100_000,
+        "How many of the model's answers are kept for repeated prompts. 0 turns this off.",
+        binding=False,
+        ge=0,
+    )
     prompt: PromptTemplate = setting(lambda given: PromptTemplate(**profile_for(given).prompt))
 
     def __new__(cls, **given: Any) -> "Config":

@@ -43,13 +43,24 @@ class MemorySettings(Settings):
 
     arms: Annotated[tuple[ArmName, ...], BeforeValidator(parse_names)] = setting(
         (parse_arm("empty"), parse_arm("growing")),
-        "The memories to compare: arms, groups such as controls, or FILE.py:Name.",
+        "The memories and controls to compare, with commas: names from `fieldlift list arms`, or "
+        "FILE.py:Name for your own. A parameter follows a +, as in growing+k=4.",
         RUN,
         binding=False,
     )
-    k: int = setting(default_from_env("k"), "The most notes retrieved for a task.", ge=1, le=10_000)
+    k: int = setting(
+        default_from_env("k"),
+        "The most notes that are retrieved for a task.",
+        default_help="{}; 8 with --world traits",
+        ge=1,
+        le=10_000,
+    )
     retriever: Literal["strict", "nearest", "semantic"] = setting(
-        default_from_env("retriever"), "How keys are matched."
+        default_from_env("retriever"),
+        "How notes are matched to a task: by equal keys (strict), by the closest keys (nearest), or "
+        "by embeddings (semantic).",
+        default_help="{}; nearest with --world traits. Where actions aren't fixed, the published methods use "
+        "semantic",
     )
     # The published methods use this in place of `retriever`, if the run has chosen it for them.
     published_retriever: Literal["semantic"] | None = setting(None)
@@ -58,19 +69,49 @@ class MemorySettings(Settings):
     )
     embedder_revision: str | None = None
     # The default suits the default embedder. It was tuned with scripted:follower on BANKING77.
-    min_similarity: float = setting(0.5, "The semantic retriever's lowest cosine similarity.", ge=-1, lt=1)
+    min_similarity: float = setting(
+        0.5, "The lowest cosine similarity at which the semantic retriever returns a note.", ge=-1, lt=1
+    )
     feedback: Annotated[str, AfterValidator(parse_feedback)] = setting(
         TRUTH,
         "What memories are told of each outcome: truth, self (the model judges its own episode), none, or "
         "noisy:P (a share P is flipped). Scores always use the truth.",
         RUN_AND_ABLATE,
     )
-    gate: Literal["clean", "success", "off"] = setting(_default_gate, "Which episodes deposit.")
-    gate_ratio: float = setting(1.2, "The highest cost of a clean win, relative to the optimum.", ge=1)
-    slot_tokens: int | None = setting(None, "Fill each non-empty slot to this size.", ge=1, le=100_000)
-    slot_place: Literal["usual", "far", "near"] = setting("usual", "How far the slot is from the reply.", RUN)
-    budget: int | None = setting(None, "Keep only this many of the newest deposits.", RUN, ge=1, le=MAX_TASKS)
-    field: str | None = setting(None, "An exported field to start from.", RUN, binding=False, min_length=1)
+    gate: Literal["clean", "success", "off"] = setting(
+        _default_gate,
+        "Which episodes leave a note: successes at close to the lowest cost (clean), every success "
+        "(success), or all (off).",
+        default_help="{}; off with --reveal or --feedback none. Other imperfect feedback turns "
+        "clean into success",
+    )
+    gate_ratio: float = setting(
+        1.2, "The highest cost that --gate clean admits, as a multiple of the lowest possible cost.", ge=1
+    )
+    slot_tokens: int | None = setting(
+        None,
+        "Pad the slot, the part of the prompt that holds notes, to this many tokens whenever it has any.",
+        ge=1,
+        le=100_000,
+    )
+    slot_place: Literal["usual", "far", "near"] = setting(
+        "usual",
+        "Where notes go in the prompt: where its template has them (usual), at its start (far), or at "
+        "its end (near).",
+        RUN,
+    )
+    budget: int | None = setting(
+        None, "Keep only this many of the newest notes in each memory.", RUN, ge=1, le=MAX_TASKS
+    )
+    field: str | None = setting(
+        None,
+        "A file from `fieldlift export` that memories start from. It also gives the defaults for the "
+        "environment, seeds, split and arms.",
+        RUN,
+        metavar="FILE",
+        binding=False,
+        min_length=1,
+    )
 
     def gate_of(self, arm: Arm) -> Gate:
         default = arm.kind.gate or (self.gate_ratio if self.gate == "clean" else self.gate)
@@ -127,20 +168,39 @@ class MethodSettings(Settings):
     heading: ClassVar[str] = "Memory methods"
 
     slot_budget: int | None = setting(
-        None, "The most tokens in a method's slot. Default: as published.", ALL_COMMANDS, ge=1, le=100_000
+        None,
+        "The most tokens that a memory method may put in the prompt.",
+        ALL_COMMANDS,
+        default_help="what a published method's source gave it, if the context allows; otherwise 400",
+        ge=1,
+        le=100_000,
     )
     memory_limits: dict[str, Limits] = setting({})  # By arm. A run records these, and a user can't set them.
     # The room that the context had for full-history when that arm began. A larger --context doesn't alter it.
     full_history_budget: int | None = setting(None, ge=1)
     writer: ModelSettings | None = None  # By default, the agent's own model writes the memories.
     writer_share: float = setting(
-        0.4, "The writer's share of the device's memory.", RUN_AND_ABLATE, binding=False, gt=0, lt=1
+        0.4,
+        "The share of the device's memory for a separate --writer-model.",
+        RUN_AND_ABLATE,
+        binding=False,
+        gt=0,
+        lt=1,
     )
     writer_tokens: int | None = setting(
-        None, "The most tokens in a writer's reply. Default: as published.", ALL_COMMANDS, ge=1
+        None,
+        "The most tokens in a reply of the model that writes memories.",
+        ALL_COMMANDS,
+        default_help="what a published method's source gave it, if the context allows; otherwise 512",
+        ge=1,
     )
     prompts: str | None = setting(
-        None, "A folder of prompts that replace the built-in ones.", ALL_COMMANDS, binding=False, min_length=1
+        None,
+        "A folder of files that replace the memory methods' built-in prompts.",
+        ALL_COMMANDS,
+        metavar="DIR",
+        binding=False,
+        min_length=1,
     )
     writer_prompts: dict[str, str] = setting({})
     # The constraints that the writer enforces. A new run finds them out, and a resumed run keeps them.

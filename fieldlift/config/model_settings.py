@@ -28,47 +28,127 @@ class InferenceSettings(Settings):
 
     model: str = setting(
         "auto",
-        "A hub name, a folder, or scripted:follower, reasoner, blind, idle, random or expert.",
+        "The agent's model: a Hugging Face name, a folder, a server's name for it, or a scripted "
+        "agent from `fieldlift list agents`.",
         RUN,
+        default_help="{}, which is the largest Qwen3.5 that fits a CUDA GPU, or else SmolLM2-135M-Instruct",
         min_length=1,
     )
-    revision: str | None = setting(None, "The model's branch, tag or commit on the hub.", RUN)
-    adapter: str | None = setting(None, "A LoRA adapter, as a hub name or a folder.", RUN, min_length=1)
+    revision: str | None = setting(None, "The model's branch, tag or commit on the Hugging Face hub.", RUN)
+    adapter: str | None = setting(
+        None, "A LoRA adapter, as a Hugging Face name or a folder.", RUN, min_length=1
+    )
     adapter_revision: str | None = None
     # The names are in models/registry.py, which this package can't import, so `resolve` checks the value.
-    engine: str = setting("auto", "What runs the model; auto prefers vllm to hf.")
-    device: Device = setting("auto", "Where the model runs.", ALL_COMMANDS, binding=False)
-    dtype: Literal["auto", "float32", "bfloat16", "float16"] = setting("auto", "The weights' precision.")
-    context: int = setting(
-        4096, "Tokens for a prompt and its reply; more on a GPU.", ALL_COMMANDS, binding=False, ge=1
+    engine: str = setting(
+        "auto",
+        "What runs the model.",
+        default_help="{}, which is server with --base-url, or else vllm if it is usable, or else hf",
     )
-    vllm: dict[str, JsonValue] = setting({}, "NAME=VALUE to pass to vLLM's LLM().", ALL_COMMANDS)
+    device: Device = setting(
+        "auto", "Where the model runs.", ALL_COMMANDS, default_help="{}, which prefers a GPU", binding=False
+    )
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = setting(
+        "auto",
+        "The precision of the weights.",
+        default_help="{}, which is 16 bits on CUDA, and elsewhere float32 if the engine can run the "
+        "model in it",
+    )
+    context: int = setting(
+        4096,
+        "The most tokens in a prompt and its reply together.",
+        ALL_COMMANDS,
+        default_help="{}; 131072 on CUDA, on a server that lists its context, and for a harness; "
+        "otherwise 32768 with --thinking. It is lowered to what the model and the memory allow",
+        binding=False,
+        ge=1,
+    )
+    vllm: dict[str, JsonValue] = setting(
+        {}, "An argument for vLLM's LLM(), such as gpu_memory_utilization=0.8.", ALL_COMMANDS
+    )
     # This is never read from a config file or a run folder.
     trust_remote_code: bool = setting(
         False,
-        "Run the model's own code.",
+        "Allow a model to run the Python code that comes with it.",
         (*ALL_COMMANDS, "parity"),
         flag="--trust-remote-code",
         binding=False,
     )
-    decode: Literal["choose", "generate"] = setting("choose", "Score the actions, or write a reply.")
-    temperature: float = setting(0.3, "The sampling temperature; 0 is greedy.", ge=0)
-    top_p: float | None = setting(None, "Sample from the likeliest tokens up to this total.", gt=0, le=1)
-    top_k: int | None = setting(None, "Sample from this many of the likeliest tokens.", ge=1, le=10**6)
-    presence_penalty: float | None = setting(None, "Discourage tokens that a reply has used.", ge=-2, le=2)
-    max_new_tokens: int = setting(16, "Maximum tokens in a reply; more where the model may reason.", ge=1)
-    thinking: bool = setting(False, "Let the model think before it answers.")
-    template_date: str | None = setting(None, "The date that a chat template prints, as YYYY-MM-DD.", RUN)
-    tool_format: Literal["auto", "prompt", TemplateFormat, "server", "server-single"] = setting(
-        "auto", "How calls are written; prompt describes the tools in the prompt.", RUN
+    decode: Literal["choose", "generate"] = setting(
+        "choose",
+        "How the model acts: it scores the offered actions (choose), or writes a reply (generate).",
+        default_help="{}; generate for free-form answers, chat endpoints and any --agent but step",
     )
-    parity: Strictness = setting("equivalent", "The weakest parity verdict to accept.", binding=False)
-    exact: bool = setting(False, "Let the reference decide close draws, for identical parity in 16 bits.")
+    temperature: float = setting(
+        0.3,
+        "The sampling temperature. 0 always takes the likeliest choice.",
+        default_help="{}; 0 for --agent react on alfworld; the makers' value for a Qwen model with "
+        "--thinking",
+        ge=0,
+    )
+    top_p: float | None = setting(
+        None,
+        "Sample only from the likeliest tokens whose probabilities add up to this.",
+        default_help="off; the makers' value for a Qwen model with --thinking",
+        gt=0,
+        le=1,
+    )
+    top_k: int | None = setting(
+        None,
+        "Sample only from this many of the likeliest tokens.",
+        default_help="off; the makers' value for a Qwen model with --thinking",
+        ge=1,
+        le=10**6,
+    )
+    presence_penalty: float | None = setting(
+        None,
+        "Lower the score of each token that a reply has already used by this much.",
+        default_help="off; the makers' value for Qwen3.5 with --thinking",
+        ge=-2,
+        le=2,
+    )
+    max_new_tokens: int = setting(
+        16,
+        "The most tokens in the agent's reply.",
+        default_help="{}; a share of --context wherever the model may reason, answer freely or call "
+        "tools; at least 1024 on a chat endpoint",
+        ge=1,
+    )
+    thinking: bool = setting(False, "Let the model think before it answers. It needs --decode generate.")
+    template_date: str | None = setting(
+        None,
+        "The date for a chat template that prints one.",
+        RUN,
+        default_help="2026-01-01 for such a template",
+        metavar="YYYY-MM-DD",
+    )
+    tool_format: Literal["auto", "prompt", TemplateFormat, "server", "server-single"] = setting(
+        "auto",
+        "How tool calls are written. With prompt, the tools are described in plain text.",
+        RUN,
+        default_help="{}, which tries the model's template or server",
+    )
+    parity: Strictness = setting(
+        "equivalent",
+        "How closely the run must agree with a plain replay before it is reported: apart from "
+        "near-ties (equivalent), or in every action (identical).",
+        binding=False,
+    )
+    exact: bool = setting(
+        False, "Let the reference model decide close draws, so that parity is identical in 16 bits."
+    )
     exact_margin: float | None = setting(
-        None, "With --exact, a draw is close if it is won by less; set by the dtype.", gt=0
+        None,
+        "With --exact, a draw counts as close if it is won by less than this.",
+        default_help="0.001 in float32, 0.125 in float16 and 1 in bfloat16",
+        gt=0,
     )
     early_parity: bool | None = setting(
-        None, "Check parity on 20 tasks first. Long runs do so by default.", ALL_COMMANDS, binding=False
+        None,
+        "Check parity on the first 20 tasks before playing the rest.",
+        ALL_COMMANDS,
+        default_help="on if at least 3,000 episodes are left to play",
+        binding=False,
     )
 
     @field_validator("template_date", mode="before")
@@ -85,27 +165,50 @@ class ServerSettings(Settings):
     heading: ClassVar[str] = "Server"
 
     base_url: str | None = setting(
-        None, f"The server's address. The key goes in {KEY_VARIABLE}.", RUN_AND_ABLATE, binding=False
+        None,
+        f"The address of an OpenAI-compatible server. Its key goes in the variable {KEY_VARIABLE}.",
+        RUN_AND_ABLATE,
+        binding=False,
     )
-    server_api: Literal["auto", "tokens", "chat"] = setting("auto", "Only tokens gives scores.", RUN)
-    tokenizer: str | None = setting(None, "The served model's tokenizer.", RUN, min_length=1)
+    server_api: Literal["auto", "tokens", "chat"] = setting(
+        "auto",
+        "Whether to send the server token ids (tokens) or messages (chat). Only tokens allows "
+        "--decode choose and parity.",
+        RUN,
+        default_help="{}, which uses tokens if it can",
+    )
+    tokenizer: str | None = setting(
+        None,
+        "The served model's tokenizer, as a Hugging Face name or a folder.",
+        RUN,
+        default_help="that of --weights or --model, if it can be found",
+        min_length=1,
+    )
     tokenizer_revision: str | None = None
     weights: str | None = setting(
-        None, "A copy of the served model, for parity. It needs --dtype.", RUN, binding=False, min_length=1
+        None,
+        "A copy of the served model, so that parity can be checked. It needs --dtype.",
+        RUN,
+        metavar="MODEL",
+        binding=False,
+        min_length=1,
     )
     request: dict[str, JsonValue] = setting(
-        {}, "NAME=VALUE to send in each request; null omits it.", RUN_AND_ABLATE
+        {}, "A field to send in each request. The value null leaves it out.", RUN_AND_ABLATE
     )
     # The fields that a chat endpoint refused or ignored when the run began, and that are therefore not sent.
     dropped_fields: list[Literal["seed", "temperature", "max_completion_tokens"]] | None = None
     # The names that the server's answers gave when the run began. An answer with other names stops the run.
     served_model: str | None = setting(None, binding=False)
     served_provider: str | None = setting(None, binding=False)
-    concurrency: int = setting(16, "Requests sent at a time.", RUN_AND_ABLATE, binding=False, ge=1, le=1024)
+    concurrency: int = setting(
+        16, "The most requests that are sent at a time.", RUN_AND_ABLATE, binding=False, ge=1, le=1024
+    )
     retries: int | None = setting(
         None,
-        "Retries of each request; by default, for 30 minutes.",
+        "How often a failed request is tried again.",
         RUN_AND_ABLATE,
+        default_help="for 30 minutes",
         binding=False,
         ge=0,
         le=1000,

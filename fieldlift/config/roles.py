@@ -60,14 +60,26 @@ class RoleSpec:
 
 def _declarations(name: str, role: Role) -> dict[str, Any]:
     """These stay None in a run that never asks the role. Otherwise `resolve` fills them in."""
-    temperature = f"The {role.title}'s temperature. Default: {ROLE_TEMPERATURE:g}."
-    tokens = f"The most tokens in the {role.title}'s reply. Default: {ROLE_TOKENS}."
-    share = f"The {role.title}'s share of the device's memory. By default, the models get equal shares."
+    temperature = setting(
+        None, f"The {role.title}'s temperature.", default_help=f"{ROLE_TEMPERATURE:g}", ge=0
+    )
+    tokens = setting(
+        None, f"The most tokens in the {role.title}'s reply.", default_help=str(ROLE_TOKENS), ge=1
+    )
+    share = setting(
+        None,
+        f"The {role.title}'s share of the device's memory.",
+        ALL_COMMANDS,
+        default_help="the same for each model",
+        binding=False,
+        gt=0,
+        lt=1,
+    )
     return {
         name: (ModelSettings | None, None),
-        f"{name}_temperature": (float | None, setting(None, temperature, ge=0)),
-        f"{name}_tokens": (int | None, setting(None, tokens, ge=1)),
-        f"{name}_share": (float | None, setting(None, share, ALL_COMMANDS, binding=False, gt=0, lt=1)),
+        f"{name}_temperature": (float | None, temperature),
+        f"{name}_tokens": (int | None, tokens),
+        f"{name}_share": (float | None, share),
     }
 
 

@@ -15,7 +15,7 @@ class SavingSettings(Settings):
     heading: ClassVar[str] = "Cheaper verdicts"
 
     control_share: float = setting(
-        1.0, "The share of each seed's tasks that the controls play.", RUN_AND_ABLATE, gt=0, le=1
+        1.0, "The share of each seed's tasks that the controls play, from 0 to 1.", RUN_AND_ABLATE, gt=0, le=1
     )
     stop_early: bool = setting(
         False, "Add seeds in waves, and stop each comparison once it is decided.", RUN_AND_ABLATE

@@ -25,7 +25,7 @@ class SecretSettings(Settings):
 
     env_secrets: dict[str, JsonValue] = setting(
         {},
-        "NAME=VALUE: as --env-arg, for a secret. It is not recorded.",
+        "As --env-arg, for a secret such as a password. It is not recorded.",
         (*ALL_COMMANDS, "parity", "check"),
         flag="--env-secret",
         binding=False,

@@ -26,9 +26,19 @@ def parse_seeds(value: Any) -> Any:
 
 class SeedSettings(TaskSettings):
     seeds: Annotated[tuple[Annotated[int, Field(ge=0)], ...], BeforeValidator(parse_seeds)] = setting(
-        tuple(range(1, 11)), "A count (10 means seeds 1 to 10), a range (3-5) or a list (1,4).", binding=False
+        tuple(range(1, 11)),
+        "The seeds to repeat the run on: a count (10 means 1 to 10), a range (3-5, or 7-7 for one) or "
+        "a list (1,4).",
+        default_help="10; every conversation for locomo and longmemeval; otherwise 3 if the model "
+        "is auto and there is no CUDA GPU",
+        binding=False,
     )
-    vary: Literal["all", "decoding"] = setting("all", "What differs between seeds.", RUN)
+    vary: Literal["all", "decoding"] = setting(
+        "all",
+        "What differs between seeds: the world, the tasks and the model's sampling (all), or only the "
+        "sampling (decoding).",
+        RUN,
+    )
     world_seed: int = setting(1, "The world that the seeds share with --vary decoding.", RUN, ge=0)
 
     def world_of(self, seed: int) -> int:

@@ -1,4 +1,7 @@
-"""The built-in environments. A new one is a folder with a subclass of Configured, and one line here."""
+"""The built-in environments. A new one is a folder with a subclass of Configured, and one line here.
+
+`fieldlift list` shows the first line of each class's docstring.
+"""
 
 from collections.abc import Mapping
 from pkgutil import resolve_name

@@ -27,41 +27,56 @@ class TaskSettings(Settings):
     heading: ClassVar[str] = "Tasks"
     other_args: ClassVar[str | None] = None  # the setting that collects any --env-arg with an unknown name
 
-    env: str = setting(DEFAULT_ENV, "The environment, or FILE.py:Name for your own.", names="a plug-in")
+    env: str = setting(
+        DEFAULT_ENV,
+        "The tasks to play: a name from `fieldlift list environments`, or FILE.py:Name for your own.",
+        names="a plug-in",
+    )
     env_record: PluginRecord | None = setting(None, binding=False, exclude_if=lambda record: record is None)
     # Config moves a built-in environment's arguments to its own settings, so these are a plug-in's.
     env_args: dict[str, JsonValue] = setting(
-        {}, "NAME=VALUE: an environment setting.", (*ALL_COMMANDS, "parity"), flag="--env-arg"
+        {}, "One of the environment's own settings.", (*ALL_COMMANDS, "parity"), flag="--env-arg"
     )
     env_workers: int | None = setting(
         None,
-        "Processes that step the environment; by default one for each core if it is slow, or else 0.",
+        "The number of processes that step the environment.",
         (*ALL_COMMANDS, "parity"),
+        default_help="one for each core if its steps are slow, and otherwise 0",
         binding=False,
         ge=0,
         le=256,
     )
     step_timeout: float = setting(
         120.0,
-        "Seconds that the environment or the scorer may take for one step, before its task is left out.",
+        "How long the environment or the scorer may take for one step, before its task is left out.",
         (*ALL_COMMANDS, "parity"),
+        metavar="SECONDS",
         binding=False,
         gt=0,
         le=10**6,
     )
-    split: Literal["main", "held-out"] = setting("main", "Which of a world's two task sets to use.", RUN)
+    split: Literal["main", "held-out"] = setting(
+        "main",
+        "Which tasks to play. The held-out ones are from the same world, and are never among the main ones.",
+        RUN,
+    )
     tasks: int = 300  # Config declares it in full, because its default depends on the environment.
     train: int | None = setting(
         None,
-        "Train each memory on this many other tasks, and freeze it for --tasks.",
+        "Train each memory on this many other tasks first, and then test it, frozen, on --tasks.",
         RUN,
         ge=1,
         le=MAX_TASKS,
     )
     train_dataset: str | None = setting(
-        None, "A file or a hub name to train on.", RUN, binding=False, names="a file", min_length=1
+        None,
+        "A file or a Hugging Face data set to train each memory on.",
+        RUN,
+        binding=False,
+        names="a file",
+        min_length=1,
     )
-    epochs: int = setting(1, "Passes through the training tasks.", RUN, ge=1, le=MAX_TASKS)
+    epochs: int = setting(1, "The number of passes through the training tasks.", RUN, ge=1, le=MAX_TASKS)
     eval_every: int | None = setting(
         None, "Also test the memory as it was after every so many training tasks.", RUN, ge=1
     )
@@ -69,8 +84,9 @@ class TaskSettings(Settings):
     train_records: int = setting(0, ge=0)  # how many of them, at the end, came from --train-dataset
     plugins: dict[str, str] = setting(
         {},
-        "FILE.py:Name of a plug-in that the run already has.",
+        "Where the code is for a plug-in that the run already has.",
         (*RUN_AND_ABLATE, "parity"),
+        metavar="FILE.py:Name",
         flag="--plugin",
         binding=False,
     )
@@ -162,7 +178,11 @@ class FileSettings(TaskSettings):
     """For an environment that reads its tasks from a user's file."""
 
     columns: dict[str, Annotated[str, BeforeValidator(str)]] = setting(
-        {}, "FIELD=NAME_OR_NUMBER: where a field is in your file.", flag="--column", binding=False
+        {},
+        "The column of your file that holds a field, as in answer=solution.",
+        metavar="FIELD=NAME_OR_NUMBER",
+        flag="--column",
+        binding=False,
     )
     encoding: str | None = setting(None, ENCODING_HELP, binding=False, min_length=1)
 
@@ -174,13 +194,18 @@ class DatasetSettings(FileSettings):
 
     dataset: str = setting(
         "legacy-datasets/banking77",
-        "A file, or for triage and qa a hub name. Only triage has a default.",
+        "The file of tasks. For triage and qa, it may be a Hugging Face data set.",
+        default_help="{} for triage. The others need one",
         binding=False,
         names="a file",
         min_length=1,
     )
-    dataset_config: str | None = setting(None, "Its config, such as main.", binding=False, min_length=1)
-    dataset_split: str | None = setting(None, "Its split; train by default.", binding=False, min_length=1)
+    dataset_config: str | None = setting(
+        None, "The Hugging Face data set's config, such as main.", binding=False, min_length=1
+    )
+    dataset_split: str | None = setting(
+        None, "The Hugging Face data set's split.", default_help="train", binding=False, min_length=1
+    )
 
     @property
     def dataset_title(self) -> tuple[str, ...]:
@@ -224,7 +249,9 @@ class WorldSettings(TaskSettings):
     changing: ClassVar[tuple[str, ...]] = ("drift",)  # the settings that make the world change part-way
 
     world: Literal["rules", "noise", "traits"] = setting(
-        "rules", "In noise, no memory can help. In traits (delivery), rules must be inferred from many notes."
+        "rules",
+        "The kind of simulated world. In noise, no memory can help. In traits (delivery only), rules "
+        "must be inferred from many notes.",
     )
     drift: bool = setting(False, "Change some of the rules part-way through the run.", RUN)
     drift_share: float = setting(0.5, "The share of the rules that --drift changes.", RUN, gt=0, le=1)

@@ -121,6 +121,14 @@ AGENTS = {
     "follower": follower_agent,
     "reasoner": reasoner_agent,
 }
+MEANINGS = {
+    "expert": "Plays the environment's own solution, which shows the most that can be won.",
+    "random": "Acts at random, which shows what chance wins.",
+    "blind": "Ignores its notes, so its lift is zero.",
+    "idle": "Calls no tool, which shows what doing nothing wins where there are tools.",
+    "follower": "Does what its notes say.",
+    "reasoner": "Infers rules from its notes with --world traits, and otherwise follows them.",
+}
 
 
 class ScriptedEngine(Engine):

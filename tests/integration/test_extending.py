@@ -58,7 +58,7 @@ def run(package, *flags):
 def test_one_line_gives_a_setting_its_flag_help_limits_record_and_binding(package):
     line = '    patience: int = setting(3, "Tries before giving up.", ge=1)'
     add_line(package / "config/memory_settings.py", "    gate_ratio: float", line)
-    assert "Tries before giving up." in run(package, "--help").out
+    assert "Tries before giving up." in run(package, "--help-all").out
     assert "Bad value 0 for patience" in run(package, "--patience", 0).err
     assert run(package, "--patience", 5, "--json").json()["config"]["patience"] == 5
     assert "patience was 5 and is now 3" in run(package).err

@@ -27,7 +27,11 @@ def check_names(text):
     if words and re.fullmatch("[a-z]+", words[0]):
         assert words[0] in PROGRAM.commands, f"`{text}`: there is no command {words[0]}"
         command = PROGRAM.commands[words[0]]
-    known = {"--help", *(flag for each in command.params for flag in [*each.opts, *each.secondary_opts])}
+    known = {
+        "--help",
+        "--help-all",
+        *(flag for each in command.params for flag in [*each.opts, *each.secondary_opts]),
+    }
     unknown = set(re.findall(r"(?<![\w-])--[a-z][\w-]*", text)) - known
     assert not unknown, f"`{text}`: there is no {', '.join(unknown)}"
 
@@ -62,7 +66,7 @@ def outside_needs(arguments):
 
 def _configs(name, given):
     declared = getargs(FUNCTIONS[name].__code__).args
-    flags = {key: value for key, value in given.items() if key not in [*declared, "help_all"]}
+    flags = {key: value for key, value in given.items() if key not in declared}
     source = given.get("config") or given.get("source")
     if name == "study" or (name == "plan" and source and is_study(source)):
         return [cell.config for cell in read_study(source, given_settings(flags)).cells]

@@ -39,6 +39,8 @@ class BfclSettings(SplitSettings):
 
 
 class Bfcl(DescribedTasks):
+    """BFCL's multi-turn tasks of calling tools. It needs the package bfcl-eval."""
+
     instructions = ""  # The harness gives no system message to a model that calls tools.
     Settings = BfclSettings
     independent_attempts = True

@@ -14,5 +14,9 @@ class DeliverySettings(WorldSettings):
     heading: ClassVar[str] = "Delivery"
     changing: ClassVar[tuple[str, ...]] = ("drift", "bursts")
 
-    difficulty: Literal["easy", "standard", "hard"] = setting("standard", "How hard the buildings are.")
+    difficulty: Literal["easy", "standard", "hard"] = setting(
+        "standard",
+        "How hard the buildings are.",
+        default_help="{}; easy if the model is auto and there is no CUDA GPU",
+    )
     bursts: bool = setting(False, "Mix buildings that recur with buildings that are seen once.", RUN)

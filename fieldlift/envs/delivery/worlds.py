@@ -7,6 +7,8 @@ from fieldlift.envs.profile import Profile
 
 
 class AnyDelivery(Delivery):
+    """A simulated courier finds its way through buildings that follow hidden rules."""
+
     def __new__(cls, seed: int, settings: DeliverySettings) -> Delivery:  # type: ignore[misc]
         return _chosen(settings)(seed, settings)
 

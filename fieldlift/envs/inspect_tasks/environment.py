@@ -44,6 +44,8 @@ class InspectSettings(SplitSettings):
 
 
 class Inspect(DescribedTasks):
+    """An Inspect AI task, with its own solver and scorer. It needs the extra inspect."""
+
     instructions = ""
     Settings = InspectSettings
     independent_attempts = True

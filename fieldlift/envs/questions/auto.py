@@ -41,6 +41,7 @@ ASKS_FOR_AN_ORDER = re.compile(r"\b(?:sort|(?<!any )order|respectively|sequence|
 
 class Auto(Scorer):
     name = "auto"
+    meaning = "Picks choice, number, math or text for each question, by its right answer."
 
     def suited_to(self, question: Question, gold: str) -> Scorer:
         if question.choices:

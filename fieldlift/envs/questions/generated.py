@@ -86,6 +86,8 @@ _shared_problems = lru_cache(maxsize=64)(_Problems)  # Every arm of a seed has t
 
 
 class ReasoningGym(Questions):
+    """Newly generated reasoning problems. It needs the extra reasoning-gym."""
+
     instructions = (
         f"{Questions.instructions} If the answer has several lines, start it on the line below its label."
     )

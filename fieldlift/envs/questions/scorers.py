@@ -40,6 +40,7 @@ LAST_RESULT = re.compile(
 
 class Scorer:
     name: ClassVar[str]
+    meaning: ClassVar[str]  # for `fieldlift list`
     gives_partial_credit: ClassVar[bool] = False
 
     def mark(self, answer: str, gold: str) -> Mark:
@@ -71,6 +72,7 @@ class Scorer:
 
 class Exact(Scorer):
     name = "exact"
+    meaning = "The same text, apart from case, spacing, a final full stop and markup."
 
     def mark(self, answer: str, gold: str) -> Mark:
         right = _folded(self.solution(gold))
@@ -82,6 +84,7 @@ class Exact(Scorer):
 @dataclass(frozen=True)
 class Text(Scorer):
     name = "text"
+    meaning = "The same words, apart from case, articles and punctuation."
     question: str = ""
 
     def suited_to(self, question: Question, gold: str) -> Scorer:
@@ -100,6 +103,7 @@ class Text(Scorer):
 
 class F1(Scorer):
     name = "f1"
+    meaning = "Partial credit for the words in common. Only a score of 1 is a success."
     gives_partial_credit = True
 
     def mark(self, answer: str, gold: str) -> Mark:
@@ -110,6 +114,7 @@ class Judge(F1):
     """A model gives the mark, within an attempt: see judging/. This gives the F1 to report beside it."""
 
     name = "judge"
+    meaning = "A language model says whether the answer is right."
 
     def revision(self) -> str:
         return f"{RULES}, {verdict.RULES}"
@@ -118,6 +123,7 @@ class Judge(F1):
 @dataclass(frozen=True)
 class Number(Scorer):
     name = "number"
+    meaning = "One number, which equals the right one."
     question: str = ""
 
     def suited_to(self, question: Question, gold: str) -> Scorer:
@@ -141,6 +147,7 @@ class Number(Scorer):
 
 class Math(Scorer):
     name = "math"
+    meaning = "A formula or a quantity with the same value."
     CHECKS = "fieldlift.envs.questions.symbolic"
 
     def mark(self, answer: str, gold: str) -> Mark:
@@ -188,6 +195,7 @@ class Math(Scorer):
 @dataclass(frozen=True)
 class Choice(Scorer):
     name = "choice"
+    meaning = "The right letter of a multiple-choice question, or that choice's text."
     choices: tuple[str, ...] = ("",) * len(
         ascii_uppercase
     )  # If their texts aren't known, any letter will do.

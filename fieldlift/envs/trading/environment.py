@@ -27,6 +27,8 @@ UNTIL = "trades until "
 
 
 class Trading(DescribedTasks, DelayedFeedback, GroundTruth, OwnDeposits):
+    """Call each trade profitable or not, in a simulated book or in your own."""
+
     instructions = "You review trades as they open. Call each one profitable or unprofitable."
     Settings = TradingSettings
     independent_attempts = True

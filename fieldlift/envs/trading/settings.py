@@ -18,7 +18,13 @@ class TradingSettings(FileSettings, WorldSettings):
     edge: float = setting(0.15, "How far a context with an edge shifts the win rate.", ge=0, le=0.5)
     win_rate: float = setting(0.5, "The win rate before costs and edges.", gt=0, lt=1)
     book: str | None = setting(
-        None, "A file of your own trades.", RUN, binding=False, names="a file", min_length=1
+        None,
+        "A file of your own trades, in place of a simulated book.",
+        RUN,
+        metavar="FILE",
+        binding=False,
+        names="a file",
+        min_length=1,
     )
     date_order: Literal["day-first", "month-first"] | None = setting(
         None, "How to read 01/02/2024, if the book doesn't make it clear.", RUN, binding=False

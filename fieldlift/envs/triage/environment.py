@@ -25,6 +25,8 @@ class TriageSettings(DatasetSettings):
 
 
 class Triage(DescribedTasks, GroundTruth):
+    """Name the intent of a customer's query, from Banking77 or your own labelled texts."""
+
     instructions = "You route customer queries. Name the intent of the query."
     Settings = TriageSettings
     independent_attempts = True

@@ -16,7 +16,15 @@ GIVEN = "given"  # the name of the field that is loaded with --field
 CURATED = "curated"  # the prefix of the names of fields that are made from the world's true rules
 # This marks a plug-in's parameter that has a name of ours, with a value that only its class can mean.
 OWN = "own:"
-GROUPS = ("controls", "axes", "leaderboard", "condensers", "drift", "contexts", "budgets")
+GROUPS = {  # groups.py has their members
+    "controls": "Every control that suits growing. For another memory, write controls@ARM.",
+    "axes": "Variants of growing that each ignore one feature of the task.",
+    "leaderboard": "Eight memories, each with a neutral and a misleading control.",
+    "condensers": "reasoning-bank and gated, learning from their own attempts and from those of empty.",
+    "drift": "Memories to compare when the rules change, as they do with --drift.",
+    "contexts": "Ways to fit a long past into a bounded context.",
+    "budgets": "Four rules for what to save, at four sizes of memory. It needs --bursts.",
+}
 
 
 class Arm(str):

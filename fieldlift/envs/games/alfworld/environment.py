@@ -30,6 +30,8 @@ class AlfworldSettings(GameSettings, SplitSettings):
 
 
 class Alfworld(Game):
+    """ALFWorld: household tasks in a text game. It needs its games and the extra alfworld."""
+
     instructions = (
         "You are doing a household task in a text game. At each step, take one of the listed actions. You "
         "must go to a place before you can use what is there, and you can carry one object at a time."

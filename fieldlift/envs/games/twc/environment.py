@@ -29,6 +29,8 @@ class TwcSettings(GameSettings):
 
 
 class Twc(Game):
+    """TextWorld Commonsense: tidy a house in a text game. It needs Java and the extra twc."""
+
     instructions = "You are tidying a house in a text game. At each step, take one of the listed actions."
     Settings = TwcSettings
     independent_attempts: ClassVar[bool] = True
