@@ -1,10 +1,12 @@
 """Errors that reach the user as one message and an exit code, with no traceback."""
 
 import shlex
+import shutil
 import sys
 import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 from fieldlift.privacy.secrets import scrubbed
 
@@ -78,6 +80,17 @@ def missing_extra(what: str, extra: str) -> InputError:
 def install_command(extra: str) -> str:
     """pip sees that fieldlift is already installed, so this fetches only what the extra adds."""
     return f"{shlex.quote(sys.executable)} -m pip install 'fieldlift[{extra}]'"
+
+
+def suggested(*words: object) -> str:
+    """Return a command to paste. It starts fieldlift as this one did, since that may not be on the PATH."""
+    started = sys.argv[0]
+    program = ["fieldlift"]
+    if Path(started).parts[-2:] == ("fieldlift", "__main__.py"):
+        program = [sys.orig_argv[0], "-m", "fieldlift"]
+    elif Path(started).name == "fieldlift" and shutil.which("fieldlift") != started:
+        program = [started]
+    return shlex.join([*program, *map(str, words)])
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:

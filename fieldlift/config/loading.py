@@ -1,7 +1,6 @@
 """Build a checked config from a TOML file and flags, and write a config back as TOML."""
 
 import json
-import shlex
 import tomllib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -18,7 +17,7 @@ from fieldlift.config.config import Config, all_settings
 from fieldlift.config.prompt_template import PromptTemplate
 from fieldlift.config.roles import ROLES
 from fieldlift.config.writer_prompts import generalised, read_prompts
-from fieldlift.errors import InputError, unknown
+from fieldlift.errors import InputError, suggested, unknown
 from fieldlift.field.arms.secrets import split_secrets
 from fieldlift.textfile import read_text
 
@@ -41,7 +40,8 @@ def read_settings(source: str) -> dict[str, Any]:
     if not settings:
         raise InputError(f"{path} holds no settings. To run with the defaults, leave it out.")
     if has_cells(settings):
-        raise InputError(f"{source} is a study. Run it with: fieldlift study {shlex.quote(source)} --out DIR")
+        command = suggested("study", source, "--out", Path("runs", path.stem))
+        raise InputError(f"{source} is a study. Run it with: {command}")
     refuse_remote_code(settings, path)
     return settings
 

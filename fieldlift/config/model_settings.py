@@ -15,7 +15,7 @@ from fieldlift.settings import ALL_COMMANDS, RUN, RUN_AND_ABLATE, Settings, flag
 SCRIPTED = "scripted:"
 EXPERT, RANDOM = "scripted:expert", "scripted:random"
 KEY_VARIABLE = "FIELDLIFT_API_KEY"
-# The default --exact-margin is at least twice the largest error that docs/parity.md reports.
+# The default --exact-margin is at least twice the largest error that docs/validation.md reports.
 EXACT_MARGINS = {"float32": 0.001, "float16": 0.125, "bfloat16": 1.0}
 SAMPLER_SETTINGS = ("top_p", "top_k", "presence_penalty")
 Device = Literal["auto", "cpu", "cuda", "mps"]

@@ -48,7 +48,7 @@ class SecretSettings(Settings):
             entries = settings[table] = dict(settings[table])
             for name, value in entries.items():
                 entries[name] = masked(name, value, is_marked=table == "env_args" and name in marked)
-                if entries[name] != value and _has_mask(entries[name]):
+                if entries[name] != value and has_mask(entries[name]):
                     settings["secrets"] = {**settings.get("secrets", {}), f"{table}.{name}": value}
         return settings
 
@@ -64,7 +64,7 @@ class SecretSettings(Settings):
         """Return one of the `OPEN_TABLES` with its secrets, for the code that needs them."""
         entries = dict(getattr(self, table))
         for name, value in entries.items():
-            if _has_mask(value):
+            if has_mask(value):
                 flag = OPEN_TABLES[table] if value == MASK or table != "env_args" else "--env-arg"
                 entries[name] = self.secret(f"{table}.{name}", f"{flag} {name}=VALUE")
                 masked(name, entries[name], value == MASK)  # A worker thereby learns what to scrub.
@@ -76,5 +76,5 @@ class SecretSettings(Settings):
         return self.secrets[key]
 
 
-def _has_mask(value: object) -> bool:
+def has_mask(value: object) -> bool:
     return MASK in json.dumps(value, default=str)

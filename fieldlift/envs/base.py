@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, Protocol
 
+from fieldlift.plugins.members import placeholder
 from fieldlift.records import Key, Observation, Outcome
 
 
@@ -57,6 +58,7 @@ class Environment:
         """Return the task's key and text, which must depend only on the seed, the settings and the index."""
         raise NotImplementedError(f"{type(self).__name__} needs a task() method")
 
+    @placeholder
     def start(self, index: int) -> Attempt:
         """Return a fresh attempt. The same actions must always give the same results."""
         raise NotImplementedError(f"{type(self).__name__} needs a start() method")

@@ -9,11 +9,11 @@ from functools import partial, wraps
 from typing import Any, TypeVar
 
 from fieldlift.bridge.chat import Messages, read_chat
-from fieldlift.bridge.parameter import asks_for
 from fieldlift.bridge.thread import TurnThread
 from fieldlift.bridge.turns import RoleTurn
 from fieldlift.envs.base import Attempt, close_attempt, solution_of
 from fieldlift.errors import InputError
+from fieldlift.plugins.members import asks_for
 from fieldlift.records import JUDGE, USER, Observation, Outcome
 
 T = TypeVar("T")

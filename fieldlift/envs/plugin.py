@@ -9,13 +9,14 @@ from typing import Any
 from fieldlift.envs.base import Attempt, Environment
 from fieldlift.envs.bridge import roles_of
 from fieldlift.envs.checked import CheckedAttempt, non_blank, optional_method
-from fieldlift.envs.harness.attempt import HARNESS_ROLES, owns_loop
+from fieldlift.envs.harness.attempt import HARNESS_ROLES
 from fieldlift.envs.layout import Layout
 from fieldlift.envs.plugin_class import AND, has_part, instance_of, loaded, masked_settings, own_settings
 from fieldlift.envs.profile import PluginRecord, Profile
 from fieldlift.envs.protocols import Configured, DelayedFeedback, DescribedTasks, OwnPhases, OwnTables
 from fieldlift.envs.world import World, profile_of
 from fieldlift.errors import InputError
+from fieldlift.plugins.members import owns_loop
 from fieldlift.privacy.recognising import MASK
 from fieldlift.records import HISTORY, TRAIN, Key
 

@@ -10,11 +10,12 @@ from typing import Any, ClassVar
 from fieldlift.deposits.synthesis import Synthesizer, synthesize
 from fieldlift.envs.base import Environment
 from fieldlift.envs.bridge import roles_of
-from fieldlift.envs.harness.attempt import HARNESS_ROLES, owns_loop
+from fieldlift.envs.harness.attempt import HARNESS_ROLES
 from fieldlift.envs.layout import Layout
 from fieldlift.envs.profile import Profile
 from fieldlift.envs.settings import TaskSettings
 from fieldlift.errors import InputError
+from fieldlift.plugins.members import owns_loop
 from fieldlift.records import Key, Observation, Utterance
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 from fieldlift.deposits.synthesis import Synthesizer
 from fieldlift.envs.base import Attempt, Environment, close_attempt
 from fieldlift.envs.bridge import BridgedAttempt, BridgedThread, OnThread, roles_of
-from fieldlift.envs.harness.attempt import HarnessAttempt, owns_loop
+from fieldlift.envs.harness.attempt import HarnessAttempt
 from fieldlift.envs.layout import Layout, NoAttempt
 from fieldlift.envs.profile import Profile
 from fieldlift.envs.protocols import (
@@ -23,6 +23,7 @@ from fieldlift.envs.protocols import (
 from fieldlift.envs.settings import TaskSettings, title_phrases, world_values
 from fieldlift.envs.training import own_index, training_layout
 from fieldlift.envs.walkthrough import Walkthrough
+from fieldlift.plugins.members import owns_loop
 from fieldlift.records import HISTORY, Key, Label, Observation, Task, Utterance
 
 Part = TypeVar("Part", bound=Environment)

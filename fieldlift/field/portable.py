@@ -124,7 +124,7 @@ def read_field_file(path: Path) -> FieldFile:
     if isinstance(version := data.get("format"), int) and version > FORMAT:
         raise InputError(f"{path} has format {version}, and this fieldlift reads up to {FORMAT}. Upgrade it.")
     if "fields" not in data:
-        raise InputError(f"{path} is not a field file. Make one with `fieldlift export DIR`.")
+        raise InputError(f"{path} is not a field file. Make one from a run with `fieldlift export`.")
     try:
         file = FieldFile.model_validate(data)
     except ValidationError as error:

@@ -214,7 +214,7 @@ def _manifest(resolved: Resolved, fields: Fields, folder: RunFolder, redo: Colle
         manifest = Manifest.new(resolved.config, list(resolved.picked), digests)
     else:
         fields = {**folder.fields(manifest), **fields}
-        manifest.extend(resolved.config, digests, redo)
+        manifest.extend(folder.path, resolved.config, digests, redo)
     manifest.notes = list(dict.fromkeys([*manifest.notes, *resolved.report_notes]))
     manifest.warnings = list(dict.fromkeys([*manifest.warnings, *resolved.report_warnings]))
     check_fields(manifest.config, fields)

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from fieldlift.config.config import Config
 from fieldlift.data.tables.cells import pluralize
-from fieldlift.errors import InputError, unknown
+from fieldlift.errors import InputError, suggested, unknown
 from fieldlift.field.arms.arm import GIVEN, Arm, StreamId, parse_typed_arm
 from fieldlift.field.portable import FieldFile, Origin, SeedField, notes_of, render
 from fieldlift.field.store import Field, adding
 from fieldlift.parity.gate import parity_status, pass_gate
 from fieldlift.runs.faults import left_out
 from fieldlift.runs.folder import RunFolder
+from fieldlift.runs.given_again import still_needed, to_play
 from fieldlift.runs.starting_fields import field_name, field_warnings, starting_field
 from fieldlift.textfile import drafted, write_whole
 
@@ -81,9 +82,9 @@ def fields_of(folder: RunFolder, name: str | None = None) -> FieldFile:
     config, starts = manifest.config, folder.fields(manifest)
     candidates = [arm for arm in config.arms if arm.has_field]
     if not candidates:
-        raise InputError(
-            f"No arm of {folder.path} has a field. Add one: fieldlift ablate DIR --arms growing."
-        )
+        command = suggested("ablate", folder.path, "--arms", "growing")
+        lacking = still_needed(to_play(config, ()))
+        raise InputError(f"No arm of {folder.path} has a field. Add one with `{command}`. {lacking}".rstrip())
     arm = (
         parse_typed_arm(name)
         if name

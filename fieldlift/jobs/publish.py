@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fieldlift.analysis.document import Report
 from fieldlift.analysis.tracking import track
-from fieldlift.errors import FieldliftError, InputError, ParityNotMet, missing_extra
+from fieldlift.errors import FieldliftError, InputError, ParityNotMet, missing_extra, suggested
 from fieldlift.executors.child import in_child
 from fieldlift.field.portable import render
 from fieldlift.jobs.export import fields_of
@@ -21,9 +21,8 @@ def published(
 ) -> Report:
     """Run a job that returns a report, and send it. If parity withholds it, send only the parity result."""
     if wandb and not find_spec("wandb"):
-        reporter.say(
-            f"Warning: {missing_extra('--wandb', 'wandb')}. Then use `fieldlift report DIR --wandb`."
-        )
+        command = suggested("report", folder.path, "--wandb")
+        reporter.say(f"Warning: {missing_extra('--wandb', 'wandb')}. Then use `{command}`.")
         wandb = False
     if wandb and folder.transfer.exists():
         raise InputError("--wandb sends a run, not a transfer. Give one of the runs in its readers/.")
@@ -52,5 +51,5 @@ def _send(folder: RunFolder, report: Report | None, reporter: ProgressReporter) 
     except (FieldliftError, OSError) as error:
         reporter.say(
             f"Warning: the run didn't reach Weights & Biases. {error} The run folder is intact. Try again "
-            f"with `fieldlift report {folder.path} --wandb`."
+            f"with `{suggested('report', folder.path, '--wandb')}`."
         )

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +23,12 @@ from fieldlift.jobs.complete import complete, plan
 from fieldlift.jobs.progress import ProgressReporter
 from fieldlift.jobs.publish import published
 from fieldlift.jobs.redo import arms_to_redo
-from fieldlift.jobs.report.run import write_report
+from fieldlift.jobs.report.run import load_run, write_loaded
 from fieldlift.parity.gate import parity_status
 from fieldlift.privacy.secrets import masked
 from fieldlift.runs.binding import CAPACITY, binding_settings
 from fieldlift.runs.folder import RunFolder
+from fieldlift.runs.given_again import Given
 from fieldlift.runs.manifest import Manifest
 from fieldlift.runs.migrate import former_folder_settings, migrated_field
 from fieldlift.runs.starting_fields import Fields
@@ -146,7 +147,8 @@ def _finish(
     def job() -> Report:
         with executor_at(options.ray, reporter.say) as executor:
             complete(asked, fields, folder, reporter, executor, options.allow_unverified, redo, finished)
-        return write_report(folder, options.allow_unverified)
+        loaded = load_run(folder, options.allow_unverified, None)
+        return write_loaded(replace(loaded, given=Given(asked, options.ray)))
 
     return published(job, folder, options.wandb, reporter)
 

@@ -1,5 +1,6 @@
 """Decide whether a run's parity allows its lift to be reported."""
 
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from fieldlift.parity.text import describe, side_by_side
 from fieldlift.parity.verdict import ArmCheck, Parity, read_parity
 from fieldlift.runs.binding import binding, log_digests
 from fieldlift.runs.folder import RunFolder
+from fieldlift.runs.given_again import still_needed, to_replay
 from fieldlift.runs.manifest import Manifest
 
 STALE = "is stale ({} has changed since it was checked)"
@@ -135,11 +137,16 @@ def pass_gate(
     if status.unmet and not allow_unverified:
         found = [*([describe(status.parity)] if status.parity else []), *status.differences]
         by_itself = manifest.config.checkable or manifest.config.scripted or folder.parity.exists()
-        command = f"`fieldlift parity {folder.path}`" if by_itself else "the run's own command"
+        command = "the run's own command"
+        if by_itself:  # A study's page may quote this, so it does not depend on how fieldlift was started.
+            command = f"`fieldlift parity {shlex.quote(str(folder.path))}`"
         advice = (
             f"No lift is given: {status.reason()}. The episodes are safe. Check again with {command}, or "
             "pass --allow-unverified for a lift that is stamped as unverified."
         )
+        lacking = still_needed(to_replay(manifest.config, manifest.config.arms))
+        if by_itself and lacking:
+            advice += f" {lacking}"
         if any(arm.kind.own_state and "failed" in cause for arm, cause in status.unmet.items()):
             advice += (
                 " A method also fails if it doesn't repeat itself exactly, or keeps files outside "

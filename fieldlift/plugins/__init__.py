@@ -16,10 +16,11 @@ from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from fieldlift.errors import InputError
 from fieldlift.plugins import neighbours, stores
+from fieldlift.plugins.members import owns_loop
 from fieldlift.plugins.places import is_installed
 from fieldlift.privacy import secrets
 
@@ -29,6 +30,7 @@ IN_A_FILE = re.compile(r"\s*([^,@]+?\.py):(\w+)", re.IGNORECASE)
 
 Group = Literal["methods", "environments", "scorers"]
 REQUIRED_METHODS = {"methods": ("recall", "settle"), "environments": ("task", "start"), "scorers": ()}
+GROUPS: tuple[Group, ...] = get_args(Group)
 
 _code_files: dict[object, list[Path]] = {}  # of each loaded plug-in
 # The environments that are known to have no profile, each by its name and source.
@@ -72,6 +74,10 @@ def named(text: str) -> tuple[str, dict[str, str]]:
     return IN_A_FILE.sub(name, text), sources
 
 
+def with_prefix(name: str) -> str:
+    return PREFIX + name.removeprefix(PREFIX)
+
+
 @cache
 def installed(group: Group) -> dict[str, Any]:
     """Return the installed entry points by name. This reads only metadata, and runs no code."""
@@ -96,7 +102,7 @@ def load(group: Group, name: str, source: str | None, revision: str | None = Non
     if group == "scorers" and not callable(found):
         raise InputError(f"The scorer {name} is not a function. See docs/questions.md.")
     missing = [part for part in REQUIRED_METHODS[group] if not callable(getattr(found, part, None))]
-    if missing and not (missing == ["start"] and callable(getattr(found, "play", None))):
+    if missing and not (missing == ["start"] and owns_loop(found)):
         guide = "docs/own-method.md" if group == "methods" else "docs/own-environment.md"
         raise InputError(f"The plug-in {name} has no {missing[0]}(), which all {group} need. See {guide}.")
     digest = digest_of(files)
@@ -177,14 +183,10 @@ def _from_file(source: str, group: Group) -> tuple[Any, list[Path]]:
     if not hasattr(module, attribute):
         raise InputError(f"{path} defines no {attribute}.")
     found = getattr(module, attribute)
-    is_harness = group == "environments" and _takes_bridge(getattr(found, "play", None))
+    is_harness = group == "environments" and owns_loop(found)
     files = neighbours.files_of(path, is_harness)  # Running the file may have added to the import path.
     neighbours.drop_bytecode(files)
     return found, files
-
-
-def _takes_bridge(play: Any) -> bool:
-    return callable(play) and "bridge" in inspect.signature(play).parameters
 
 
 def _from_package(point: Any) -> tuple[Any, list[Path]]:

@@ -1,18 +1,20 @@
 """run.json records a run's settings and launches. This module decides what a resumed run may change."""
 
 from collections.abc import Collection
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, SerializeAsAny
 
 from fieldlift.config.config import Config
 from fieldlift.config.roles import ENVIRONMENT_ROLES, ROLES, SAMPLING
-from fieldlift.errors import InputError
+from fieldlift.errors import InputError, suggested
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import GIVEN, Arm
 from fieldlift.field.arms.parameters import NAME
 from fieldlift.models.speed import Speed
 from fieldlift.runs.binding import CHANGEABLE_ON_RESUME, affects_arm, binding_settings
+from fieldlift.runs.given_again import Given, to_play, words_of
 
 FORMAT = 2
 
@@ -131,7 +133,9 @@ class Manifest(BaseModel):
         now = asked.model_dump(include={*self.defaulted} - {"records", *ROLES})
         return [name for name, value in self.config.model_dump(include={*now}).items() if value != now[name]]
 
-    def extend(self, config: Config, fields: dict[str, str], redo: Collection[Arm] = ()) -> None:
+    def extend(
+        self, folder: Path, config: Config, fields: dict[str, str], redo: Collection[Arm] = ()
+    ) -> None:
         """Add a new command's seeds, arms and fields, or refuse it if a kept arm's settings would change."""
         self.check_playable()
         # The baseline stands for the settings that every arm shares, such as the model.
@@ -145,10 +149,12 @@ class Manifest(BaseModel):
             if self.fields.get(name, fields[name]) != fields[name]
         ]
         if len(changed) == 1 and changed[0].startswith("the digest of the book"):
+            first = self.config.arms[:1]
+            again = words_of(to_play(self.config, first, Given(config)))
             raise InputError(
                 f"This folder holds a run on other data: {changed[0]}. The file or its options have changed, "
                 "or the run began with a fieldlift that misread it. Give another --out, or finish the run on "
-                f"its own copy of the data with: fieldlift ablate DIR --arms {self.config.arms[0]}"
+                f"its own copy of the data with: {suggested('ablate', folder, '--arms', *first, *again)}"
             )
         if changed:
             advice = "Give the same settings to resume it, or another --out."

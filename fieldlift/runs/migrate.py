@@ -214,6 +214,11 @@ def old_run(stored: Json) -> OldRun | None:
     return OldRun(stored) if stored["format"] < FORMAT else None
 
 
+def marked_by_other_rules(manifest: Manifest) -> bool:
+    """Whether today's scorers might not give the outcomes that the run logged."""
+    return bool(manifest.obstacle) and manifest.config.env in QUESTIONS
+
+
 def arms_to_check_again(config: Config) -> list[Arm]:
     """Return the arms that today's code may play differently. Only a replay with their classes can tell."""
     plugins = [arm for arm in config.arms if arm.memory_arm.kind is PLUGIN]

@@ -35,7 +35,7 @@ ALL_HISTORIES = "every conversation for locomo and longmemeval"
 IN_WORDS = {
     "delivery": {},
     "trading": {},
-    "triage": {"tasks": (40, FEWER)},
+    "triage": {"tasks": (29, FEWER)},
     "qa": FREE_FORM | {"tasks": (40, FEWER)},
     "locomo": FREE_FORM | {"tasks": (16, FEWER), "seeds": ([1, 2, 3], ALL_HISTORIES)},
     "longmemeval": FREE_FORM | {"tasks": (1, FEWER), "seeds": ([1, 2], ALL_HISTORIES)},

@@ -152,4 +152,4 @@ def test_run_sends_a_study_to_the_study_command(tmp_path):
     for source in (path, "cpu"):
         result = cli("run", source)
         assert result.code == 2
-        assert f"fieldlift study {source} --out DIR" in result.err
+        assert f"fieldlift study {source} --out runs/" in result.err

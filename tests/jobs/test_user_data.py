@@ -174,7 +174,9 @@ class TestTriage:
         assert self.run(path, run, *flags, "--encoding", "cp1252").code == 0
         whole = logs(run)
         os.truncate(run / "episodes/growing/seed-1.jsonl", 1000)
-        assert "fieldlift ablate DIR --arms empty" in self.run(path, run, *flags, "--encoding", "cp1251").err
+        assert (
+            f"fieldlift ablate {run} --arms empty" in self.run(path, run, *flags, "--encoding", "cp1251").err
+        )
         assert cli("ablate", run, "--arms", "empty").code == 0
         assert logs(run) == whole
 

@@ -202,12 +202,14 @@ class Mine:
 
 
 @pytest.mark.parametrize(("edited", "binds"), [("agent.py", True), ("wording.py", True), ("other.py", False)])
-def test_a_harness_is_bound_to_the_script_that_it_starts(tmp_path, edited, binds):
+@pytest.mark.parametrize("parameter", ["bridge", "model"])
+def test_a_harness_is_bound_to_the_script_that_it_starts(tmp_path, edited, binds, parameter):
     def digest():
         with plugins.scope():
             return plugins.load("environments", "plugin:mine", f"{tmp_path / 'harness.py'}:Mine")[1]
 
-    files = {"harness.py": HARNESS, "agent.py": "import wording", "wording.py": "", "other.py": ""}
+    harness = HARNESS.replace("bridge", parameter)
+    files = {"harness.py": harness, "agent.py": "import wording", "wording.py": "", "other.py": ""}
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     before = digest()

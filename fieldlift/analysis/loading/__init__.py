@@ -14,6 +14,7 @@ from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.parity.gate import ParityStatus
 from fieldlift.runs.folder import RunFolder
+from fieldlift.runs.given_again import Given
 from fieldlift.runs.manifest import Manifest
 from fieldlift.runs.starting_fields import Fields
 
@@ -34,6 +35,9 @@ class Run:
     lookup: Results | None = None  # the scripted look-up agent's results on the same tasks
     floor: Results | None = None  # the random agent's, on the first seeds
     view: View = USUAL_VIEW
+    given: Given | None = (
+        None  # Only the terminal's summary may use it: a report depends on the folder alone.
+    )
     sections: dict[type, object] = field(default_factory=dict)  # the cache behind Section.of
 
     @cached_property

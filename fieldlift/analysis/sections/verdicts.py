@@ -3,7 +3,6 @@
 import shlex
 from dataclasses import dataclass, replace
 
-from fieldlift import plugins
 from fieldlift.analysis.ablation import Ablation
 from fieldlift.analysis.document import Answer, Block, Verbatim
 from fieldlift.analysis.meanings import NOT_TESTED, answer_of, meaning_of
@@ -13,9 +12,10 @@ from fieldlift.analysis.sections.base import Section
 from fieldlift.analysis.stats.contrast import Finding, contrasts
 from fieldlift.analysis.stats.verdict import Code
 from fieldlift.analysis.wording import change_of, listed, lost_to_correction, unverified_prefix
+from fieldlift.errors import suggested
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import USUAL_SOURCE, Arm
-from fieldlift.field.arms.kinds import PLUGIN
+from fieldlift.runs.given_again import Given, still_needed, to_play, words_of
 
 MAX_IN_FULL = 2  # with more verdicts, the summary groups the arms that have the same one
 ORACLE = "It is an oracle: it is told something that no real memory could know."
@@ -34,7 +34,7 @@ class MemoryVerdict:
     cause: str  # why it helped or hurt, or why the run can't say
     qualifications: str = ""
     advice: str = ""
-    command: str = ""  # runs the controls that would settle the cause; DIR stands for the run folder
+    can_settle: bool = False  # whether controls that the run lacks would settle the cause
     not_run: tuple[Arm, ...] = ()  # all of its controls that the run lacks
 
     @property
@@ -77,7 +77,7 @@ class Verdicts(Section[list[MemoryVerdict]]):
             cause=meaning_of(verdict, lift),
             qualifications=_joined(verdict.qualifications, ORACLE if arm.is_oracle else ""),
             advice=verdict.advice if finished else UNFINISHED,
-            command=_command("DIR", arm) if can_settle else "",
+            can_settle=can_settle,
             not_run=tuple(ablation.not_run),
         )
 
@@ -96,8 +96,24 @@ class Verdicts(Section[list[MemoryVerdict]]):
         answer = Answer(heading, verdict.finding, verdict.arm.meaning, list(filter(None, said)))
         if not verdict.not_run:
             return answer
-        missing = f"Controls not yet run: {', '.join(verdict.not_run)}. This command adds them:"
-        return answer._replace(details=[missing], command=_command("DIR", verdict.arm))
+        # A report is shared and moved, so it says neither where its folder is nor where any code is.
+        flags, lacking = self._flags_for_controls([verdict.arm], None)
+        missing = (
+            f"Controls not yet run: {', '.join(verdict.not_run)}. To add them, give the command below in the "
+            "run's folder."
+        )
+        command = shlex.join(["fieldlift", "ablate", ".", *flags])
+        return answer._replace(details=[_joined(missing, lacking)], command=command)
+
+    def _flags_for_controls(self, sources: list[Arm], given: Given | None) -> tuple[list[str], str]:
+        """Return the flags of `ablate` that add these arms' controls, and a sentence on what they lack."""
+        flags = []
+        if sources != [USUAL_SOURCE]:
+            flags += ["--arms", ",".join(f"controls@{source}" for source in sources)]
+        if self.run.status.unmet:
+            flags.append("--allow-unverified")
+        needs = list(to_play(self.config, sources, given))
+        return [*flags, *words_of(needs)], still_needed(needs)
 
     def summary(self) -> list[Block]:
         in_full = len(self.data) <= MAX_IN_FULL
@@ -109,10 +125,12 @@ class Verdicts(Section[list[MemoryVerdict]]):
                 text = _joined(verdict.cause, verdict.qualifications)
             groups.setdefault((verdict.answer, text), []).append(verdict)
         blocks: list[Block] = [f"{self._heading(group)} {text}" for (_, text), group in groups.items()]
-        untested = [verdict.arm for verdict in self.data if verdict.command]
+        untested = [verdict.arm for verdict in self.data if verdict.can_settle]
         if untested:
-            folder = shlex.quote(str(self.run.folder.path))
-            blocks.append(Verbatim("To test it:", _command(folder, *untested)))
+            flags, lacking = self._flags_for_controls(untested, self.run.given)
+            blocks.append(Verbatim("To test it:", suggested("ablate", self.run.folder.path, *flags)))
+            if lacking:
+                blocks.append(lacking)
         return blocks
 
     def _heading(self, alike: list[MemoryVerdict]) -> str:
@@ -134,12 +152,3 @@ def _with_doubt(verdict: MemoryVerdict, memories: int) -> MemoryVerdict:
 
 def _joined(*sentences: str) -> str:
     return " ".join(filter(None, sentences))
-
-
-def _command(folder: str, *sources: Arm) -> str:
-    """Some of a plug-in's controls run its code, and a run folder never says where that is."""
-    arms = shlex.quote(",".join(f"controls@{source}" for source in sources))
-    names = dict.fromkeys(source.kind_name for source in sources if source.kind is PLUGIN)
-    files = [name for name in names if name.removeprefix(plugins.PREFIX) not in plugins.installed("methods")]
-    flags = "" if sources == (USUAL_SOURCE,) else f" --arms {arms}"
-    return f"fieldlift ablate {folder}{flags}" + " --plugin FILE.py:Name" * len(files)

@@ -202,6 +202,8 @@ class Conversations(DescribedTasks, GroundTruth, HistoryBenchmark, JudgedQuestio
 
 
 class Locomo(Conversations):
+    """LoCoMo: questions about long conversations between two people. It needs the data file."""
+
     file_layout = locomo.LAYOUT
 
     @classmethod
@@ -214,6 +216,8 @@ class Locomo(Conversations):
 
 
 class LongMemEval(Conversations):
+    """LongMemEval: questions about a user's long history of chats. It needs the data file."""
+
     file_layout = longmemeval.LAYOUT
 
     @classmethod

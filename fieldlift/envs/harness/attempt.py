@@ -6,22 +6,12 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
-from fieldlift.bridge.parameter import asks_for
-from fieldlift.envs.base import Environment
 from fieldlift.envs.checked_outcome import checked_outcome, faulty
 from fieldlift.records import JUDGE, USER, WORKED, Observation, Outcome, Step, Tool
 
 HARNESS_ROLES = (USER, JUDGE)
 REPLY = "Reply"  # the stage of each step, if the harness offers no tools
 UNPLAYED = Outcome(success=False, cost=1)
-
-
-def owns_loop(env: object) -> bool:
-    """It takes a class or an instance. An environment that has `start` may use the name `play` otherwise."""
-    play = getattr(env, "play", None)
-    start = getattr(env, "start", Environment.start)
-    lacks_start = getattr(start, "__func__", start) is Environment.start
-    return callable(play) and (lacks_start or asks_for("bridge", play))
 
 
 @dataclass(frozen=True)

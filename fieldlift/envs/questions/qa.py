@@ -51,7 +51,11 @@ class ScorerSettings(TaskSettings):
     heading: ClassVar[str] = QuestionSettings.heading
 
     scorer: str = setting(
-        "auto", f"How an answer is marked: {', '.join(SCORERS)} or FILE.py:name.", names="a plug-in"
+        "auto",
+        "How an answer is marked: a name from `fieldlift list scorers`, or FILE.py:name for your own "
+        "function.",
+        default_help="{}; judge for longmemeval, if a language model can be the judge",
+        names="a plug-in",
     )
 
 
@@ -60,6 +64,8 @@ class QASettings(QuestionSettings, ScorerSettings, QuestionFileSettings, SplitSe
 
 
 class QA(Questions, JudgedQuestions, StoredAnswers):
+    """Questions and answers from your own file or a Hugging Face data set, such as GSM8K."""
+
     Settings = QASettings
 
     def __init__(self, seed: int, settings: QASettings) -> None:

@@ -6,12 +6,12 @@ from fractions import Fraction
 from typing import Any
 
 from fieldlift import plugins
-from fieldlift.bridge.parameter import asks_for
 from fieldlift.envs.bridge import RoleBridge
 from fieldlift.envs.questions.base import Mark
 from fieldlift.envs.questions.question import Question
 from fieldlift.envs.questions.scorers import Scorer
 from fieldlift.errors import InputError
+from fieldlift.plugins.members import asks_for
 
 MAX_DENOMINATOR = 10**9
 TRIALS = 5

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fieldlift import plugins
-from fieldlift.bridge.parameter import asks_for
 from fieldlift.errors import InputError
 from fieldlift.field.arms.arm import Arm
 from fieldlift.field.arms.kinds import PLUGIN
+from fieldlift.plugins.members import asks_for
 from fieldlift.plugins.source import attributes_used
 
 # These do nothing unless a method's code uses one of the given attributes of its field.

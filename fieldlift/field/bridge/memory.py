@@ -10,7 +10,6 @@ from functools import partial
 from typing import Any
 
 from fieldlift import plugins
-from fieldlift.bridge.parameter import asks_for
 from fieldlift.bridge.thread import TurnThread
 from fieldlift.field.bridge.bridge import Bridge, Meter, Turn, release
 from fieldlift.field.bridge.state import digest_of
@@ -18,6 +17,7 @@ from fieldlift.field.memory import SINGLE_LANE, Memory
 from fieldlift.field.methods.method import Method, MethodMemory
 from fieldlift.field.methods.workspace import Workspace
 from fieldlift.field.spec import MemorySpec
+from fieldlift.plugins.members import asks_for
 from fieldlift.plugins.stores import StoreGuard, unwatched
 from fieldlift.records import Ask, Call, Experience, Measure, MemoryEvent, Recall, Request, Task
 

@@ -1,12 +1,12 @@
 """Turn a report into what a command prints."""
 
-import shlex
 from pathlib import Path
 
 from fieldlift.analysis import files
-from fieldlift.analysis.document import Report
+from fieldlift.analysis.document import Report, Verbatim
 from fieldlift.analysis.render.markdown import document_markdown
 from fieldlift.analysis.render.terminal import summary_text
+from fieldlift.errors import suggested
 from fieldlift.runs.report_folder import PAGE
 
 
@@ -20,7 +20,12 @@ def for_terminal(report: Report, as_json: bool, summary: bool = False) -> str:
         return text
     folder = figures[0].parent
     if summary:
-        more = [f"The full report: fieldlift report {shlex.quote(str(folder.parent))}"]
+        flags = ["--allow-unverified"] if report.data["unverified"] else []
+        more = [f"The full report: {suggested('report', folder.parent, *flags)}"]
     else:
         more = ["", "Figures, each also as SVG and PDF:", *(f"- {path}" for path in figures), ""]
+        # The text is that of report.md, which can't know where the folder is. The summary's commands do.
+        more += [
+            f"{each.title} {each.text}" for each in report.document.summary if isinstance(each, Verbatim)
+        ]
     return "\n".join([text, *more, f"The page to share: {folder / PAGE}"])

@@ -62,7 +62,7 @@ def _check_folder(source: Source) -> None:
     if source.arm:
         raise InputError(
             f"The arms of {path} have their own names, so drop {source.arm}=. To compare two runs, use "
-            "`fieldlift report DIR OTHER`."
+            "`fieldlift report` with both folders."
         )
 
 

@@ -1,19 +1,18 @@
 """The code that the command allows `verify` to run. An installed plug-in must be named too."""
 
+import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from fieldlift import plugins
-from fieldlift.config.catalogue import settings_that_name
 from fieldlift.config.config import Config
 from fieldlift.config.loading import build_config
 from fieldlift.errors import InputError
-from fieldlift.field.arms.arm import Arm
-from fieldlift.field.arms.kinds import PLUGIN
 from fieldlift.jobs.verify.findings import Finding
 from fieldlift.runs.folder import RunFolder
+from fieldlift.runs.given_again import plugins_of_arm, plugins_of_environment
 from fieldlift.runs.manifest import changes
 from fieldlift.runs.plugin_copies import current_copies
 
@@ -27,7 +26,7 @@ class NamedCode:
     def of(cls, typed: Iterable[str], settings: Mapping[str, Any]) -> Self:
         named, _ = plugins.named(",".join(typed))
         names = (name.partition("+")[0].strip().lower() for name in named.split(",") if name)
-        return cls(frozenset(map(_with_prefix, names)), settings)
+        return cls(frozenset(map(plugins.with_prefix, names)), settings)
 
     def moved(self, folder: Path, copy: Path) -> Self:
         """A file in the folder is run from the folder's copy, since Python writes bytecode beside it."""
@@ -54,20 +53,6 @@ class NamedCode:
         return [name for name in needed if name not in self.names]
 
 
-def plugins_of_environment(config: Config) -> list[str]:
-    values = (getattr(config, name, None) for name in ("env", *settings_that_name("a plug-in")))
-    names = [value for value in values if isinstance(value, str)]
-    found = (
-        name for name in names if name.startswith(plugins.PREFIX) or name in plugins.installed("scorers")
-    )
-    return list(dict.fromkeys(map(_with_prefix, found)))
-
-
-def plugins_of_arm(arm: Arm) -> list[str]:
-    """A control may build its source's memory."""
-    return [each.kind_name for each in (arm, arm.source) if each and each.kind is PLUGIN]
-
-
 def plugins_of_run(config: Config) -> list[str]:
     of_arms = (name for arm in config.arms for name in plugins_of_arm(arm))
     return list(dict.fromkeys([*plugins_of_environment(config), *of_arms]))
@@ -89,9 +74,5 @@ def check_copies(folder: RunFolder, config: Config, shown_as: Path, code: NamedC
         else:
             yield Finding("checked", f"The copy of {name} has the hash that the run recorded.")
         if copy and copy.is_exact and copy.defines and code.missing([name]):
-            flag = f"--plugin {shown_as / copy.place / copy.files[0]}:{copy.defines}"
+            flag = shlex.join(["--plugin", f"{shown_as / copy.place / copy.files[0]}:{copy.defines}"])
             yield Finding("not_checked", f"{name} was not run. If you have read it and trust it, add:", flag)
-
-
-def _with_prefix(name: str) -> str:
-    return plugins.PREFIX + name.removeprefix(plugins.PREFIX)

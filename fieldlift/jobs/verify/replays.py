@@ -11,7 +11,7 @@ from fieldlift.errors import FieldliftError, InputError
 from fieldlift.field.arms.arm import Arm, StreamId
 from fieldlift.jobs.env_tables import make_tables
 from fieldlift.jobs.parity import recorded_stream
-from fieldlift.jobs.verify.code import NamedCode, plugins_of_arm, plugins_of_environment
+from fieldlift.jobs.verify.code import NamedCode
 from fieldlift.jobs.verify.findings import Finding
 from fieldlift.parity.check import replay_streams
 from fieldlift.parity.outcomes import first_difference
@@ -20,8 +20,9 @@ from fieldlift.parity.verdict import Difference
 from fieldlift.plugins import CodeChanged
 from fieldlift.runs.env_tables import EnvTables, current_tables
 from fieldlift.runs.folder import RunFolder
+from fieldlift.runs.given_again import plugins_of_arm, plugins_of_environment
 from fieldlift.runs.manifest import Manifest
-from fieldlift.runs.migrate import QUESTIONS
+from fieldlift.runs.migrate import marked_by_other_rules
 
 
 def replay_run(path: Path, code: NamedCode) -> Iterator[Finding]:
@@ -51,7 +52,7 @@ def _why_not_playable(manifest: Manifest, code: NamedCode) -> str:
     config = manifest.config
     if config.owns_loop:
         return "The environment runs its own loop, so its outcomes can't be replayed."
-    if manifest.obstacle and config.env in QUESTIONS:
+    if marked_by_other_rules(manifest):
         return "An older fieldlift marked the answers by other rules."
     if missing := code.missing(plugins_of_environment(config)):
         return f"That needs the code of {missing[0]}, which runs only if --plugin names it."

@@ -32,7 +32,6 @@ PAGE_VERSION = re.compile(r"Made by fieldlift (\S+)\.<")
 SVG_TEXT = re.compile(r"<text\b.*?</text>", re.DOTALL)
 SVG_LIBRARY = re.compile(r"Matplotlib v\S+")
 TAG = re.compile(r"<[^>]*>")
-UNLESS_INSTALLED = " --plugin FILE.py:Name"  # A report suggests this where a plug-in is not installed.
 # The JSON gives a figure's and a cell's path as the author typed the folder, so only the name is compared.
 FIGURE_PATH = re.compile(r'^( *").*[/\\](?=\w+\.(?:png|svg|pdf)",?$)', re.MULTILINE)
 CELL_PATH = re.compile(r'^( *"folder": ").*[/\\]', re.MULTILINE)
@@ -177,4 +176,4 @@ def _numbers(value: Any, path: str) -> Iterator[tuple[str, float]]:
 
 def _text(path: Path) -> str:
     """Git on Windows may have changed the line ends, so those are read as plain ones."""
-    return path.read_text(encoding="utf-8", errors="replace").replace(UNLESS_INSTALLED, "")
+    return path.read_text(encoding="utf-8", errors="replace")
