@@ -24,7 +24,11 @@ class SavingSettings(Settings):
 
 @lru_cache(maxsize=MAX_SEEDS)
 def control_sample(seed: int, tasks: int, share: float, first: int = 0) -> Sequence[int]:
-    """Return the tasks that all of a seed's controls play, in order. A larger share holds a smaller one's."""
+    """Return the tasks that all of a seed's controls play, in order. A larger share holds a smaller one's.
+
+    A control learns nothing, so a sampled episode is the one that the full run would have. The exception is
+    `no-experience` for a plug-in whose `recall` changes its own state.
+    """
     size = math.ceil(Fraction(str(share)) * tasks)  # In binary, 0.07 x 100 is just over 7.
     drawn = Draws(seed, "control share").sample(range(first, first + tasks))
     return tuple(sorted(islice(drawn, size)))
