@@ -39,7 +39,7 @@ def test_a_lift_on_a_skewed_noise_book_is_called_base_rate_learning(tmp_path):
         *TRADING, "--world", "noise", "--win-rate", 0.8, "--seeds", 4, "--tasks", 300, "--out", tmp_path
     )
     assert "it helped. Success was" in result.prose
-    assert "does not show that the agent learned more than which answer is the most common" in result.prose
+    assert "Most of the gain comes from giving the most common answers more often" in result.prose
     assert "Base-rate learning: growing beats empty, but doesn't beat" in cli("report", tmp_path).out
     report = cli("report", tmp_path, "--json").json()
     assert report["lifts"][0]["t_ci_pp"][0] > 0

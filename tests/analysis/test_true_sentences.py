@@ -149,6 +149,16 @@ def test_a_cause_that_only_the_correction_leaves_open_says_so():
     )
 
 
+@pytest.mark.parametrize(("wins", "advice"), [(20, "harder tasks"), (1, "easier tasks"), (10, "seeds")])
+def test_more_seeds_are_not_advised_at_the_ceiling_or_the_floor(wins, advice):
+    tied = np.tile(np.arange(20) < wins, (2, 1))
+    found = results(empty=tied, growing=tied)
+    (lift,) = contrasts(found, "growing", ["empty"])
+    verdict = verdict_on(found, parse_arm("growing"), lift, {})
+    assert advice in verdict.advice
+    assert verdict.text.endswith(f"is shown. {verdict.advice}")
+
+
 def contrary(prompt, ways):
     """It follows the signs until it is shown a note, and then does what the note does not say."""
     if not NOTE.search(prompt):

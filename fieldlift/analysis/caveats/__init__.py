@@ -11,6 +11,7 @@ from fieldlift.analysis.caveats.replies import cut_off_stamps, reply_notes, repl
 from fieldlift.analysis.caveats.savings import saving_notes, saving_stamps
 from fieldlift.analysis.loading import Run
 from fieldlift.analysis.stamps import Stamp
+from fieldlift.analysis.stats.qualified import CEILING, FLOOR
 from fieldlift.analysis.stats.results import Results
 from fieldlift.analysis.wording import metric_label
 from fieldlift.config.config import Config
@@ -36,7 +37,6 @@ ONE_WORLD = Stamp(
 )
 
 # Limits beyond which a run is unlikely to show an effect.
-FLOOR, CEILING = 0.1, 0.9  # the baseline's success rate
 MIN_RETRIEVING = 0.25  # the share of tasks that retrieve a note
 MIN_DEPOSITING = 0.15  # the share of tasks that add a deposit
 MAX_UNUSABLE = 0.25  # the share of the memory-writing model's replies

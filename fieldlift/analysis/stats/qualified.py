@@ -13,6 +13,11 @@ from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm
 from fieldlift.field.arms.kinds import OTHER_SEED
 
+# Success rates beyond which a run is unlikely to show an effect.
+FLOOR = 0.1
+CEILING = 0.9
+TOO_EASY = "The agent scores near the maximum with and without it, so try harder tasks."
+TOO_HARD = "The agent scores near zero with and without it, so try easier tasks or a stronger model."
 ONE_SEED = "This holds for one seed, and a memory that learns can differ widely from seed to seed."
 MORE_CONVERSATIONS = "Settling it would take more conversations, or more questions about each."
 ON_OTHER_SEED = {
@@ -51,8 +56,13 @@ def verdict_on(
         lift, against, seeds, majority, ever_filled=filled, unbeaten_with_fixed=unbeaten, at_random=at_random
     )
     if has_histories and verdict.advice:  # The file fixes the seeds, so a user can't just ask for more.
-        verdict.text = verdict.text.replace(verdict.advice, MORE_CONVERSATIONS)
-        verdict.advice = MORE_CONVERSATIONS
+        _advise(verdict, MORE_CONVERSATIONS)
+    if verdict.reason in ("inconclusive", "equivalent"):
+        rates = [results[arm].success.mean() for arm in (source, BASELINE)]
+        if min(rates) >= CEILING:
+            _advise(verdict, TOO_EASY)
+        elif max(rates) <= FLOOR:
+            _advise(verdict, TOO_HARD)
     claims_something = verdict.lift_shown or verdict.code != "undecided"
     caveats = [ONE_SEED] if results.intervals_over == "tasks" and claims_something else []
     if not verdict.lift_shown:
@@ -90,6 +100,12 @@ def verdict_on(
             said.append("That holds only if each seed has a world of its own.")
     verdict.qualifications = " ".join([*said, *caveats])
     return verdict
+
+
+def _advise(verdict: LiftVerdict, advice: str) -> None:
+    """Replace any earlier advice, with which the verdict's text ends."""
+    verdict.text = f"{verdict.text.removesuffix(verdict.advice).rstrip()} {advice}"
+    verdict.advice = advice
 
 
 def _share_of_controls(results: Results, lift: Contrast, against: Mapping[str, Contrast]) -> list[str]:
