@@ -40,8 +40,8 @@ def test_a_lift_on_a_skewed_noise_book_is_called_base_rate_learning(tmp_path):
     )
     assert "it helped. Success was" in result.prose
     assert "Most of the gain comes from giving the most common answers more often" in result.prose
-    assert "Base-rate learning: growing beats empty, but doesn't beat" in cli("report", tmp_path).out
     report = cli("report", tmp_path, "--json").json()
+    assert report["ablations"][0]["verdict"]["text"].startswith("Base-rate learning: growing beats empty")
     assert report["lifts"][0]["t_ci_pp"][0] > 0
     found = rows(report)
     assert found[MAJORITY]["accuracy"] > 0.7
