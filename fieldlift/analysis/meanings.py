@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from fieldlift.analysis.stats.contrast import Contrast
-from fieldlift.analysis.stats.verdict import FIXED, NEUTRAL, LiftVerdict
+from fieldlift.analysis.stats.verdict import SHOWN, LiftVerdict
 from fieldlift.analysis.wording import listed, why_no_difference
 
 # Each of these follows a memory's name.
@@ -14,15 +14,6 @@ ANSWERS = {
     "open": "is not shown to help or hurt",
 }
 NOT_TESTED = "was not tested"
-
-UNINFORMATIVE = "uninformative text"
-# What each control shows in place of a memory's notes.
-SHOWN = {
-    **dict.fromkeys(NEUTRAL, UNINFORMATIVE),
-    FIXED: "the text that it shows before it has learned anything",
-    "demos": "past successes picked at random",
-    "uniform": "notes picked at random",
-}
 
 # What each outcome of the rule means. The controls are those that the outcome rests on.
 MEANINGS = {

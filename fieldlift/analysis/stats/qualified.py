@@ -2,12 +2,19 @@
 
 from collections.abc import Mapping
 
-from fieldlift.analysis.meanings import SHOWN
 from fieldlift.analysis.stats.base_rates import LEARNS, majority_reading
 from fieldlift.analysis.stats.contrast import Contrast, contrasts
 from fieldlift.analysis.stats.novelty import Novelty, Part, Reading, reading_on_novelty
 from fieldlift.analysis.stats.results import Results, played_in
-from fieldlift.analysis.stats.verdict import FIXED, NEUTRAL, UNSELECTED, LiftVerdict, decide, reading_of
+from fieldlift.analysis.stats.verdict import (
+    FIXED,
+    NEUTRAL,
+    SHOWN,
+    UNSELECTED,
+    LiftVerdict,
+    decide,
+    reading_of,
+)
 from fieldlift.envs.profile import Sharing
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm

@@ -24,6 +24,13 @@ SAME_LENGTH = ("filler", "irrelevant")
 NEUTRAL = (*SAME_LENGTH, "blank")
 UNSELECTED = ("demos", "uniform")
 DECIDING = (*NEUTRAL, FIXED, *UNSELECTED)
+# What each control shows in place of a memory's notes.
+SHOWN = {
+    **dict.fromkeys(NEUTRAL, "uninformative text"),
+    FIXED: "the text that it shows before it has learned anything",
+    "demos": "past successes picked at random",
+    "uniform": "notes picked at random",
+}
 FORMAT = "retrieved-demos"
 FORMAT_FINDINGS = {
     "ahead": "The deposit format adds to it: retrieved trajectories do worse.",
