@@ -39,13 +39,16 @@ def observations(
     found: dict[int, Seen] = {}
     last = -1
     for step, prompt in prompts.items():
-        latest = reader.latest(prompt, step, step - last)
-        if not latest:
-            start = commonprefix([prompts.get(last, ""), prompt]).rfind("\n") + 1
-            latest = [Seen(prompt[start:])]
+        latest = reader.latest(prompt, step, step - last) or [Seen(_new_lines(prompt, prompts.get(last, "")))]
         found.update(zip(range(step, last, -1), reversed(latest), strict=False))
         last = step
     return {step: _without_result(seen, episode.steps[:step]) for step, seen in found.items()}
+
+
+def _new_lines(prompt: str, previous: str) -> str:
+    lines = prompt.split("\n")
+    shared = commonprefix([lines, previous.split("\n")])
+    return "\n".join(lines[len(shared) :])
 
 
 class _Reader:
