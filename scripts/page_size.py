@@ -101,17 +101,25 @@ def write_run(folder, wanted):
 
 
 def open_page(path):
-    """Return the seconds until an episode is drawn, those for the next, and what the page says it holds."""
+    """Say what the page holds, and how long it takes to draw its first episode and the next."""
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        meter = page.context.new_cdp_session(page)
+        meter.send("Performance.enable")
         start = time.perf_counter()
         page.goto(path.absolute().as_uri())
         page.wait_for_selector("#cards .seen")
-        opened = time.perf_counter()
+        opening = time.perf_counter() - start
+        metrics = {each["name"]: each["value"] for each in meter.send("Performance.getMetrics")["metrics"]}
         title = page.inner_text("#episode-title")
+        start = time.perf_counter()
         page.dispatch_event("#next", "click")
         page.get_by_text(title, exact=True).wait_for(state="detached")
-        return opened - start, time.perf_counter() - opened, page.inner_text("#count")
+        moving = time.perf_counter() - start
+        return (
+            f"{page.inner_text('#count')} It opened in {opening:.1f} seconds ({metrics['ProcessTime']:.1f} "
+            f"CPU seconds of its process), and showed the next task in {moving:.2f}."
+        )
 
 
 def main(path, wanted=100_000):
@@ -123,11 +131,10 @@ def main(path, wanted=100_000):
     write_report(folder, allow_unverified=True)
     writing = time.process_time() - start
     page = folder.report / "report.html"
-    opening, moving, holds = open_page(page)
     size = page.stat().st_size
-    print(f"{steps:,} generated steps gave a page of {size / 10**6:.1f} MB. {holds}")
+    print(f"{steps:,} generated steps gave a page of {size / 10**6:.1f} MB.")
     print(f"The whole report took {writing:.1f} CPU seconds to write.")
-    print(f"The page opened in {opening:.1f} seconds, and showed the next task in {moving:.2f}.")
+    print(open_page(page))
     return size >= LIMIT
 
 

@@ -103,7 +103,7 @@ def test_an_episode_has_the_slots_text_the_probabilities_and_a_link_to_each_note
 def test_a_link_opens_its_episode_and_survives_reloads_and_other_links(run, open_page, width):
     page = open_page(run / PAGE, width)
     title = page.locator("#episode-title")
-    expect_task(page, 1, 0)
+    expect_task(page, *tasks_where(run, lambda a, b: a["success"] != b["success"])[0])
     expect(title).not_to_be_in_viewport()
     follow(page, 2, 7, "corrupt", "growing")
     expect(title).to_be_in_viewport()
@@ -182,6 +182,7 @@ def test_a_game_reads_as_a_transcript_side_by_side_and_stacks_on_a_phone(open_pa
     game_run(tmp_path, seeds=1, tasks=2)
     episode = logged(tmp_path, "episodes", "empty", seed=1)[0]
     page = open_page(tmp_path / PAGE)
+    follow(page, 1, 0)
     first, second = page.locator("#cards article").nth(0), page.locator("#cards article").nth(1)
     expect(first.locator(".goal")).to_contain_text("Cross lake 0.")
     expect(first.locator(".seen .words")).to_have_count(len(episode["steps"]))
@@ -222,7 +223,7 @@ def test_a_users_text_is_never_treated_as_html(open_page, tmp_path):
     result = cli("run", "--model", "scripted:follower", *triage, *size, "--out", tmp_path / "run")
     assert result.code == 0, result.err
     page = open_page(tmp_path / "run" / PAGE)
-    page.click("#next")
+    follow(page, 1, 1)
     expect(page.locator("#episode-title")).to_contain_text("task 1: " + HOSTILE[:70])
     expect(page.locator("#cards .goal").first).to_contain_text(HOSTILE)
     expect(page.locator("#cards .note").first).to_contain_text(HOSTILE)

@@ -72,11 +72,13 @@ def _first_pair(arms: list[Arm], baseline: str) -> list[int]:
     return [arms.index(left), arms.index(right)]
 
 
-def _about(arm: Arm) -> dict[str, str]:
+def _about(arm: Arm) -> dict[str, str | bool]:
     return {
         "name": str(arm),
         "label": str(arm.label),
         "meaning": arm.meaning,
         "source": str(arm.source or arm),
+        "reads": arm != BASELINE,
+        "learns": arm.learns,
         "typed": shlex.quote(arm),
     }

@@ -122,7 +122,7 @@ class _Reader:
 def _pattern(template: str) -> re.Pattern[str]:
     """Return a pattern for the messages that a template gives, once their notes are removed."""
     unused = dict(SLOTS)
-    lines = []
+    lines: list[str] = []
     for line in template.replace("{memory}", "").rstrip().split("\n"):
         if "{actions}" in line and line.count("{") == 1 and lines:
             lines[-1] += f"(?:\n{_line_pattern(line, unused)})?"  # It is absent if no action is listed.

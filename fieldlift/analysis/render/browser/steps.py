@@ -143,7 +143,7 @@ class _Steps:
             yield _reply(call, None)
             yield Entry("remark", "", "The agent chose to read from memory, and was then asked again.")
         if calls and self._adds_to_action(calls[-1], step, thought):
-            yield _reply(calls[-1], step and step.action)
+            yield _reply(calls[-1], step.action if step else None)
 
     def _adds_to_action(self, call: Call, step: Step | None, thought: str) -> bool:
         """Whether a reply has more to read than the action that was taken from it."""

@@ -44,7 +44,8 @@
     },
   };
 
-  const opening = held.find((row) => row.scores) ?? held[0];
+  const [firstApart] = matching({ arms: about.pair, filter: "outcomes" });
+  const opening = firstApart ?? held.find((row) => row.scores) ?? held[0];
   let view = { seed: opening?.seed ?? 0, task: opening?.task ?? 0, arms: about.pair, filter: "all" };
   let drawn = ""; // the address of the view on the screen
   let lastPicker = null;
@@ -176,6 +177,7 @@
     const continues = picker && picker === lastPicker;
     history[continues ? "replaceState" : "pushState"](VISITED, "", addressOf(view));
     lastPicker = picker;
+    byId("episode").classList.add("in-use");
     return show();
   }
 

@@ -33,7 +33,9 @@ const transcripts = (() => {
     if (kind === "thought" || kind === "offered") {
       return make("details", `entry ${kind}`, make("summary", "", label), make("span", "words", content));
     }
-    return make("div", `entry ${kind}`, label && make("span", "who", label), words(content));
+    // An observation of several lines may be a map or a table.
+    const look = kind === "seen" && content.includes("\n") ? "seen lines" : kind;
+    return make("div", `entry ${look}`, label && make("span", "who", label), words(content));
   }
 
   function note({ text, origin, author, altered }, linkTo) {
@@ -46,9 +48,9 @@ const transcripts = (() => {
     return make("div", "note", words(text), from);
   }
 
-  function notes(episode, linkTo) {
+  function notes(episode, arm, linkTo) {
     const drawn = (episode.notes ?? []).map((each) => note(each, linkTo));
-    if (!drawn.length) return [make("h5", "", "No notes")];
+    if (!drawn.length) return [arm.reads && make("h5", "", "No notes")];
     if (episode.more_notes) drawn.push(make("p", "remark", `The page leaves out ${episode.more_notes} more.`));
     const heading = make("h5", "", `Notes (${episode.tokens ?? 0} tokens)`);
     if (drawn.length <= FEW_NOTES) return [heading, ...drawn];
@@ -58,7 +60,7 @@ const transcripts = (() => {
 
   const verdict = (episode) => (episode.left_out ? `Left out, because ${episode.left_out}` : OUTCOMES[episode.outcome]);
 
-  function ending(episode) {
+  function ending(episode, arm) {
     const changes = (episode.changes ?? []).map(([change, text]) => make("div", "note", words(text), make("small", "", change)));
     const outcome = [verdict(episode), ...(episode.measures ?? [])].join("; ");
     const isPlayed = episode.outcome !== "read";
@@ -66,7 +68,7 @@ const transcripts = (() => {
       isPlayed && make("h5", "", "Outcome"),
       isPlayed && make("p", "outcome", `${outcome}.`),
       episode.answer && entry(["answer", "Right answer", episode.answer]),
-      make("h5", "", changes.length ? "What memory stored" : "Memory stored nothing"),
+      changes.length ? make("h5", "", "What memory stored") : arm.learns && make("h5", "", "Memory stored nothing"),
       ...changes,
     ];
   }
@@ -103,14 +105,14 @@ const transcripts = (() => {
     const head = make("header", "", make("h4", "", arm.label, " ", result), make("p", "meaning", arm.meaning));
     if (!episode) return make("article", "", head, make("p", "", "This arm did not play this task."));
     const hasChances = episode.steps?.flat().some(([kind]) => kind === "chances");
-    const end = make("div", "ending", ...ending(episode), exactPrompts(command, hasChances));
+    const end = make("div", "ending", ...ending(episode, arm), exactPrompts(command, hasChances));
     end.style.gridRow = `${OPENING_ROWS + (episode.steps?.length ?? 0) + 1} / -1`;
     return make(
       "article",
       episode.left_out ? "" : episode.outcome,
       head,
       make("div", "goal", episode.goal && make("h5", "", "Goal"), episode.goal && words(episode.goal)),
-      make("div", "notes", ...(episode.outcome === "read" ? [] : notes(episode, linkTo))),
+      make("div", "notes", ...(episode.outcome === "read" ? [] : notes(episode, arm, linkTo))),
       ...(episode.steps ?? []).map((entries, number) => step(entries, number, steps === 1, number === partsAt)),
       end,
     );
