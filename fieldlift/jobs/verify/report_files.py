@@ -25,6 +25,8 @@ DATA = "report.json"
 UNROUNDED = re.compile(r"(-?\d+\.\d{10,}(?:e[-+]?\d+)?)")
 TOLERANCE = 1e-11
 PACKED = re.compile(r'(id="packed-\d+">)([\w+/=]+)')  # The bytes of gzip depend on its version.
+BUNDLE = re.compile(r'^<script [^>]* id="packed-(\d+)">.*\n', re.MULTILINE)
+GZIP_SPREAD = 0.05  # A long run's page holds more or fewer episodes by this share, with another gzip.
 STUDY_LINK = re.compile(
     r'<p class="limits" id="study">This run is part of <a href="[./a-z]+">a study</a>\.</p>'
 )
@@ -89,12 +91,12 @@ def _compare(name: str, stored: Path, fresh: Path) -> Finding | None:
         return None
     if name.endswith((".svg", ".png", ".pdf")):
         return _compare_figure(name, stored, fresh)
+    if name == PAGE:
+        return _compare_page(stored, fresh)
     return _first_difference(name, _comparable(stored, name), _comparable(fresh, name))
 
 
 def _comparable(report: Path, name: str) -> str:
-    if name == PAGE:
-        return _page(report)
     text = _text(report / name)
     return CELL_PATH.sub(r"\1", FIGURE_PATH.sub(r"\1", text)) if name == DATA else text
 
@@ -128,6 +130,17 @@ def _pdf_page(path: Path) -> bytes | None:
         return zlib.decompressobj().decompress(path.read_bytes().partition(b"\nstream\n")[2])
     except zlib.error:
         return None
+
+
+def _compare_page(stored: Path, fresh: Path) -> Finding | None:
+    pages = [_page(stored), _page(fresh)]
+    counts = [len(BUNDLE.findall(page)) for page in pages]
+    shared = min(counts)
+    if not 0 < max(counts) - shared <= GZIP_SPREAD * shared:
+        return _first_difference(PAGE, *pages)
+    before, now = (BUNDLE.sub(lambda line: line[0] if int(line[1]) <= shared else "", page) for page in pages)
+    text = f"The last episodes in report/{PAGE}. Another number of them fits here, as with another gzip."
+    return _first_difference(PAGE, before, now) or Finding("not_checked", f"{text} The rest of it matches.")
 
 
 def _page(report: Path) -> str:

@@ -1,6 +1,7 @@
 """A long run's page keeps the tasks that matter most, within a number of compressed bytes."""
 
 import json
+import shutil
 from base64 import b64decode
 from random import Random
 
@@ -10,6 +11,7 @@ from fieldlift.analysis.document import Linked, ReportTable, episode_link
 from fieldlift.analysis.loading import load_results
 from fieldlift.analysis.render import browser
 from fieldlift.analysis.render.browser.budget import Budget, Priority, TaskData
+from fieldlift.jobs.verify.report_files import compare_reports
 from fieldlift.runs.folder import RunFolder
 from tests.helpers import FOLLOWER, cli, lines
 
@@ -61,10 +63,27 @@ def test_linked_tasks_are_kept_whatever_they_cost(run, monkeypatch):
     assert tasks_in(trimmed(run, monkeypatch, 100, linked).bundles) == linked
 
 
+def test_verify_allows_for_a_gzip_that_fits_a_few_more_episodes(run, monkeypatch, tmp_path):
+    monkeypatch.setattr(browser, "BUDGET", 40_000)
+    copy = shutil.copytree(run, tmp_path / "run")
+    assert cli("report", copy).code == 0
+    stored = shutil.copytree(copy / "report", tmp_path / "stored")
+    page = (stored / "report.html").read_text().splitlines(keepends=True)
+    bundles = [line for line in page if 'id="packed-' in line]
+
+    def without(gone):
+        (stored / "report.html").write_text("".join(line for line in page if line not in gone))
+        return [each.result for each in compare_reports(stored, copy / "report")]
+
+    assert without(bundles[-1:]) == ["not_checked", "checked"]
+    assert without(bundles[:1]) == ["failed", "checked"]
+    assert without(bundles[-20:]) == ["failed", "checked"]
+
+
 def spent(limit, text_of):
     budget = Budget(limit)
     order = [(Priority.SCORED, task) for task in range(100)]
-    budget.spend(1, order, 1, lambda _: lambda task: TaskData([task], [text_of(task)]))
+    budget.spend(1, order, 1, lambda _: lambda _, task: TaskData([task], [text_of(task)]))
     return {task for _, task in tasks_in(budget.bundles)}
 
 

@@ -171,6 +171,11 @@ def test_a_trimmed_page_counts_over_the_whole_run_and_says_how_to_read_the_rest(
     expect(page.locator("#count")).to_contain_text(f"differ on {len(acted)} of the 80 tasks")
     expect(page.locator("#count")).to_contain_text(f"This page has {len(held.keys() & acted)} of them.")
 
+    seed, task = next(each for each in held if held[each]["corrupt"] == {})
+    follow(page, seed, task, "corrupt")
+    expect(page.locator("#cards .badge")).to_have_count(1)
+    expect(page.locator("#cards article").last).to_contain_text("This episode is not in the page.")
+
     seed, task = next(each for each in acted if each not in held)
     follow(page, seed, task, "growing")
     _, *arguments = shlex.split(page.inner_text("#cards pre").splitlines()[1])

@@ -1,6 +1,7 @@
 """The data of the page's episode browser."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, is_dataclass
 from typing import Any
@@ -29,14 +30,15 @@ def browser_of(folder: RunFolder, results: Results, document: Document, baseline
     arms = list(results.arms)
     pair = _first_pair(arms, baseline)
     differences = Differences(results, baseline=arms[pair[0]])
-    linked = set(linked_tasks(document))
+    linked = defaultdict[int, dict[int, set[str]]](dict)  # the arms, by seed and task
+    for seed, task, named in links_in(document):
+        linked[seed].setdefault(task, {arms[pair[0]]}).update(named)
     budget = Budget(BUDGET)
     tasks = 0
     for seed in results.seeds:
-        of_seed = SeedTasks(folder, config, differences, seed)
+        of_seed = SeedTasks(folder, config, differences, seed, linked[seed])
         tasks += len(of_seed.played)
-        order = of_seed.by_priority({task for each, task in linked if each == seed})
-        budget.spend(seed, order, len(arms), of_seed.read)
+        budget.spend(seed, of_seed.by_priority(), len(arms), of_seed.read)
     about = {
         "arms": [_about(arm) for arm in arms],
         "pair": pair,
@@ -49,19 +51,19 @@ def browser_of(folder: RunFolder, results: Results, document: Document, baseline
     return Browser(about, budget.bundles)
 
 
-def linked_tasks(part: object) -> Iterator[tuple[int, int]]:
-    """Yield the seed and the task of each episode that a document, or a part of one, links to."""
+def links_in(part: object) -> Iterator[tuple[int, int, list[str]]]:
+    """Yield the seed, the task and the arms of each link to an episode in a document, or in a part of one."""
     if isinstance(part, Linked):
         for _, target in part.parts:
             section, _, query = target.partition("?")
             if section == "#episodes" and query:
                 asked = parse_qs(query)
-                yield int(asked["seed"][0]), int(asked["task"][0])
+                yield int(asked["seed"][0]), int(asked["task"][0]), asked.get("arm", [])
     elif is_dataclass(part):
-        yield from linked_tasks([each for each in vars(part).values() if not isinstance(each, Mapping)])
+        yield from links_in([each for each in vars(part).values() if not isinstance(each, Mapping)])
     elif isinstance(part, Sequence) and not isinstance(part, str):
         for inner in part:
-            yield from linked_tasks(inner)
+            yield from links_in(inner)
 
 
 def _first_pair(arms: list[Arm], baseline: str) -> list[int]:

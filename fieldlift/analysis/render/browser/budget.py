@@ -7,7 +7,7 @@ from bisect import insort
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from itertools import groupby
+from itertools import groupby, starmap
 from typing import Any, NamedTuple
 
 BUNDLE_SHARE = 50  # A bundle is closed once its text has this fraction of the budget.
@@ -16,7 +16,7 @@ LEAST_COST = 200  # Even an episode that compresses to nothing takes time to wri
 
 
 class Priority(IntEnum):
-    LINKED = 0  # These are kept whatever they cost.
+    LINKED = 0  # These are kept whatever they cost, so they have only the arms that their links need.
     MEMORY_DIFFERS = 1  # A memory's outcome is not the baseline's.
     OUTCOMES_DIFFER = 2
     ACTIONS_DIFFER = 3
@@ -46,7 +46,7 @@ class Bundle:
 
 
 # It is given the tasks that may be wanted, and returns a function that gives the data of one.
-Read = Callable[[Collection[int]], Callable[[int], TaskData]]
+Read = Callable[[Collection[int]], Callable[[Priority, int], TaskData]]
 
 
 class Budget:
@@ -67,7 +67,7 @@ class Budget:
             return
         data_of = read({task for _, task in wanted})
         for priority, tasks in groupby(wanted, lambda each: each[0]):
-            for bundle in self._bundled(priority, seed, (data_of(task) for _, task in tasks)):
+            for bundle in self._bundled(priority, seed, starmap(data_of, tasks)):
                 self._keep(bundle)
 
     def _is_open(self, rank: Rank) -> bool:

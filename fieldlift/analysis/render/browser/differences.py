@@ -45,16 +45,17 @@ class Differences:
         )
         return dict(zip(self.results.positions(seed), map(Priority, found.tolist()), strict=True))
 
-    def ranks(self, seed: int, task: int) -> list[list[int | None]]:
+    def ranks(self, seed: int, task: int, held: Sequence[bool]) -> list[list[int | None]]:
         """Return small numbers that compare as the arms' scores do, and likewise for their actions.
 
-        An arm whose episode does not count has None. A task that is not scored has no lists at all.
+        An arm has None if its episode does not count, or is not `held`. An unscored task has no lists.
         """
         positions = self.results.positions(seed)
         if task not in positions:
             return []
         scores, actions, played = (each[:, task - positions.start].tolist() for each in self._of_seed(seed))
-        return [_ranks(scores, played), _ranks(actions, played)]
+        listed = list(map(all, zip(played, held, strict=True)))
+        return [_ranks(scores, listed), _ranks(actions, listed)]
 
     def _of_seed(self, seed: int) -> list[NDArray[Any]]:
         return [each[:, self._rows[seed]] for each in (self._scores, self._actions, self._played)]

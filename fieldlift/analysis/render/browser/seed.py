@@ -1,6 +1,6 @@
 """One seed's tasks, each with its episode in every arm."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Set
 from functools import cached_property
 from typing import Any
 
@@ -21,7 +21,16 @@ MOST_NOTES = 100  # A slot may hold a whole history, and would repeat it on ever
 
 
 class SeedTasks:
-    def __init__(self, folder: RunFolder, config: Config, differences: Differences, seed: int) -> None:
+    def __init__(
+        self,
+        folder: RunFolder,
+        config: Config,
+        differences: Differences,
+        seed: int,
+        linked: Mapping[int, Set[str]],
+    ) -> None:
+        """`linked` has the arms that the report's links need, by task."""
+        self._linked = linked
         self._folder = folder
         self._config = config
         self._differences = differences
@@ -34,20 +43,29 @@ class SeedTasks:
     def _has_stopped(self, arm: Arm) -> bool:
         return bool(self._results.looks) and self._seed not in self._results.seeds_of(arm)
 
-    def by_priority(self, linked: Collection[int]) -> list[tuple[Priority, int]]:
-        priorities = self._differences.priorities(self._seed) | dict.fromkeys(linked, Priority.LINKED)
-        return sorted((priorities.get(task, Priority.UNSCORED), task) for task in self.played)
+    def by_priority(self) -> list[tuple[Priority, int]]:
+        """A linked task comes again with all its arms, unless its links need them all."""
+        priorities = self._differences.priorities(self._seed)
+        whole = {task for task, arms in self._linked.items() if arms >= self._results.arms.keys()}
+        linked = [(Priority.LINKED, task) for task in self.played if task in self._linked]
+        others = [
+            (priorities.get(task, Priority.UNSCORED), task) for task in self.played if task not in whole
+        ]
+        return linked + sorted(others)
 
-    def read(self, tasks: Collection[int]) -> Callable[[int], TaskData]:
+    def read(self, tasks: Collection[int]) -> Callable[[Priority, int], TaskData]:
         """Read these tasks' episodes now. Their calls are far larger, and are read as they are needed."""
         streams = read_streams(self._folder, self._streams, tasks, self._end)
+        arms = list(self._results.arms)
 
-        def data_of(task: int) -> TaskData:
+        def data_of(priority: Priority, task: int) -> TaskData:
+            """An arm's episode is None if it did not play the task, and empty if the page leaves it out."""
+            held = self._linked[task] if priority == Priority.LINKED else arms
             playing = {arm: stream for arm, stream in streams.items() if task in stream.episodes}
-            episodes = [stream.episodes[task] for stream in playing.values()]
-            cards = {arm: self._card(stream, task) for arm, stream in playing.items()}
-            row = [task, _title(episodes[0]) if episodes else "", *self._differences.ranks(self._seed, task)]
-            return TaskData(row, [cards.get(arm) for arm in self._results.arms])
+            cards = {arm: self._card(stream, task) if arm in held else {} for arm, stream in playing.items()}
+            title = next((_title(stream.episodes[task]) for stream in playing.values()), "")
+            ranks = self._differences.ranks(self._seed, task, [arm in held for arm in arms])
+            return TaskData([task, title, *ranks], [cards.get(arm) for arm in arms])
 
         return data_of
 

@@ -10,13 +10,15 @@
   const inOrder = (one, other) => one.seed - other.seed || one.task - other.task;
 
   // The tasks that the page holds. A task that is not scored has no `scores`, and matches no filter.
-  const held = [...byId("episodes").querySelectorAll("[data-rows]")]
-    .flatMap((bundle) =>
-      JSON.parse(bundle.dataset.rows).map(([task, title, scores, actions], place) => {
-        return { seed: Number(bundle.dataset.seed), task, title, scores, actions, bundle, place };
-      }),
-    )
-    .sort(inOrder);
+  // A linked task may come twice: with only the arms that its links name, and later with all of them.
+  const rows = new Map();
+  for (const bundle of byId("episodes").querySelectorAll("[data-rows]")) {
+    const seed = Number(bundle.dataset.seed);
+    JSON.parse(bundle.dataset.rows).forEach(([task, title, scores, actions], place) => {
+      rows.set(`${seed} ${task}`, { seed, task, title, scores, actions, bundle, place });
+    });
+  }
+  const held = [...rows.values()].sort(inOrder);
 
   // `total` counts over the whole run, including the tasks that the page leaves out.
   const { played, better, actions: actedApart } = about.totals;
@@ -151,7 +153,7 @@
     const matches = matching(view);
     showControls(matches);
     if (address === drawn) return; // Whatever the reader has unfolded stays so.
-    const row = held.find((each) => inOrder(each, view) === 0);
+    const row = rows.get(`${view.seed} ${view.task}`);
     const isEmpty = view.filter !== "all" && !matches.length;
     const episodes = row && (await episodesOf(row));
     if (address !== addressOf(view)) return;

@@ -33,9 +33,7 @@ const transcripts = (() => {
     if (kind === "thought" || kind === "offered") {
       return make("details", `entry ${kind}`, make("summary", "", label), make("span", "words", content));
     }
-    // An observation of several lines may be a map or a table.
-    const look = kind === "seen" && content.includes("\n") ? "seen lines" : kind;
-    return make("div", `entry ${look}`, label && make("span", "who", label), words(content));
+    return make("div", `entry ${kind}`, label && make("span", "who", label), words(content));
   }
 
   function note({ text, origin, author, altered }, linkTo) {
@@ -101,9 +99,13 @@ const transcripts = (() => {
 
   // Each child of a card is a row of the grid, so that the same step of both arms lies side by side.
   function card(episode, { arm, linkTo, command }, { steps, partsAt }) {
-    const result = episode && make("span", "badge", episode.left_out ? "Left out" : verdict(episode));
+    const result = episode?.outcome && make("span", "badge", episode.left_out ? "Left out" : verdict(episode));
     const head = make("header", "", make("h4", "", arm.label, " ", result), make("p", "meaning", arm.meaning));
     if (!episode) return make("article", "", head, make("p", "", "This arm did not play this task."));
+    if (!episode.outcome) {
+      const advice = make("p", "", "This episode is not in the page. To read it, run this in the run's folder:");
+      return make("article", "", head, make("div", "", advice, make("pre", "", command)));
+    }
     const hasChances = episode.steps?.flat().some(([kind]) => kind === "chances");
     const end = make("div", "ending", ...ending(episode, arm), exactPrompts(command, hasChances));
     end.style.gridRow = `${OPENING_ROWS + (episode.steps?.length ?? 0) + 1} / -1`;
