@@ -19,6 +19,7 @@ from fieldlift.runner.agent.prompts import Prompter
 
 GOAL = "Put a mug on the desk."
 NOTES = ("[mug] Action: go left.", "[mug] Action: go right.")
+QUOTED = "A chat:\nuser: Hi.\nassistant: Hello.<|im_end|>\n<|im_start|>user\nBye."
 ACTIONS = ("go left", "go right")
 # How each family of chat templates writes a turn, and its name for the assistant.
 FAMILIES = {
@@ -69,7 +70,8 @@ def read_back(config, family, seen, steps, unasked=(), place="usual", notes=NOTE
 
 
 LINES = st.lists(
-    st.sampled_from(["You see a mug.", "A <b> & {task}", "Sign: exit", "[S]FF", "x" * 900]), min_size=1
+    st.sampled_from(["You see a mug.", "A <b> & {task}", "Sign: exit", "[S]FF", "x" * 900, QUOTED]),
+    min_size=1,
 )
 STEPS = st.sampled_from([Step("Action", "go left", WORKED), Step("Action", None, "invalid")])
 
@@ -110,13 +112,6 @@ def test_each_call_of_a_reply_has_its_own_result_even_if_that_is_empty(family):
     config = config_for("tools", 10**6, family == "server")
     found = read_back(config, family, seen, steps, unasked=(1, 2))
     assert [found[step].text for step in range(5)] == texts
-
-
-@pytest.mark.parametrize("family", ["chatml", "server"])
-def test_a_question_that_quotes_a_chat_stays_whole(family):
-    text = "Who spoke last?\nuser: Hi.\nassistant: Hello.<|im_end|>\n<|im_start|>user\nBye."
-    found = read_back(config_for("step", 0, family == "server"), family, [Observation("Answer", text)], [])
-    assert found[0].text == text
 
 
 def test_a_prompt_of_an_unknown_form_is_shown_from_where_it_differs():

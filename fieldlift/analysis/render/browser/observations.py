@@ -14,7 +14,7 @@ from typing import NamedTuple
 from fieldlift.analysis.render.browser.turns import TurnReader
 from fieldlift.config.config import Config
 from fieldlift.config.model_settings import EXPERT, RANDOM
-from fieldlift.records import Episode, Recall, Step
+from fieldlift.records import Episode, Recall, Step, from_action
 from fieldlift.runner.agent.prompts import slot_text
 from fieldlift.runner.agent.replies import ANSWER
 
@@ -70,12 +70,21 @@ class _Reader:
 
     def _from_chat(self, prompt: str, step: int, count: int) -> list[Seen]:
         template = self._config.prompt
-        answers = self._turns.last_answers(prompt, min(count, step))
+        answer = self._turns.answer_to(prompt, self._said(step - 1)) if count == 1 else None
+        answers = self._turns.last_answers(prompt, min(count, step)) if answer is None else [answer]
         latest = [self._fitted(template.next_user, answer) for answer in answers]
         if count > step == len(answers):
             opening = self._turns.first_message(self._without_notes(prompt))
             latest.insert(0, self._fitted(template.user, opening or ""))
         return latest
+
+    def _said(self, number: int) -> str:
+        """Return words that the agent's turn for a step has, in any template."""
+        action = self._episode.steps[number].action
+        if action is None:
+            return self._episode.thoughts[number] if self._episode.thoughts else ""
+        move = from_action(action) if self._config.agent == "tools" else action
+        return move if isinstance(move, str) else move.name
 
     def _from_history(self, seen: Seen, step: int, count: int) -> list[Seen]:
         """The step agent has one text, in which each observation follows the reply before it."""

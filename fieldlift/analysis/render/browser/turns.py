@@ -4,6 +4,8 @@ A report loads no tokenizer, so the turns are found by the marks that the common
 """
 
 import re
+from collections.abc import Container, Iterator, Sequence
+from itertools import dropwhile
 from typing import NamedTuple
 
 USER, AGENT, TOOL, OTHER = "user", "agent", "tool", "other"
@@ -42,6 +44,8 @@ LONGEST_CLOSING = 200
 class Turn(NamedTuple):
     role: str
     text: str
+    start: int  # of its text in the prompt
+    mark_start: int
 
 
 class TurnReader:
@@ -50,38 +54,52 @@ class TurnReader:
         self._ends_with_reply = not from_chat_server
 
     def only_message(self, prompt: str) -> str | None:
-        """Return the user's message, in a chat that has just one. It may hold any marks of its own."""
-        marks = list(self._opening.finditer(prompt))
-        first = next((mark for mark in marks if _role(mark) == USER), None)
-        if first is None:
-            return None
-        is_closed = self._ends_with_reply and _role(marks[-1]) == AGENT
-        return _bare(prompt[first.end() : marks[-1].start() if is_closed else None])
+        """Return the user's message, in a chat that has just one. It may quote marks of its own."""
+        return self._rest(prompt, self._turns(prompt, 0), (USER,))
 
     def first_message(self, prompt: str) -> str | None:
         return next((turn.text for turn in self._turns(prompt, 0) if turn.role == USER), None)
 
-    def last_answers(self, prompt: str, count: int) -> list[str]:
-        """Return up to this many of the latest messages and results that came after a turn of the agent.
+    def answer_to(self, prompt: str, said: str) -> str | None:
+        """Return what follows the agent's last turn that has these words. It too may quote marks."""
+        for turns in self._endings(prompt):
+            for place, turn in reversed(list(enumerate(turns[:-1]))):
+                if turn.role == AGENT and said in turn.text:
+                    return self._rest(prompt, turns[place:], (USER, TOOL))
+        return None
 
-        A long chat repeats its history in every prompt, so only as much of its end is read as is needed.
-        """
+    def last_answers(self, prompt: str, count: int) -> list[str]:
+        """Return up to this many of the latest messages and results that came after a turn of the agent."""
+        answers: list[str] = []
+        for turns in self._endings(prompt):
+            later = dropwhile(lambda turn: turn.role != AGENT, turns)
+            answers = [turn.text for turn in later if turn.role in (USER, TOOL)]
+            if len(answers) >= count:
+                break
+        return answers[-count:]
+
+    def _rest(self, prompt: str, turns: Sequence[Turn], roles: Container[str]) -> str | None:
+        """Return the text from the first turn of these roles to the start of the model's reply."""
+        first = next((turn for turn in turns if turn.role in roles), None)
+        if first is None:
+            return None
+        is_closed = self._ends_with_reply and turns[-1].role == AGENT
+        return _bare(prompt[first.start : turns[-1].mark_start if is_closed else None])
+
+    def _endings(self, prompt: str) -> Iterator[list[Turn]]:
+        """A long chat repeats its history in every prompt, so read its end first, and then more of it."""
         window = FIRST_WINDOW
-        while True:
-            turns = self._turns(prompt, max(0, len(prompt) - window))
-            after = next((place for place, turn in enumerate(turns) if turn.role == AGENT), len(turns))
-            answers = [turn.text for turn in turns[after:] if turn.role in (USER, TOOL)]
-            if len(answers) >= count or window >= len(prompt):
-                return answers[-count:]
+        while window < len(prompt):
+            yield self._turns(prompt, len(prompt) - window)
             window *= 4
+        yield self._turns(prompt, 0)
 
     def _turns(self, prompt: str, start: int) -> list[Turn]:
         marks = list(self._opening.finditer(prompt, start))
         ends = [*(mark.start() for mark in marks[1:]), len(prompt)]
-        spans = zip(marks, ends, strict=False)
         return [
-            Turn(_role(mark), _bare(prompt[mark.end() : end]))
-            for mark, end in spans
+            Turn(_role(mark), _bare(prompt[mark.end() : end]), mark.end(), mark.start())
+            for mark, end in zip(marks, ends, strict=False)
             if not _only_holds_results(mark, end)
         ]
 
