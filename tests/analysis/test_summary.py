@@ -29,7 +29,7 @@ def summary(*arguments, height=40):
     assert result.prose.count("Warning:") == len(report["warnings"])
     assert all(text.partition(". ")[0] in result.prose for text in [*report["notes"], "Parity"])
     assert lines[-2:] == [
-        "The full report: fieldlift report run",
+        "The full report: fieldlift report run" + (" --allow-unverified" if report["unverified"] else ""),
         "The page to share: run/report/report.html",
     ]
     return result, report

@@ -26,7 +26,7 @@ def is_broken(link, page):
 
 @each_page
 def test_every_link_leads_somewhere(page):
-    assert [link for link in links(page) if is_broken(link, page)] == []
+    assert " ".join(link for link in links(page) if is_broken(link, page)) == ""
 
 
 def test_every_page_that_the_source_names_exists():
