@@ -10,6 +10,7 @@ from fieldlift.analysis.notes.changes import CHANGES, ChangedTask, Changes
 from fieldlift.analysis.notes.ranking import Entry, most_harmful, most_helpful
 from fieldlift.data.tables.cells import pluralize
 from fieldlift.envs.profile import SUCCESS
+from fieldlift.errors import suggested
 
 WIDTH = 80
 KEY_WIDTH = 50
@@ -77,8 +78,7 @@ def _entry_lines(changes: Changes, rank: int, entry: Entry, folder: Path) -> Ite
 
 
 def _command(changes: Changes, seed: int, task: int, folder: Path) -> str:
-    words = ["fieldlift", "show", folder, "--arm", changes.arm, "--seed", seed, "--task", task]
-    return shlex.join(map(str, words))
+    return suggested("show", folder, "--arm", changes.arm, "--seed", seed, "--task", task)
 
 
 def wrapped(*sentences: str) -> str:
