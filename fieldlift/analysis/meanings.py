@@ -17,10 +17,11 @@ NOT_TESTED = "was not tested"
 
 # What each outcome of the rule means. The controls are those that the outcome rests on.
 MEANINGS = {
-    "never-filled": "No reported task was shown a note from it, so the run says nothing about its notes.",
-    "worse-untested": "Whether its notes did the harm is not settled yet, because they have not been "
+    "never-filled": "It showed no note on any of these tasks, so the run says nothing about its notes.",
+    "worse-untested": "The cause of the loss is not settled yet, because this memory has not been "
     "compared with uninformative text of the same length.",
-    "worse-content": "What its notes say did the harm: the agent did better with {controls} in their place.",
+    "worse-content": "The content of its notes did the harm: the agent did better with {controls} in "
+    "their place.",
     "worse-any-text": "The loss does not depend on what its notes say: the agent did about as badly, or "
     "worse, with {controls} in their place.",
     "worse-unclear": "The cause is unclear, because the agent did not do clearly better with {controls} in "
@@ -37,7 +38,7 @@ MEANINGS = {
     "or better, with {controls}.",
     "two-causes": "The cause is unclear, because it is not shown to gain more than the sum of the gains from "
     "{controls}.",
-    "extra-tokens-untested": "Whether its notes caused the gain is not settled yet, because they have not "
+    "extra-tokens-untested": "The cause of the gain is not settled yet, because this memory has not "
     "been compared with uninformative text of the same length.",
     "any-demonstrations-untested": "Its notes beat uninformative text. Whether they must be relevant to the "
     "task is not settled yet, because they have not had a fair comparison with {controls}.",

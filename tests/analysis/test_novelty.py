@@ -15,7 +15,9 @@ pytestmark = pytest.mark.usefixtures("no_figures")
 def test_an_answer_key_has_no_lift_on_new_tasks_and_the_summary_says_so(tmp_path):
     flags = ("--env", f"{KNOWN}:AnswerKey", "--seeds", 3, "--tasks", 80, "--out", tmp_path)
     result = cli("run", "--model", "scripted:follower", *flags)
-    assert "All of the lift is on repeated tasks: it changed the result of no new task." in result.prose
+    assert (
+        "All of the lift is on repeated tasks: every new task ended as it did with no memory." in result.prose
+    )
     assert "The lift of growing is +0.00 (-" in result.prose
     report = cli("report", tmp_path, "--json").json()
     (row,) = report["novelty"]

@@ -55,7 +55,7 @@ def test_a_first_run_gives_the_table_and_the_command_that_tests_the_cause():
     ]
     assert row_of("empty", result)[1] == f"{report['arms']['empty']['success']:.1%}"
     assert f"a change of {lift['mean_pp']:+.2f} points" in result.prose
-    assert "Whether its notes caused the gain is not settled" in result.prose
+    assert "The cause of the gain is not settled" in result.prose
 
     (command,) = re.findall(r"^To test it: fieldlift (.*)$", result.out, re.MULTILINE)
     result, report = summary(*shlex.split(command), height=56)

@@ -76,7 +76,7 @@ def test_a_verdict_agrees_with_the_intervals_of_the_lift_and_of_the_controls():
             "The gain depends on relevant experience": low > 0 and filler[0] > 0 and demos[0] > 0,
             "The gain does not depend on what its notes say": low > 0 and filler[1] < 3,
             "did not have to be relevant": low > 0 and filler[0] > 0 and demos[1] < 3,
-            "What its notes say did the harm": high < 0 and filler[1] < 0,
+            "The content of its notes did the harm": high < 0 and filler[1] < 0,
             "The loss does not depend on what its notes say": high < 0 and filler[0] > -3,
         }
         claimed = {cause for cause in causes if cause in meaning_of(verdict, lift)}
@@ -182,8 +182,8 @@ def test_every_memory_has_a_verdict_in_a_study_and_in_its_cell(tmp_path, monkeyp
         assert f"{memory}\N{RIGHT DOUBLE QUOTATION MARK} hurt" in study
     own = cli("report", cell).prose
     assert own.count("\N{RIGHT DOUBLE QUOTATION MARK} hurt") == len(memories)
-    assert own.count("What its notes say did the harm") == 1
-    assert own.count("Whether its notes did the harm is not settled") == 2
+    assert own.count("The content of its notes did the harm") == 1
+    assert own.count("The cause of the loss is not settled") == 2
 
 
 def test_an_arms_name_is_not_reworded_for_the_metric():

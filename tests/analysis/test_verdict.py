@@ -125,8 +125,8 @@ def test_the_seeds_needed_give_about_eighty_percent_power():
 @pytest.mark.parametrize(
     ("lift", "controls", "code", "meaning"),
     [
-        ("behind", {}, "no-lift", "did the harm is not settled"),
-        ("behind", {"filler": "behind"}, "no-lift", "What its notes say did the harm"),
+        ("behind", {}, "no-lift", "of the loss is not settled"),
+        ("behind", {"filler": "behind"}, "no-lift", "The content of its notes did the harm"),
         ("behind", {"filler": "behind", "irrelevant": "open"}, "no-lift", "cause is unclear"),
         ("behind", {"filler": "level"}, "no-lift", "loss does not depend on what its notes say"),
         ("behind", {"filler": "ahead"}, "no-lift", "loss does not depend on what its notes say"),

@@ -40,7 +40,7 @@ class Floor(Section[Row | None]):
 def _grouped(rows: list[Row], labels: Mapping[str, str]) -> Iterator[tuple[str, list[Row]]]:
     """Yield the memories, and then each memory's controls under a heading."""
     for source, own in groupby(rows, key=lambda row: row["arm"].source):
-        heading = f"Controls, with other text in place of the notes of {labels.get(source, source)}"
+        heading = f"Controls, with other text in place of the notes from {labels.get(source, source)}"
         yield heading if source else "", list(own)
 
 

@@ -141,7 +141,8 @@ class Verdicts(Section[list[MemoryVerdict]]):
 
 def subject_of(arm: Arm) -> str:
     """Name a memory so that a reader who has not met its name can tell that it is one."""
-    return f"The memory \N{LEFT DOUBLE QUOTATION MARK}{arm.label}\N{RIGHT DOUBLE QUOTATION MARK}"
+    noun = "oracle" if arm.is_oracle else "memory"
+    return f"The {noun} \N{LEFT DOUBLE QUOTATION MARK}{arm.shown_as or arm}\N{RIGHT DOUBLE QUOTATION MARK}"
 
 
 def _with_doubt(verdict: MemoryVerdict, memories: int) -> MemoryVerdict:

@@ -131,7 +131,7 @@ def where_the_lift_is(reading: Reading, parts: Novelty) -> str:
     if reading == "no-repeats":
         return "No task was a repeat of an earlier one."
     if reading == "only-repeated":
-        return "All of the lift is on repeated tasks: it changed the result of no new task."
+        return "All of the lift is on repeated tasks: every new task ended as it did with no memory."
     if reading == "also-new":
         return "There is a lift on new tasks too." if _gains(parts.repeated) else "The lift is on new tasks."
     if not parts.new.tasks:

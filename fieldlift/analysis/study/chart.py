@@ -13,7 +13,7 @@ INTERVALS = "The intervals are paired, and are not corrected for the number of l
 
 def study_chart(cells: Mapping[str, CellResults], view: View) -> LiftChart | None:
     """`cells` is by label. Those that have no lift are left out."""
-    groups = [_group(label, cell) for label, cell in cells.items() if cell.comparisons]
+    groups = [_group(label, cell, view.baseline) for label, cell in cells.items() if cell.comparisons]
     if not groups:
         return None
     metrics = {group.metric for group in groups}
@@ -21,8 +21,13 @@ def study_chart(cells: Mapping[str, CellResults], view: View) -> LiftChart | Non
     return LiftChart(metric, view.baseline_in_words, groups)
 
 
-def _group(label: str, cell: CellResults) -> ChartGroup:
+def _group(label: str, cell: CellResults, baseline: str) -> ChartGroup:
     rows = [
         ChartRow.of(each.arm, each.success, each.lift.mean_pp, each.lift.ci_pp) for each in cell.comparisons
     ]
+    # An arm that stopped early is compared with the baseline on fewer seeds, and so with another score.
+    scores = {each.baseline_success for each in cell.comparisons}
+    if len(scores) == 1:
+        arm = next(arm for arm in cell.methods if arm == baseline)
+        rows.insert(0, ChartRow.of(arm, scores.pop()))
     return ChartGroup(Linked((label, cell.page)), rows, metric_label(cell.metric))

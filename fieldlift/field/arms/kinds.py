@@ -245,7 +245,7 @@ KINDS = {
         retriever="semantic",
     ),
     "evidence": _search(
-        "Shows the messages that the benchmark cites for the answer, which no memory knows.",
+        "Shows the messages that the benchmark cites for the answer. A real memory can't know them.",
         Evidence,
         oracle=True,
         ignores=_no_count,
@@ -299,39 +299,43 @@ KINDS = {
     ),
     "mem0": _library("The Mem0 library stores memories, and searches them for each task.", Mem0),
     "demos": _control(
-        "Randomly chosen whole successful attempts, in place of the notes of {source}.",
+        "Randomly chosen whole successful attempts, in place of the notes from {source}.",
         selection.demos,
         "selection x format",
     ),
     "retrieved-demos": _control(
-        "Whole successful attempts at matching tasks, in place of the notes of {source}.",
+        "Whole successful attempts at matching tasks, in place of the notes from {source}.",
         selection.retrieved_demos,
         "selection x format",
     ),
     "uniform": _control(
-        "Notes of {source} that are picked at random, and not for the task.",
+        "Notes from {source} that are picked at random, and not for the task.",
         selection.uniform,
         "selection x format",
     ),
-    "filler": _control("Meaningless symbols, as long as the notes of {source}.", neutral.filler, "neutral"),
+    "filler": _control(
+        "Meaningless symbols, of the same length as the notes from {source}.", neutral.filler, "neutral"
+    ),
     "irrelevant": _control(
-        "Sentences on unrelated topics, as long as the notes of {source}.", neutral.irrelevant, "neutral"
+        "Sentences on unrelated topics, of the same length as the notes from {source}.",
+        neutral.irrelevant,
+        "neutral",
     ),
     "blank": _control(
-        "Only a heading, with the notes of {source} left out.", neutral.blank, "neutral", matched=False
+        "Only a heading, with the notes from {source} left out.", neutral.blank, "neutral", matched=False
     ),
     "shuffled": _control(
-        "Notes of {source} on other kinds of task, relabelled to look relevant.",
+        "Notes from {source} on other kinds of task, relabelled to look relevant.",
         misleading.shuffled,
         "misleading",
     ),
     "corrupt": _control(
-        "The notes of {source}, with their actions swapped for others, to mislead.",
+        "The notes from {source}, with their actions swapped for others, to mislead.",
         misleading.corrupt,
         "misleading",
     ),
     "curated": _control(
-        "The simulator's true rule for the task, in place of the notes of {source}.",
+        "The simulator's true rule for the task, in place of the notes from {source}.",
         curated.curated,
         "oracle",
     ),

@@ -38,7 +38,7 @@ def test_a_study_and_its_cells_link_to_each_other_after_a_move(chromium, study, 
     lifts = [f"{cell['lifts'][0]['mean_pp']:+.2f}" for cell in cells]
     expect(page.locator(".answer h3")).to_contain_text("The memory “Ours”")
     expect(page.locator(".answer h3")).to_be_in_viewport()
-    expect(page.locator(".chart li .numbers")).to_contain_text(lifts)
+    expect(page.locator(".chart li strong")).to_contain_text(lifts)
     scores = page.locator("#results table").first
     expect(scores.locator("tbody th")).to_have_text(["empty", "Ours"])
     rows = page.locator("#results table", has_text="Holm p").locator("tbody tr")

@@ -124,7 +124,7 @@ def test_every_usable_generator_is_repeatable_and_accepts_its_own_answer_but_no_
         helper.stop()
         generated._shared_problems.cache_clear()
         monkeypatch.setitem(os.environ, "PYTHONHASHSEED", hash_seed)
-        return {name: gym(generators=name).question(0) for name in names}
+        return {name: gym(generators=name).inner.question(0) for name in names}
 
     assert first_problems(usable, "1") == first_problems(usable[::-1], "2")
     for name in usable:
