@@ -22,11 +22,12 @@ def document_markdown(document: Document) -> str:
         "Arms": [Bullets("", meanings(document))] if document.arms else [],
         "Results": document.results,
         "Warnings and notes": document.caveats,
-        "Tasks fixed and broken": document.changes,
         "Parity": document.parity,
         "Figures": [f"{name}.png: {drawing.caption}" for name, drawing in document.figures.items()],
         "Methods": [document.methods] if document.methods else [],
         "Details": document.details,
+        # This comes last, because `stats` reads a report's rates from its first table of seeds.
+        "Tasks fixed and broken": document.changes,
     }
     body = [f"## {title}\n\n{as_markdown(blocks)}" for title, blocks in parts.items() if blocks]
     return as_markdown([f"# {document.title}", *map(Strong, document.alarms), *document.limits, *body])

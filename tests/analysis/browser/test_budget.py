@@ -58,9 +58,11 @@ def test_a_small_budget_goes_to_links_and_then_to_differences_on_every_seed(run,
     assert page.about["tasks"] == 180
 
 
-def test_linked_tasks_are_kept_whatever_they_cost(run, monkeypatch):
+def test_linked_tasks_may_go_over_the_budget_but_not_over_their_own_limit(run, monkeypatch):
     linked = {(seed, task) for seed in SEEDS for task in (0, 30, 59)}
     assert tasks_in(trimmed(run, monkeypatch, 100, linked).bundles) == linked
+    monkeypatch.setattr("fieldlift.analysis.render.browser.budget.LINKED_LIMIT", 3000)
+    assert set() < tasks_in(trimmed(run, monkeypatch, 100, linked).bundles) < linked
 
 
 def test_verify_allows_for_a_gzip_that_fits_a_few_more_episodes(run, monkeypatch, tmp_path):

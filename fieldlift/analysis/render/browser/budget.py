@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 
 BUNDLE_SHARE = 50  # A bundle is closed once its text has this fraction of the budget.
 LARGEST_SHARE = 4  # A task that needs more than this fraction would crowd out the others.
+LINKED_LIMIT = 15_000_000  # in compressed bytes, or 20 MB in the page
 LEAST_COST = 200  # Even an episode that compresses to nothing takes time to write and to list.
 
 
 class Priority(IntEnum):
-    LINKED = 0  # These are kept whatever they cost, so they have only the arms that their links need.
+    LINKED = 0  # These may go over the budget, so they have only the arms that their links need.
     MEMORY_DIFFERS = 1  # A memory's outcome is not the baseline's.
     OUTCOMES_DIFFER = 2
     ACTIONS_DIFFER = 3
@@ -102,7 +103,10 @@ class Budget:
             return
         insort(self.bundles, bundle)
         self._spent += bundle.cost
-        while self._spent > self._limit and self.bundles[-1].rank.priority != Priority.LINKED:
+        while self.bundles and self._spent > self._limit_for(self.bundles[-1]):
             dropped = self.bundles.pop()
             self._spent -= dropped.cost
             self._first_dropped = dropped.rank
+
+    def _limit_for(self, bundle: Bundle) -> int:
+        return LINKED_LIMIT if bundle.rank.priority == Priority.LINKED else self._limit

@@ -228,7 +228,7 @@
     byId("trimmed").hidden = false;
     byId("trimmed").append(
       `To stay small, this page leaves out ${number(about.tasks - held.length)} of the ${number(about.tasks)} tasks. `,
-      "It keeps those that its tables link to, and then favours those where the arms differ, so they are not a fair sample. ",
+      "It favours those that its tables link to, and then those where the arms differ, so they are not a fair sample. ",
       "To list every task of an arm and a seed, run this in the run's folder: ",
       make("code", "", `fieldlift show . --arm ${about.arms[about.pair[1]].typed} --seed ${view.seed}`),
     );
