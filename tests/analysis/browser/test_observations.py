@@ -104,6 +104,15 @@ def test_a_step_with_no_call_has_its_observation_from_the_next_prompt(agent):
     assert found[0].goal == GOAL
 
 
+@pytest.mark.parametrize("history_tokens", [60, 200, 10**6])
+def test_an_observation_that_repeats_the_reply_is_kept_whole(history_tokens):
+    texts = [f"Room {number}.\nYou said: I think.\nAction: go left\nIt is dark." for number in range(5)]
+    seen = [Observation("Action", text, ACTIONS) for text in texts]
+    steps = [Step("Action", "go left", WORKED)] * 5
+    found = read_back(config_for("step", history_tokens, False), "chatml", seen, steps)
+    assert [found[step].text for step in range(5)] == texts
+
+
 @pytest.mark.parametrize("family", ["chatml", "mistral", "server"])
 def test_each_call_of_a_reply_has_its_own_result_even_if_that_is_empty(family):
     texts = ["List my files.", "a.txt\nb.txt", "", '{"size": 3}', "Thanks."]

@@ -19,6 +19,7 @@ from fieldlift.runner.agent.prompts import slot_text
 from fieldlift.runner.agent.replies import ANSWER
 
 ADVICE = re.compile(r'\nAdvice: ".*"\Z')  # Only the scripted expert and the random agent get this line.
+UP_TO_A_GAP = re.compile(r"\A.*\(Steps left out after this: \d+\.\)", re.DOTALL)  # as `History` marks one
 SLOTS = {"task": ".*?", "observation": ".*?", "actions": "[^\n]*"}
 
 
@@ -57,6 +58,7 @@ class _Reader:
         self._episode = episode
         self._turns = TurnReader(config.server_api == "chat")
         self._slot = slot_text(config.prompt, Recall(notes=notes)) if notes else ""
+        self._history = ""  # that of the last prompt that was read
 
     def latest(self, prompt: str, step: int, count: int) -> list[Seen]:
         """Return the observations of up to `count` steps, of which this is the last."""
@@ -93,24 +95,32 @@ class _Reader:
         for earlier in range(step - 1, step - 1 - count, -1):
             if earlier < 0:
                 texts.append(history)
-            elif (parts := self._around_reply(f"{history}\n", earlier)) is None:
+                continue
+            splits = self._around_reply(f"{history}\n", earlier)
+            if not splits:
                 break
-            else:
-                history, after = parts
-                texts.append(after)
+            if earlier == step - count:
+                # An observation may repeat the reply. The real one follows the last prompt's history.
+                splits = [split for split in splits if self._was_read(split[0])] or splits
+            history, after = splits[-1]
+            texts.append(after)
+        self._history = seen.text
         newest, *older = texts or [seen.text]
         return [*(Seen(text, goal=seen.goal) for text in reversed(older)), seen._replace(text=newest)]
 
-    def _around_reply(self, history: str, number: int) -> tuple[str, str] | None:
+    def _around_reply(self, history: str, number: int) -> list[tuple[str, str]]:
+        """Return the texts before and after each place that has a step's reply."""
         step = self._episode.steps[number]
         thought = self._episode.thoughts[number] if self._episode.thoughts else ""
         for label in (step.stage, ANSWER):
             taken = "" if step.action is None else f"{label}: {step.action}"
             reply = "\n".join(filter(None, [thought, taken])) or f"{label}: none"
-            before, found, after = history.rpartition(f"{reply}\n")
-            if found:
-                return before.rstrip(), after.rstrip()
-        return None
+            if places := list(re.finditer(re.escape(f"{reply}\n"), history)):
+                return [(history[: at.start()].rstrip(), history[at.end() :].rstrip()) for at in places]
+        return []
+
+    def _was_read(self, history: str) -> bool:
+        return self._history.rstrip().endswith(UP_TO_A_GAP.sub("", history).strip())
 
     def _without_notes(self, prompt: str) -> str:
         if self._slot in prompt:
