@@ -6,13 +6,14 @@ from fieldlift.cli.options import AllowUnverified, Folder
 from fieldlift.cli.output import emit
 from fieldlift.errors import InputError
 
+ARM_HELP = "By default, the first memory, or all memories with --changes or --notes."
 SEED_HELP = "By default, the first seed, or all seeds with --changes or --notes."
 BASELINE_HELP = "The arm that --changes and --notes compare with. Default: empty."
 
 
 def show(
     folder: Folder,
-    arm: Annotated[str | None, typer.Option(help="By default, the first arm that has a memory.")] = None,
+    arm: Annotated[str | None, typer.Option(help=ARM_HELP)] = None,
     seed: Annotated[int | None, typer.Option(help=SEED_HELP)] = None,
     task: Annotated[
         int | None, typer.Option(help="Print one episode, counted from 0, with its prompts.")

@@ -24,20 +24,24 @@ def show_changes(
     notes: bool,
 ) -> str:
     run = _load(RunFolder(path), baseline, allow_unverified)
-    arm = _arm(run, name)
-    if notes and not arm.has_field:
-        hint = f" Its source is --arm {arm.source}." if arm.source else ""
-        raise InputError(f"{arm} has no notes of its own to rank.{hint}")
-    seeds = run.results.seeds_of(arm)
-    if seed is not None and seed not in seeds:
-        raise InputError(f"{arm} has no results on seed {seed}. Its seeds are {', '.join(map(str, seeds))}.")
+    arms = _memories(run) if name is None else [_arm(run, name)]
+    first = arms[0]
+    if notes and not any(arm.has_field for arm in arms):
+        hint = f" Its source is --arm {first.source}." if first.source else ""
+        raise InputError(f"{first} has no notes of its own to rank.{hint}")
+    if seed is not None:
+        arms = [arm for arm in arms if seed in run.results.seeds_of(arm)]
+    if not arms:
+        seeds = ", ".join(map(str, run.results.seeds_of(first)))
+        raise InputError(f"{first} has no results on seed {seed}. Its seeds are {seeds}.")
 
-    changes = changes_of(run, arm, seeds if seed is None else [seed])
     parts = list(map(wrapped, stamps_for(run.manifest, run.results, run.status)))
-    if tasks:
-        parts.append(changes_text(changes, path))
-    if notes:
-        parts.append(notes_text(changes, path))
+    for arm in arms:
+        changes = changes_of(run, arm, run.results.seeds_of(arm) if seed is None else [seed])
+        if tasks:
+            parts.append(changes_text(changes, path))
+        if notes and arm.has_field:
+            parts.append(notes_text(changes, path))
     return "\n\n".join(parts)
 
 
@@ -52,12 +56,14 @@ def _load(folder: RunFolder, baseline: str | None, allow_unverified: bool) -> Ru
     return Run(folder, manifest, results, status, folder.fields(manifest), view=view)
 
 
-def _arm(run: Run, name: str | None) -> Arm:
-    if name is None:
-        memories = memories_of(run)
-        if not memories:
-            raise InputError(f"This run has no memory to compare with {run.view.baseline}.")
-        return memories[0]
+def _memories(run: Run) -> list[Arm]:
+    memories = memories_of(run)
+    if not memories:
+        raise InputError(f"This run has no memory to compare with {run.view.baseline}.")
+    return memories
+
+
+def _arm(run: Run, name: str) -> Arm:
     arm = parse_typed_arm(name)
     if arm not in run.results.arms:
         raise unknown("arm with results in this run", arm, run.results.arms)

@@ -41,10 +41,11 @@ def notes_text(changes: Changes, folder: Path) -> str:
     if not changes.ranking:
         return "\n\n".join([*parts, "No note was shown on a task that changed, so none is ranked."])
     parts += [wrapped(wording.ASSOCIATION, wording.about_shares(changes.metric))]
-    parts += ["# The notes most associated with broken tasks"]
+    heading = f"# The notes of {changes.arm.label} that are most associated with"
+    parts += [f"{heading} broken tasks"]
     parts += _entries(changes, most_harmful(changes.ranking, TOP), folder) or [wording.none_harmful(changes)]
     if helpful := most_helpful(changes.ranking, TOP):
-        parts += ["# The notes most associated with fixed tasks", *_entries(changes, helpful, folder)]
+        parts += [f"{heading} fixed tasks", *_entries(changes, helpful, folder)]
     parts.append("A report has the whole ranking, in tables/note_ranking.csv.")
     return "\n\n".join(parts)
 

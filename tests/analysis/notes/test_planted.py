@@ -114,6 +114,14 @@ def test_show_gives_the_same_ranking_with_commands_that_work(run):
     assert "Outcome: failure" in episode
 
 
+def test_show_ranks_the_notes_of_every_memory_unless_one_is_named(run):
+    folder, report = run
+    shown = cli("show", folder, "--notes").prose
+    for row in report["changes"]:
+        assert f"tasks, {row['arm']} fixed {row['fixed']} and broke {row['broke']}." in shown
+    assert "# The notes of plugin.own-store that are most associated with broken tasks" in shown
+
+
 def test_show_lists_the_changed_tasks_of_one_seed(run):
     out = cli("show", run[0], "--changes", "--seed", 2).out
     rows = [row for row in table(run[0], "changed_tasks") if (row["arm"], row["seed"]) == ("growing", "2")]
