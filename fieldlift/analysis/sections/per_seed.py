@@ -43,6 +43,8 @@ class PerSeed(Section[list[Row]]):
             lines.append([f"deposits in {arm}", *_cells([*sizes.tolist(), sizes.mean()], ".0f")])
         header, *rows = lines if len(arms) > MAX_ARMS_ACROSS else list(map(list, zip(*lines, strict=True)))
         caption = "Success on each seed, and the number of deposits (stored notes) at the end of the run."
+        if any(arm.own_state for arm in self.results.main_arms):
+            caption += " Notes in a method's own store are not counted."
         if self.results.uneven:
             caption += " Each rate is on the tasks that its arm played, so two rates may not be paired."
         return [Heading("Results by seed"), ReportTable(self.name, self.worded(caption), header, rows)]

@@ -13,7 +13,8 @@ pytestmark = pytest.mark.integration
 def planted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("planted")
     flags = ["--model", "scripted:follower", "--env", f"{FILE}:Doors", "--seeds", 2, "--tasks", 20]
-    assert cli("run", *flags, "--arms", f"empty,growing,{FILE}:InField", "--out", folder).code == 0
+    arms = f"empty,growing,{FILE}:InField,{FILE}:OwnStore"
+    assert cli("run", *flags, "--arms", arms, "--out", folder).code == 0
     return folder / "report/report.html"
 
 
@@ -41,3 +42,12 @@ def test_a_ranked_note_leads_to_a_task_that_it_broke_and_to_its_author(planted, 
     expect(title).to_have_text(re.compile(rf"Seed {seed}, task {PLANTED_AT}\b"))
     expect(cards.last).to_contain_text("plugin.in-field")
     expect(cards.last).to_contain_text(BAD)
+
+
+def test_a_method_with_its_own_store_is_not_said_to_store_nothing(planted, open_page):
+    page = open_page(planted, 1200)
+    page.evaluate("location.hash = '#episodes?seed=1&task=5&arm=plugin.own-store'")
+    card = page.locator("#cards > *").last
+    expect(card).to_contain_text(BAD)
+    expect(card).to_contain_text("If this method has its own store, changes to it are not logged.")
+    expect(card).not_to_contain_text(re.compile("Memory stored nothing|made for this task"))

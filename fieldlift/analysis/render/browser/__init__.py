@@ -82,5 +82,6 @@ def _about(arm: Arm) -> dict[str, str | bool]:
         "source": str(arm.source or arm),
         "reads": arm != BASELINE,
         "learns": arm.learns,
+        "may_have_own_store": arm.own_state,
         "typed": shlex.quote(arm),
     }

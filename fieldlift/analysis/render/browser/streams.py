@@ -49,6 +49,8 @@ class Stream:
         """A note is `altered` if the slot's text is not the deposit's, as in `corrupt`."""
         if self.arm.kind_name == OTHER_SEED:
             return {"origin": "from another seed"}
+        if self.arm.own_state and self.arm.has_field and id.startswith(TRANSIENT_PREFIX):
+            return {"origin": "text that the method returned"}  # It may be from the method's own store.
         about = {"origin": ", ".join(filter(None, [id, ORIGINS.get(id[:1])]))}
         author, written = self._authors.get(task, {}).get(id, (named_task(id), text))
         if author is None:

@@ -58,6 +58,12 @@ const transcripts = (() => {
 
   const verdict = (episode) => (episode.left_out ? `Left out, because ${episode.left_out}` : OUTCOMES[episode.outcome]);
 
+  function nothingStored(arm) {
+    if (!arm.learns) return [];
+    if (!arm.may_have_own_store) return [make("h5", "", "Memory stored nothing")];
+    return [make("h5", "", "Nothing stored in the field"), make("p", "remark", "If this method has its own store, changes to it are not logged.")];
+  }
+
   function ending(episode, arm) {
     const changes = (episode.changes ?? []).map(([change, text]) => make("div", "note", words(text), make("small", "", change)));
     const outcome = [verdict(episode), ...(episode.measures ?? [])].join("; ");
@@ -66,8 +72,7 @@ const transcripts = (() => {
       isPlayed && make("h5", "", "Outcome"),
       isPlayed && make("p", "outcome", `${outcome}.`),
       episode.answer && entry(["answer", "Right answer", episode.answer]),
-      changes.length ? make("h5", "", "What memory stored") : arm.learns && make("h5", "", "Memory stored nothing"),
-      ...changes,
+      ...(changes.length ? [make("h5", "", "What memory stored"), ...changes] : nothingStored(arm)),
     ];
   }
 
