@@ -31,7 +31,7 @@ def test_a_fixed_tip_is_not_ruled_out_until_its_control_has_run_and_then_explain
     result = cli(
         "run", "--model", "scripted:test", "--arms", arms, "--seeds", 3, "--tasks", 40, "--out", tmp_path
     )
-    assert "before it has learned anything, because no-experience has not been run." in result.prose
+    assert "may explain the gain. The control for this, no-experience, has not been run." in result.prose
     assert "--arms controls@plugin.tip --plugin " in result.out
     assert "plugin.tip filled its slot before it had settled any task" in result.prose
     report = cli("ablate", tmp_path, "--arms", f"no-experience@{source}", "--json").json()

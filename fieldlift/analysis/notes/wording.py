@@ -14,7 +14,7 @@ SHARES = (
     "Notes are ranked by their share, which counts a fixed task as +1 and a broken one as -1{size}. A task "
     "that had several notes is divided among them, and more goes to a note whose tasks changed more often. "
     "Notes that were always shown together have one rank and one share. Each seed has its own memory, so a "
-    "note is counted separately on each."
+    "note is counted separately on each. Many notes may tie, and a list can stop partway through them."
 )
 
 
