@@ -10,6 +10,8 @@ from matplotlib.figure import Figure
 from fieldlift.analysis.lift_chart import LiftChart, ShownArm
 from fieldlift.analysis.stamps import Stamp
 
+LONGEST_UNBROKEN = 45  # A table's cell with more characters is wrapped, as prose.
+
 
 class Heading(NamedTuple):
     text: str
@@ -90,6 +92,10 @@ class ReportTable:
         """Build a table from one or more rows, each of which maps the column headings to its cells."""
         rows = list(rows)
         return cls(name, caption, list(rows[0]), [[row[heading] for heading in rows[0]] for row in rows])
+
+
+def is_prose(cell: str) -> bool:
+    return len(cell) > LONGEST_UNBROKEN
 
 
 def is_heading_row(row: Sequence[str]) -> bool:

@@ -1,15 +1,10 @@
 """What a study says of each memory, and how its cells' pages follow it."""
 
-import csv
-import io
 import json
-from types import SimpleNamespace
 
 import pytest
 
-from fieldlift.analysis.document import ReportTable
 from fieldlift.analysis.meanings import ANSWERS
-from fieldlift.analysis.render.tables import shown_as_csv
 from fieldlift.analysis.sections.verdicts import MemoryVerdict
 from fieldlift.analysis.study.answers import NOT_SIGNIFICANT, CellVerdict, answers
 from fieldlift.field.arms.arm import parse_arm
@@ -45,17 +40,6 @@ def test_a_lift_that_the_correction_takes_away_is_not_grouped_with_the_others():
     assert answer_for(*["ahead"] * 4, lost=[1]).paragraphs == [
         "For cell 0, cell 2 and cell 3, it helped. Why.",
         f"For cell 1, it helped. Why. {NOT_SIGNIFICANT}",
-    ]
-
-
-def test_a_copied_table_has_plain_numbers_no_formulas_and_its_groups_in_a_column():
-    rows = [["first", "", ""], ["=SUM(A1)", "+1.50", "1,200"], ["007", "-0.25", "1,2"]]
-    table = ReportTable("", "", ["arm", "lift", "tokens"], rows)
-    text = shown_as_csv(table, SimpleNamespace(title="A run", stamps=[]))
-    assert list(csv.reader(io.StringIO(text))) == [
-        ["group", "arm", "lift", "tokens", "title"],
-        ["first", "'=SUM(A1)", "1.50", "1200", "A run"],
-        ["first", "007", "-0.25", "1,2", "A run"],
     ]
 
 

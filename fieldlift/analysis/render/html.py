@@ -9,7 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from fieldlift.analysis.document import Answer, Document, ReportTable, is_heading_row
+from fieldlift.analysis.document import Answer, Document, ReportTable, is_heading_row, is_prose
 from fieldlift.analysis.lift_chart import ShownArm
 from fieldlift.analysis.render.browser import Browser
 from fieldlift.analysis.render.latex import as_latex
@@ -20,7 +20,6 @@ from fieldlift.escaping import printable
 from fieldlift.version import __version__
 
 TEMPLATES = Path(__file__).with_name("templates")
-LONGEST_UNBROKEN = 45  # A table's cell with more characters is wrapped, as prose.
 
 
 def as_html(document: Document, figures: Sequence[Path], browser: Browser | None) -> str:
@@ -62,7 +61,7 @@ def _templates(document: Document) -> Environment:
     jinja.tests.update(
         answer=lambda block: isinstance(block, Answer),
         heading_row=is_heading_row,
-        prose=lambda cell: len(cell) > LONGEST_UNBROKEN,
+        prose=is_prose,
     )
     return jinja
 

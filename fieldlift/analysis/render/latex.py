@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from fieldlift.analysis.document import Drawing, Figures, ReportTable, is_heading_row
+from fieldlift.analysis.document import Drawing, Figures, ReportTable, is_heading_row, is_prose
 from fieldlift.escaping import for_latex
 
 
@@ -26,7 +26,7 @@ def as_latex(table: ReportTable, context: str) -> str:
         any(isinstance(cell, Figures) for cell in column)
         for column in zip(table.header, *table.rows, strict=True)
     ]
-    columns = "l" + "".join("r@{}l" if double else "r" for double in is_double[1:])
+    columns = "".join(_column(table, place, double) for place, double in enumerate(is_double))
     body = [line for row in table.rows for line in _lines(row, is_double)]
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}.",
@@ -45,6 +45,14 @@ def as_latex(table: ReportTable, context: str) -> str:
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _column(table: ReportTable, place: int, is_double: bool) -> str:
+    if is_double:
+        return "r@{}l"
+    if any(is_prose(row[place]) for row in table.rows if not is_heading_row(row)):
+        return r"p{0.4\linewidth}"
+    return "r" if place else "l"
 
 
 def _lines(row: Sequence[str], is_double: Sequence[bool]) -> list[str]:

@@ -36,7 +36,14 @@ def test_a_tiny_qwen_runs_through_vllm_and_parity(tiny, tmp_path, kind, flags, d
         )
         assert empty[0]["tokens"] == growing[0]["tokens"]
         assert len({call["text"] for call in empty if call["prompt"] == empty[0]["prompt"]}) > 1
-    assert cli("parity", tmp_path, "--model", tiny(kind, 1)).out.count("the score") == 2
+    other = cli("parity", tmp_path, "--model", tiny(kind, 1))
+    assert other.code == 3
+    if flags and dtype == "bfloat16":  # Such text is judged by its mean gap, and not token by token.
+        saved = json.loads((tmp_path / "parity.json").read_text())
+        limit = saved["tolerance"]["text"]["arm_mean"]
+        assert [arm["mean_logprob_gap"] > limit for arm in saved["arms"].values()] == [True, True]
+    else:
+        assert other.out.count("the score") == 2
 
 
 @pytest.mark.parametrize(
