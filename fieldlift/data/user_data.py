@@ -45,10 +45,15 @@ class UserData:
         return self._parsed[kind]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return UserData.from_json, (self.raw,)
+        return _unpickle, (self.raw,)
 
 
 _IN_USE = WeakValueDictionary[str, UserData]()
+
+
+def _unpickle(raw: bytes) -> UserData:
+    """Ray's pickler would send a class method with the globals that it uses, and `_IN_USE` can't be sent."""
+    return UserData.from_json(raw)
 
 
 def _adapter(kind: Any) -> TypeAdapter[tuple[Any, ...]]:
