@@ -195,5 +195,5 @@ def test_an_agent_that_obeys_useless_notes_is_not_said_to_ignore_them(tmp_path):
     flags = ("--world", "noise", "--difficulty", "easy", "--seeds", 3, "--tasks", 100, "--out", tmp_path)
     assert cli("run", "--model", "scripted:follower", "--arms", "empty,growing,corrupt", *flags).code == 0
     out = cli("report", tmp_path).out
-    assert "change the agent's actions on up to 100%" in out
+    assert "changed an action on 166 of 166 tasks" in out
     assert "ignores" not in out
