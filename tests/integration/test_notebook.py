@@ -52,7 +52,7 @@ def test_it_runs_a_model_resumes_after_a_disconnect_and_shows_the_report(tiny, t
     assert stream.read_bytes() == whole["episodes/growing/seed-2.jsonl"]
     report, *figures = (output.data for output in outputs if output.output_type == "display_data")
     assert "Parity (HF-versus-HF, float32): identical" in report["text/markdown"]
-    assert ["image/png" in figure for figure in figures] == [True] * 4
+    assert ["image/png" in figure for figure in figures] == [True] * 5
 
 
 def stand_in(folder, script):

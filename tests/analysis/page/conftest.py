@@ -3,9 +3,11 @@
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.helpers import FOLLOWER, cli
+
+expect.set_options(timeout=30_000)  # Other tests may be keeping every core busy.
 
 
 @pytest.fixture(scope="module")

@@ -48,7 +48,7 @@ def test_the_first_screen_gives_the_verdict_and_explains_each_arm(run, open_page
     expect(rows.locator(".arm")).to_have_text(["empty", "growing", "corrupt"])
     expect(rows.locator(".name .meaning")).to_contain_text(["No memory", "Saves notes", "to mislead"])
     expect(rows.last if width > 1000 else rows.first).to_be_in_viewport()
-    expect(page.locator("header")).to_contain_text("not a language model")
+    expect(page.locator("body > header")).to_contain_text("not a language model")
     expect(page.locator(".stamp")).to_have_count(0)
     assert all(page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)"))
     assert page.evaluate("document.documentElement.scrollWidth") == width
