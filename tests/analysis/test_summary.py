@@ -135,7 +135,8 @@ def test_on_a_book_of_trades_the_interval_is_over_blocks_of_time():
 def test_the_full_report_gives_the_verdict_and_then_the_main_table_and_saves_it(finished):
     text, report = cli("report", "run").out, cli("report", "run", "--json").json()
     assert re.findall(r"^## (.*)", text, re.MULTILINE)[:3] == ["Verdict", "Arms", "Results"]
-    assert text.startswith((finished / "report/report.md").read_text())
+    saved = (finished / "report/report.md").read_text()
+    assert text.startswith(saved.replace("\\[", "["))  # The file escapes a note's brackets.
     table = pd.read_csv(finished / "report/tables/main_results.csv", index_col="arm")
     assert table.success.to_dict() == pytest.approx(
         {arm: row["success"] for arm, row in report["arms"].items()}

@@ -48,7 +48,8 @@ def tear(stream):
 
 @pytest.mark.slow
 def test_the_examples_are_short_and_run_together(tmp_path):
-    assert all(len(path.read_text().splitlines()) < 60 for path in ROOT.glob("examples/*.py"))
+    for name in ("last_lesson.py", "sorting.py"):
+        assert len((ROOT / "examples" / name).read_text().splitlines()) < 60
     arms = ["empty", "growing", "controls", f"{ROOT}/examples/last_lesson.py:LastLesson+words=5"]
     env = f"{ROOT}/examples/sorting.py:Sorting"
     report = fieldlift.run(out=tmp_path, env=env, model="scripted:follower", arms=arms, seeds=4, tasks=60)

@@ -8,6 +8,7 @@ import pytest
 import typer
 
 from fieldlift.cli.flags import with_setting_flags
+from fieldlift.cli.setting_help import setting_help
 from fieldlift.models.backend import Backend
 from fieldlift.models.base import Engine
 from fieldlift.models.registry import ENGINES
@@ -75,10 +76,11 @@ def test_the_help_lists_a_new_engine(monkeypatch):
     def run(**flags): ...
 
     monkeypatch.setitem(ENGINES, "toy", ToyBackend)
+    monkeypatch.setattr("fieldlift.cli.flags.setting_help", setting_help.__wrapped__)  # without its cache
     app = typer.Typer()
     app.command()(with_setting_flags(run))
     (option,) = (option for option in typer.main.get_command(app).params if option.name == "engine")
-    assert "Choices: vllm, hf, server, scripted, toy." in option.help
+    assert "Choices: auto, vllm, hf, server, scripted, toy." in option.help
 
 
 @pytest.mark.parametrize(
