@@ -28,6 +28,14 @@ ELSEWHERE = {
     "labels": ("models/tools/sample.py", "config/view.py"),
     "dataset": ("data/logs/columns.py",),
 }
+# The command line's help may mention a flag. These modules hold such text, and must not read the setting.
+HELP = (
+    "cli/help.py",
+    "cli/listing.py",
+    "config/memory_settings.py",
+    "field/arms/arm.py",
+    "models/scripted.py",
+)
 
 
 def owners(name):
@@ -37,9 +45,9 @@ def owners(name):
     return (*folders, ENV_SETTINGS[name].__module__.removeprefix("fieldlift.").replace(".", "/"))
 
 
-def named_in(source, names):
+def named_in(source, names, in_flags=True):
     """Yield each name that is read from some settings, is used as a key, or is given as a flag."""
-    flags = {flag_name(name): name for name in names}
+    flags = {flag_name(name): name for name in names if in_flags}
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Attribute) and node.attr in names and HOLDERS.search(ast.unparse(node.value)):
             yield node.attr
@@ -59,6 +67,6 @@ def test_only_an_environments_own_folder_names_its_settings():
     found = []
     for file in PACKAGE.rglob("*.py"):
         path = file.relative_to(PACKAGE).as_posix()
-        names = named_in(file.read_text(), set(allowed))
+        names = named_in(file.read_text(), set(allowed), in_flags=path not in HELP)
         found += [f"{path}: {name}" for name in names if not path.startswith(allowed[name])]
     assert found == []

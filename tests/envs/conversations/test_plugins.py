@@ -84,6 +84,8 @@ def test_progress_gives_the_mean_f1(tmp_path):
 
 def test_an_open_verdict_asks_for_conversations_and_not_for_seeds(tmp_path):
     flags = ["--env", "locomo", "--dataset", saved(tmp_path / "locomo.json", locomo()), "--tasks", 2]
-    flags += ["--arms", "empty,bm25,blank@bm25", "--model", "scripted:expert", "--out", tmp_path / "run"]
-    (ablation,) = cli("run", *flags, "--json").json()["ablations"]
+    flags += ["--arms", "empty,bm25,blank@bm25", "--model", "big", "--out", tmp_path / "run"]
+    with serving() as mock:
+        mock.trouble = reader_of(locomo())
+        (ablation,) = cli("run", *flags, "--base-url", mock.url, "--json").json()["ablations"]
     assert ablation["verdict"]["text"].endswith("more conversations, or more questions about each.")
