@@ -245,7 +245,7 @@ KINDS = {
         retriever="semantic",
     ),
     "evidence": _search(
-        "Shows the messages that the benchmark cites for the answer. A real memory can't know them.",
+        "Shows the messages that hold the answer, as listed in the benchmark's answer key.",
         Evidence,
         oracle=True,
         ignores=_no_count,
