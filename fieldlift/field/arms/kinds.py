@@ -245,7 +245,7 @@ KINDS = {
         retriever="semantic",
     ),
     "evidence": _search(
-        "Shows the messages that hold the answer, as listed in the benchmark's answer key.",
+        "Is told which messages hold the answer, and shows those.",
         Evidence,
         oracle=True,
         ignores=_no_count,
