@@ -74,7 +74,8 @@ def test_a_large_run_leaves_out_the_controls_and_groups_its_verdicts():
         "own-demos+k=1+slot=200+place=near+gate=success+budget=100",
     ]
     arms = ",".join(["empty", *(f"{kind}{arm}" for arm in sources for kind in ("", "filler@", "blank@"))])
-    result, _ = summary("run", *FOLLOWER, "--seeds", 2, "--tasks", 30, "--arms", arms, "--out", "run")
+    flags = ("--seeds", 2, "--tasks", 30, "--arms", arms, "--out", "run")
+    result, _ = summary("run", *FOLLOWER, *flags, height=45)
     assert "Control arms are shown only in the full report." in result.prose
     assert "filler" not in result.out
     assert result.out.count("Verdict on") < len(sources)

@@ -1,4 +1,4 @@
-"""Render a Document's summary as plain text that fits one screen."""
+"""Render a Document's summary as plain text for a terminal."""
 
 import re
 from textwrap import TextWrapper

@@ -69,7 +69,7 @@ class Section(Generic[Data]):
         return [Heading(self.worded(self.title)), ReportTable.of(self.name, caption, rows)]
 
     def summary(self) -> Sequence[Block]:
-        """Return what the section adds to the one-screen summary."""
+        """Return what the section adds to the short summary."""
         return []
 
     def warnings(self) -> Iterable[str]:

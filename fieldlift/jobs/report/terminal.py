@@ -11,7 +11,7 @@ from fieldlift.runs.report_folder import PAGE
 
 
 def for_terminal(report: Report, as_json: bool, summary: bool = False) -> str:
-    """Return the JSON, the one-screen summary or the full text. Both texts end with where to find more."""
+    """Return the JSON, the short summary or the full text. Both texts end with where to find more."""
     if as_json:
         return files.as_json(report)
     text = summary_text(report.document) if summary else document_markdown(report.document)
