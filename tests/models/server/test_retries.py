@@ -46,8 +46,9 @@ def test_an_outage_of_three_minutes_is_waited_out_and_blames_no_prompt(mock, clo
 def test_a_longer_outage_ends_the_run_after_half_an_hour(mock, clock):
     mock.trouble = lambda *_: (503, {})
     mock.headers = {"Retry-After": "200"}
+    # With two threads, one could move the simulated clock before the other's half hour had begun.
     with pytest.raises(Outage, match="the same command resumes"):
-        model_at(mock, concurrency=2).answer(requests_for(*GOOD))
+        model_at(mock, concurrency=1).answer(requests_for(*GOOD))
     assert clock.now == pytest.approx(30 * MINUTE, abs=MINUTE)
 
 
