@@ -94,6 +94,10 @@ class ReportTable:
         return cls(name, caption, list(rows[0]), [[row[heading] for heading in rows[0]] for row in rows])
 
 
+def meanings_of(arms: Mapping[str, ShownArm]) -> Bullets:
+    return Bullets("", [f"{arm.label}: {arm.meaning}" for arm in arms.values()])
+
+
 def is_prose(cell: str) -> bool:
     return len(cell) > LONGEST_UNBROKEN
 

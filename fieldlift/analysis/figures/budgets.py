@@ -17,7 +17,8 @@ MARKS = ("o-", "s-", "^-", "x:")  # these differ because a good gate's line lies
 
 def budgets(run: Run) -> Drawing | None:
     lines: dict[str, list[Row]] = {}
-    for row in (row for row in Budgets.of(run).data if row["budget"]):
+    bounded = [row for row in Budgets.of(run).data if row["budget"]]
+    for row in bounded:
         rest = {name: value for name, value in row["arm"].parameters.items() if name != "budget"}
         lines.setdefault(run.view.labelled(row["arm"].with_parameters(rest)).label, []).append(row)
     if not lines:

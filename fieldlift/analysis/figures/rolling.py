@@ -65,7 +65,9 @@ def _draw_curve(axes: Axes, results: Results, arm: str, values: object, label: s
 
 
 def _draw_success(axes: Axes, results: Results) -> None:
-    for arm in (arm for arm in results.arms if arm in (BASELINE, *results.main_arms[:MAX_ARMS])):
+    wanted = {BASELINE, *results.main_arms[:MAX_ARMS]}
+    drawn = [arm for arm in results.arms if arm in wanted]
+    for arm in drawn:
         median = np.ma.median(results[arm].rolling_success(), axis=0)
         seeds = len(results.seeds_of(arm))
         label = arm.label if seeds == len(results.seeds) else f"{arm.label} ({seeds} seeds)"

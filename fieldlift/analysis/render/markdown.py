@@ -13,13 +13,14 @@ from fieldlift.analysis.document import (
     ReportTable,
     Strong,
     Verbatim,
+    meanings_of,
 )
 
 
 def document_markdown(document: Document) -> str:
     parts = {
         "Verdict": document.verdict,
-        "Arms": [Bullets("", meanings(document))] if document.arms else [],
+        "Arms": [meanings_of(document.arms)] if document.arms else [],
         "Results": document.results,
         "Warnings and notes": document.caveats,
         "Parity": document.parity,
@@ -31,10 +32,6 @@ def document_markdown(document: Document) -> str:
     }
     body = [f"## {title}\n\n{as_markdown(blocks)}" for title, blocks in parts.items() if blocks]
     return as_markdown([f"# {document.title}", *map(Strong, document.alarms), *document.limits, *body])
-
-
-def meanings(document: Document) -> list[str]:
-    return [f"{arm.label}: {arm.meaning}" for arm in document.arms.values()]
 
 
 def as_markdown(blocks: Iterable[Block]) -> str:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import groupby, islice
 
 from fieldlift.analysis.caveats import describe_scored
-from fieldlift.analysis.document import Block, Bullets, ReportTable
-from fieldlift.analysis.lift_chart import ChartGroup, ChartRow, LiftChart
+from fieldlift.analysis.document import Block, ReportTable, meanings_of
+from fieldlift.analysis.lift_chart import ChartGroup, ChartRow, LiftChart, by_label
 from fieldlift.analysis.rates import success_rate
 from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.sections.lifts import CONVERSATIONS, Intervals
@@ -118,8 +118,8 @@ class MainResults(Section[list[Row]]):
             caption.append("The seeds share tasks, so the intervals cover the choice of tasks too.")
         if self.results.lifts and Intervals.of(self.run).data["over"] == CONVERSATIONS:
             caption.append("The intervals treat each conversation as one unit.")
-        meanings = [f"{row['arm'].label}: {row['arm'].meaning}" for row in rows]
-        return [self._with_headings(self._table(rows, caption), rows), Bullets("", meanings)]
+        meanings = meanings_of(by_label(row["arm"] for row in rows))
+        return [self._with_headings(self._table(rows, caption), rows), meanings]
 
     def _with_headings(self, table: ReportTable, rows: list[Row]) -> ReportTable:
         """A terminal has no colours to set the controls apart."""

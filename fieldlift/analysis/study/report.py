@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from fieldlift.analysis.costs import CostColumns, total_of
-from fieldlift.analysis.document import Block, Bullets, Document, Linked, Report, ReportTable
+from fieldlift.analysis.document import Block, Document, Linked, Report, ReportTable, meanings_of
 from fieldlift.analysis.figures.lifts import lifts_drawing
 from fieldlift.analysis.lift_chart import by_label
 from fieldlift.analysis.provenance import parity_in_brief, parity_of_each, setup_of_each
@@ -68,7 +68,7 @@ def study_report(cells: Sequence[CellResults], left_out: Sequence[CellRecord], v
     if chart:
         figures["lifts"] = lifts_drawing(chart, INTERVALS)
         figures[FIGURE] = lift_by_tokens(cells, study.values, study.baseline)
-    meanings = Bullets("", [f"{arm.label}: {arm.meaning}" for arm in arms.values()])
+    meanings = meanings_of(arms)
     headings = [f"{answer.heading}." for answer in verdicts]
     document = Document.of(
         data,

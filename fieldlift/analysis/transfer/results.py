@@ -35,7 +35,8 @@ def transfer_results(folder: RunFolder, plan: TransferPlan, statuses: Mapping[st
         if not (complete and arms <= found.arms.keys()):
             raise InputError(f"The transfer in {folder.path} is unfinished. Run the same command again.")
 
-    stamps = [Stamp(f"UNVERIFIED: for {role}, {s.reason()}.") for role, s in statuses.items() if s.unmet]
+    reasons = {role: status.reason() for role, status in statuses.items() if status.unmet}
+    stamps = [Stamp(f"UNVERIFIED: for {role}, {reason}.") for role, reason in reasons.items()]
     unverified = bool(stamps)
     if scripted := [name for name, author in authors.items() if author.scripted]:
         stamps.append(Stamp(f"{caveats.NOT_A_MODEL[:-1]} ({', '.join(scripted)}).", "scripted"))
