@@ -22,6 +22,7 @@ from fieldlift.escaping import for_latex, for_markdown
 from fieldlift.privacy.paths import without_paths
 from fieldlift.runs.folder import RunFolder
 from fieldlift.runs.locking import refuse_links
+from fieldlift.runs.migrate import users_files_in_the_way
 from fieldlift.runs.report_folder import CAPTIONS, METHODS, PAGE, ReportFolder
 
 
@@ -36,13 +37,17 @@ def report_folder(path: Path) -> ReportFolder:
 def clear_report(folder: RunFolder | StudyFolder) -> None:
     """Remove an outdated report, so that nobody copies its numbers. The user's own files are kept."""
     refuse_links(folder.path)
-    report_folder(folder.report).clear()
+    report = report_folder(folder.report)
+    for path in users_files_in_the_way(report):
+        report.keep(path)
+    report.clear()
 
 
 def write_files(path: Path, report: Report, browser: Browser | None = None) -> Report:
     """Write a report in every format. Return it with the paths of its figures, if it has any to draw."""
     document = for_sharing(report, path).document
-    path.mkdir(parents=True, exist_ok=True)
+    folder = report_folder(path)
+    folder.begin()
     figures = save_figures(document, path)
     if document.figures:
         report = replace(report, data=report.data | {"figures": list(map(str, figures))})
@@ -56,7 +61,7 @@ def write_files(path: Path, report: Report, browser: Browser | None = None) -> R
         files[CAPTIONS] = figures_latex(document.figures)
     if document.methods:
         files[METHODS] = for_latex(document.methods) + "\n"
-    report_folder(path).write(files)
+    folder.write(files)
     return report
 
 

@@ -6,8 +6,10 @@ hold their digests. The tables are frozen copies of 0.1.0's, so they must not fo
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 from fieldlift.config.config import Config, config_class
@@ -16,6 +18,7 @@ from fieldlift.field.arms.kinds import PLUGIN
 from fieldlift.field.portable import FieldFile
 from fieldlift.runs.binding import Logs, affects_arm, binding, log_digests
 from fieldlift.runs.manifest import FORMAT, Manifest
+from fieldlift.runs.report_folder import PAGE, ReportFolder
 from fieldlift.runs.starting_fields import field_name
 
 Json = dict[str, Any]
@@ -68,6 +71,14 @@ WITH_ACTIONS = ("delivery", "trading", "triage")
 QUESTIONS = ("qa", "reasoning-gym")
 # A field file named these only where they differed from their defaults.
 WORLD_CHANGES = {"delivery": ("drift", "bursts"), "trading": ("drift",)}
+REPORT_FOOTER = b"<footer>Made by fieldlift 0.1.0.</footer>"
+REPORT_FILE = re.compile(
+    r"(report\.(md|json|html)|study_methods\.tex"
+    r"|(slope|rolling|use|summary|forest|budgets|matrix|sizes|lift_by_tokens)\.(png|svg)"
+    r"|tables/(lifts|intervals|scores|per_seed|arms|replies|reply_bounds|use|main_results|floor|novelty"
+    r"|similarity|accuracy|task_types|controls|slots|variants|leaderboard|metering|versions|condensers|drift"
+    r"|contexts|history|budgets|matrix|readers|comparison)(-\d+)?\.(csv|md|tex))(\.draft)?"
+)
 
 
 class OldRun:
@@ -304,3 +315,18 @@ def _flattened(settings: Mapping[str, Any], *tables: str) -> Json:
 
 def _sha256(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+def users_files_in_the_way(report: ReportFolder) -> list[Path]:
+    """Return the files, such as a PDF made from an SVG, whose names 0.1.0 left free and a report now uses."""
+    if _was_written_since(report):
+        return []
+    named = report.files(from_report=True)
+    return [path for path in named if not REPORT_FILE.fullmatch(path.relative_to(report.path).as_posix())]
+
+
+def _was_written_since(report: ReportFolder) -> bool:
+    page = report.path / PAGE
+    if not page.is_file():
+        return report.tables.is_dir()  # A report was begun, and did not get as far as its page.
+    return REPORT_FOOTER not in page.read_bytes()

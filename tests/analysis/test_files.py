@@ -74,6 +74,18 @@ def test_an_outdated_report_is_removed_and_a_users_files_are_kept(finished):
     assert [path for path in (finished / "report").rglob("*") if path.is_file()] == [mine]
 
 
+def test_the_figures_of_an_interrupted_report_are_not_taken_for_the_users(finished, monkeypatch):
+    def interrupted(_, folder):
+        (folder / "lifts.pdf").write_text("outdated")
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("fieldlift.analysis.files.save_figures", interrupted)
+        assert cli("report", finished).code == 130
+    assert cli("report", finished).code == 0
+    assert not list((finished / "report").rglob("*-yours.*"))
+
+
 @given(TEXT)
 def test_text_is_never_a_formula_and_a_number_stays_a_number(text):
     _, (cell, number) = csv.reader(io.StringIO(as_csv([{"name": text, "gap": -1.5}], {})))

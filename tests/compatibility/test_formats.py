@@ -65,6 +65,28 @@ def test_a_run_opens_whole_and_nothing_in_it_changes(old, name):
     assert stored(old) == before
 
 
+@pytest.mark.parametrize("name", ["qa", "study", "transfer"])
+@pytest.mark.parametrize("has_report", [True, False])
+def test_a_users_file_survives_if_a_report_now_uses_its_name(old, name, has_report):
+    run = old / "8340f4d" / name
+    report = run / "report"
+    report.mkdir(exist_ok=True)
+    mine = {"forest.pdf": "forest-yours-yours.pdf", "forest-yours.pdf": "forest-yours.pdf"}
+    mine["captions.tex"] = "captions-yours.tex"
+    if has_report:
+        (report / "tables").mkdir(exist_ok=True)
+        (report / "report.html").write_text("<footer>Made by fieldlift 0.1.0.</footer>")
+        (report / "forest.svg").write_text("outdated")
+        mine["tables/costs.tex"] = "tables/costs-yours.tex"
+    for file in mine:
+        (report / file).write_text(file)
+    for _ in range(2):
+        assert cli("report", run).code == 0
+        kept = {path.read_text(): path.relative_to(report).as_posix() for path in report.rglob("*-yours.*")}
+        assert kept == mine
+        assert not (report / "forest.svg").exists()
+
+
 @pytest.mark.parametrize("name", ["scripted", "model"])
 def test_the_oldest_runs_keep_their_parity_and_their_success(old, name):
     report = cli("report", old / "a9ffef0" / name, "--json").json()
