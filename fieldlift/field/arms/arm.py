@@ -7,7 +7,8 @@ from typing import Any, Self
 
 from fieldlift import plugins
 from fieldlift.errors import InputError, unknown
-from fieldlift.field.arms.kinds import ALL_CONTROLS, FOR_LEARNING, KINDS, PLUGIN, STARTING, Kind
+from fieldlift.field.arms.kind import Kind
+from fieldlift.field.arms.kinds import ALL_CONTROLS, FOR_LEARNING, KINDS, PLUGIN, STARTING
 from fieldlift.field.arms.parameters import CHOICES, PARAMETERS, effect_of, parse_plugin_value
 from fieldlift.field.arms.secrets import split_secrets
 

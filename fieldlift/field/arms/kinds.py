@@ -1,12 +1,12 @@
 """The registry of arm kinds. To add a kind, write its module and add one line to KINDS."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
-from fieldlift.deposits.gate import Gate
 from fieldlift.field import limits
+from fieldlift.field.arms.kind import Group, Ignored, Kind
 from fieldlift.field.bridge.mem0 import Mem0
 from fieldlift.field.bridge.memory import library_memory
 from fieldlift.field.controls import curated, misleading, neutral, selection
@@ -31,40 +31,8 @@ from fieldlift.field.methods.summary import Summary
 from fieldlift.field.spec import MemorySpec
 from fieldlift.records import Recall
 
-Group = Literal["selection x format", "neutral", "misleading", "oracle", "fixed", "foreign"]
 FULL_HISTORY = "full-history"  # Its slot's budget is the room in the context, and not `slot_budget`.
-Ignored = Callable[[Mapping[str, Any]], Collection[str]]
 OTHER_SEED = "other-seed"  # It reads a stream of another seed, which no other arm does.
-
-
-@dataclass(frozen=True)
-class Kind:
-    # One line for a reader who has never seen fieldlift. In a control's, {source} stands for its source.
-    meaning: str
-    build: Callable[[MemorySpec], Memory]
-    parameters: tuple[str, ...] = ()
-    has_field: bool = True
-    read_only: bool = False  # whether it only reads the field that it starts with
-    group: Group | None = None  # Only controls have a group.
-    matched: bool = True  # whether a control's slot has as many tokens as its source's
-    runs_source: bool = False  # whether a control runs its source's method, and so needs its code
-    fixed_text: bool = False  # whether its slot may hold text although it has settled nothing
-    gate: Gate | None = None  # replaces the run's gate
-    needs_field: bool = False  # whether it must be given a field to start with
-    method: bool = False  # A memory method has a slot budget and appears on the leaderboard.
-    published: limits.Published | None = None  # what its source gave it, which is then its default
-    writes: bool = False  # whether it may call the writing model, whatever its parameters
-    needs_outcome: bool = False  # whether it can't learn without being told of success or failure
-    own_state: bool = False  # whether it may keep state outside its field, so that resuming must replay it
-    library: Callable[..., Method] | None = None  # the class that wraps an optional package
-    by_stage: bool = False  # whether it keeps one action for each stage, from those that are declared
-    oracle: bool = False  # whether it shows the messages that a benchmark cites for each answer
-    retriever: str | None = None  # replaces the run's
-    lacks: Mapping[str, str] = field(default_factory=dict)  # controls that can't be matched to it, and why
-    # Given an arm's parameters, those that it makes no use of. A new arm is refused them.
-    ignores: Ignored = lambda _: ()
-    # Each setting that must have one particular value, with that value and the reason.
-    needs: Mapping[str, tuple[str | None, str]] = field(default_factory=dict)
 
 
 def _own_demos(spec: MemorySpec) -> Memory:
@@ -153,7 +121,7 @@ UNBOUNDED = {
 }
 
 PLUGIN = Kind(
-    "A memory method from outside fieldlift, loaded as a plug-in.",
+    "A memory method that was loaded as a plug-in.",
     lambda spec: library_memory(spec, spec.load_plugin()),
     (*METHOD, "on"),
     method=True,
