@@ -15,7 +15,7 @@ def check(
     **flags: Any,
 ) -> None:
     """Check that a memory method or an environment is deterministic, resumes, and doesn't peek ahead."""
-    from fieldlift.jobs.conformance import check_environment, check_methods
+    from fieldlift.jobs.conformance import NO_PEEKING, check_environment, check_methods
 
     settings, env = settings_from(None, flags), flags["env"]
     if not (arm or env):
@@ -25,5 +25,7 @@ def check(
     say = Console().say
     for name, shown in check_methods(arm, None, lambda text: say(f"Warning: {text}")).items() if arm else ():
         emit(f"{name} passes: {', '.join(shown)}.")
+        if NO_PEEKING not in shown:
+            emit("Peeking was not tested. That needs learned notes of the form 'Stage: action.'")
     if env:
         emit(f"{env} passes: {', '.join(check_environment(**settings))}.")

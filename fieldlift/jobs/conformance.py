@@ -34,7 +34,8 @@ from fieldlift.runner.worker import Start
 
 SEED, TASKS = 1000, 40
 SLOW_TASKS = 4  # for an environment with slow steps
-CHECKS = ["determinism", "resume", "no peeking ahead"]
+REPEATABLE = ["determinism", "resume"]
+NO_PEEKING = "no peeking ahead"
 CHANCE = 1 / 3  # of a claim being true in the noise world, on easy
 PEEKING_P = 1e-6  # a p-value below this means that the notes are too accurate for chance
 
@@ -65,14 +66,19 @@ def check_methods(arms: str, writer: Writer | None, warn: Callable[[str], object
     in_noise = _play(
         config.model_copy(update={**NOISE_WORLD, "tasks": 2 * TASKS}), _starts(non_oracles), writer, 1
     )
+    passed: dict[str, list[str]] = {}
     for id in (StreamId(name, SEED) for name in names):
-        _check_no_peeking(id.arm, [played.episode for played in in_noise.get(id, ())])
+        passed[id.arm] = list(REPEATABLE)
+        claiming = [played.episode for played in in_noise.get(id, ()) if played.episode.slot.claims]
+        if claiming:
+            _check_no_peeking(id.arm, claiming)
+            passed[id.arm].append(NO_PEEKING)
         if id.arm.has_field and not any(played.episode.retrieved for played in whole[id]):
             raise NotConforming(
                 f"{id.arm} recalled nothing in {TASKS} tasks, so the check shows nothing. If it needs a "
                 "model's replies, call fieldlift.check_method with a writer that gives usable ones."
             )
-    return {name: CHECKS if name in non_oracles else CHECKS[:-1] for name in names}
+    return passed
 
 
 def check_environment(env: str, **settings: Any) -> list[str]:
@@ -84,7 +90,7 @@ def check_environment(env: str, **settings: Any) -> list[str]:
         raise NotConforming(probed.problem)
     config = config.model_copy(update={"tasks": probed.tasks, "env_workers": settings.get("env_workers")})
     _check_repeatable(config, [parse_arm("growing")], any_line)
-    return CHECKS
+    return [*REPEATABLE, NO_PEEKING]
 
 
 def _check_harness(config: Config, tasks: int) -> list[str]:
@@ -165,10 +171,10 @@ def _expect_same(
 
 def _check_no_peeking(arm: str, episodes: Sequence[Episode]) -> None:
     """In the noise world no past task predicts this one, so only peeking can beat chance."""
-    claiming = [episode.slot for episode in episodes if episode.slot.claims]
+    claiming = [episode.slot for episode in episodes]
     # Claims on one task aren't independent, so each task counts once.
     true = sum(slot.true_claims / slot.claims for slot in claiming)
-    if claiming and binomtest(round(true), len(claiming), CHANCE, alternative="greater").pvalue < PEEKING_P:
+    if binomtest(round(true), len(claiming), CHANCE, alternative="greater").pvalue < PEEKING_P:
         raise NotConforming(
             f"{arm} peeks ahead: where answers are drawn afresh for each task, {true / len(claiming):.0%} "
             f"of what its notes claimed was true, and chance is {CHANCE:.0%}."

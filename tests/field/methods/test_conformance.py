@@ -48,7 +48,17 @@ def test_the_examples_conform():
     result = cli(
         "check", "--arm", f"{EXAMPLES}/last_lesson.py:LastLesson", "--env", f"{EXAMPLES}/sorting.py:Sorting"
     )
-    assert result.out.count("passes: determinism, resume, no peeking ahead.") == 2
+    assert result.out.count("passes: determinism, resume") == 2
+
+
+def test_a_method_passes_the_check_for_peeking_only_if_its_notes_could_be_checked(monkeypatch):
+    use_child_processes_only_for(monkeypatch)
+    free_text = Path(__file__).parents[1] / "controls/methods.py"
+    assert cli("check", "--arm", f"growing,{free_text}:Tip").out.splitlines() == [
+        "growing passes: determinism, resume, no peeking ahead.",
+        "plugin.tip passes: determinism, resume.",
+        "Peeking was not tested. That needs learned notes of the form 'Stage: action.'",
+    ]
 
 
 @pytest.mark.parametrize(
