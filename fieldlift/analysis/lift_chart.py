@@ -34,6 +34,7 @@ class ChartRow:
     score: str
     lift: float | None = None  # in points; the arm that the lifts are over has none
     interval: Interval | None = None
+    not_counted: str = ""  # why the verdict leaves this control out, if it does
 
     @classmethod
     def of(cls, arm: Arm, score: float, lift: float | None = None, interval: Interval | None = None) -> Self:

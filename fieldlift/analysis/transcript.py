@@ -40,7 +40,7 @@ def episode_text(id: StreamId, episode: Episode, calls: Sequence[Call], left_out
     if episode.seen:
         lines += _harness_steps(episode, calls)
     for number, step in enumerate(() if episode.seen else episode.steps):
-        lines += ["", f"## Step {number}: {step.stage}"]
+        lines += ["", f"## Step {number + 1}: {step.stage}"]
         asked = [call for call in calls if (call.role, call.step) == ("actor", number)]
         for call in asked[:-1]:
             lines += [*_call(call), "The agent chose to read from memory, and was then asked again."]
@@ -48,7 +48,7 @@ def episode_text(id: StreamId, episode: Episode, calls: Sequence[Call], left_out
         lines.append(f"Action: {step.action or 'no valid action'} ({step.result})")
     unfinished = [call for call in calls if (call.role, call.step) == ("actor", len(episode.steps))]
     for call in () if episode.seen else unfinished:
-        lines += ["", f"## Step {call.step}, which was not finished", *_call(call)]
+        lines += ["", f"## Step {len(episode.steps) + 1}, which was not finished", *_call(call)]
     optimum = f" (optimum {episode.optimal_cost})" if episode.optimal_cost else ""
     lines += ["", f"Outcome: {_outcome(episode, left_out)}, at a cost of {episode.cost}{optimum}"]
     if episode.label:

@@ -133,7 +133,7 @@ def field_warnings(config: Config, fields: Fields) -> list[str]:
             f"{axis} {value!r}" for axis, value in pairs if value not in (axes.get(axis) or [value])
         ):
             warnings.append(
-                f"{_describe(name)} has deposits that no task here can retrieve: {', '.join(unreachable)}."
+                f"{_describe(name)} has deposits whose keys equal no task's here: {', '.join(unreachable)}."
             )
     return warnings
 

@@ -1,6 +1,7 @@
 """What a study says of each memory, and how its cells' pages follow it."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -41,6 +42,30 @@ def test_a_lift_that_the_correction_takes_away_is_not_grouped_with_the_others():
         "For cell 0, cell 2 and cell 3, it helped. Why.",
         f"For cell 1, it helped. Why. {NOT_SIGNIFICANT}",
     ]
+
+
+def test_cells_that_share_a_sentence_keep_their_qualifications():
+    verdict = MemoryVerdict(arm=parse_arm("growing"), answer="helped", finding="ahead", cause="Why.")
+    said = [replace(verdict, qualifications="Only on repeats."), *[verdict] * 3]
+    (answer,) = answers(
+        [CellVerdict(cell, each, False, False) for cell, each in zip("abcd", said, strict=True)]
+    )
+    assert answer.paragraphs == ["For a, it helped. Why. Only on repeats.", "For b, c and d, it helped. Why."]
+
+
+@pytest.mark.integration
+def test_another_baseline_leaves_the_verdicts_as_they_were_and_says_so(tmp_path, monkeypatch):
+    monkeypatch.setattr("fieldlift.analysis.study.report.holm", lambda ps: [1.0] * len(ps))
+    (tmp_path / "study.toml").write_text("[grid]\nk = [1, 2]")
+    out = tmp_path / "study"
+    assert (
+        cli("study", tmp_path / "study.toml", *FOLLOWER, "--seeds", 4, "--tasks", 60, "--out", out).code == 0
+    )
+    usual = cli("report", out).prose
+    other = cli("report", out, "--baseline", "growing").prose
+    assert usual.count(NOT_SIGNIFICANT) == other.count(NOT_SIGNIFICANT) > 0
+    reminder = "These verdicts compare each memory with no memory. The lifts are over growing."
+    assert (reminder in usual, reminder in other) == (False, True)
 
 
 @pytest.mark.integration

@@ -36,5 +36,10 @@ def test_what_is_not_there_is_answered_with_what_is(finished, flags, message):
     assert (result.code, message in result.err) == (2, True)
 
 
+def test_steps_are_counted_from_one_as_on_the_page(finished):
+    headings = [line for line in cli("show", finished, "--task", 0).out.splitlines() if "## Step" in line]
+    assert headings[0].startswith("## Step 1:")
+
+
 def test_control_characters_do_not_reach_the_terminal():
     assert printable("a\x1b[2J\r\nb") == "a\\u001b[2J\\u000d\nb"

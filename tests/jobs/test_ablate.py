@@ -1,5 +1,7 @@
 import os
+import shlex
 import shutil
+from pathlib import Path
 from statistics import mean
 
 import pytest
@@ -71,6 +73,24 @@ def test_the_report_audits_each_control(live):
     corrupt = mean(e["success"] for path in live.glob("episodes/corrupt/*") for e in lines(path))
     assert rows["corrupt"]["drop"]["mean_pp"] == pytest.approx(100 * (growing["success"] - corrupt))
     assert "--slot-tokens" in report["warnings"][-1]
+
+
+def test_the_command_for_controls_of_equal_length_can_be_pasted(tmp_path, monkeypatch):
+    run = ("run", *FOLLOWER, "--seeds", 2, "--tasks", 20, "--arms", "empty,growing,demos")
+    warning = cli(*run, "--out", tmp_path, "--json").json()["warnings"][-1]
+    monkeypatch.chdir(tmp_path)
+    report = cli(*shlex.split(warning.split("`")[1])[1:], "--json").json()
+    _, wider = report["ablations"]
+    assert wider["source"].startswith("growing+slot=")
+    assert [row["slots"]["one_long_item"] for row in wider["controls"] if "demos" in row["arm"]] == [0, 0]
+
+
+def test_the_command_for_controls_of_equal_length_names_the_plugin_that_it_needs(tmp_path):
+    method = f"{Path(__file__).parents[1]}/field/controls/methods.py:Tip"
+    arms = ("--arms", f"empty,{method},demos@{method}")
+    report = cli("run", *FOLLOWER, "--seeds", 2, "--tasks", 20, *arms, "--out", tmp_path, "--json")
+    (warning,) = (text for text in report.json()["warnings"] if "equal length" in text)
+    assert "--plugin with the file and name of plugin.tip" in warning
 
 
 def test_extra_tokens_a_point_are_given_only_for_a_lift_that_is_shown(tmp_path):

@@ -6,7 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fieldlift.analysis.sections.main_results import MainResults
 from fieldlift.field.portable import FieldFile, Note, Origin, SeedField, render
+from fieldlift.jobs.report.run import load_run
+from fieldlift.runs.folder import RunFolder
 from tests.helpers import cli, lines, logs
 
 pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("no_figures")]
@@ -182,20 +185,25 @@ def test_a_broken_edit_is_refused_with_its_place(read, field, old, new, message)
 
 def test_a_mistyped_value_is_warned_of(read, field):
     edit(field, 'family = "office"', 'family = "ofice"', 1)
-    assert "no task here can retrieve: family 'ofice'" in read().err
+    assert "keys equal no task's here: family 'ofice'" in read().err
 
 
 def test_frozen_needs_a_field(finished):
     assert "with --field" in cli("ablate", finished, "--arms", "frozen").err
 
 
-def test_a_control_with_no_trajectories_to_show_decides_nothing(read):
+def test_a_control_with_no_trajectories_to_show_decides_nothing(read, tmp_path):
     report = read("--arms", "empty,frozen,controls@frozen", "--json").json()
     (ablation,) = report["ablations"]
     assert ablation["verdict"]["format"] in (None, "open")
     assert any(
         warning.startswith("retrieved-demos@frozen had nothing to show") for warning in report["warnings"]
     )
+    assert any(note.startswith("The field that frozen started from") for note in report["notes"])
+    chart = MainResults.of(load_run(RunFolder(tmp_path / "read"), False, None)).chart()
+    not_counted = {row.arm.label for row in chart.rows if row.not_counted}
+    assert "retrieved-demos@frozen" in not_counted
+    assert "filler@frozen" not in not_counted
 
 
 def test_warnings_are_handed_on_through_another_export(read, field, tmp_path):

@@ -13,7 +13,7 @@ from fieldlift.analysis.loading import Run
 from fieldlift.analysis.stamps import Stamp
 from fieldlift.analysis.stats.qualified import CEILING, FLOOR
 from fieldlift.analysis.stats.results import Results
-from fieldlift.analysis.wording import metric_label
+from fieldlift.analysis.wording import listed, metric_label
 from fieldlift.config.config import Config
 from fieldlift.config.model_settings import ModelSettings
 from fieldlift.envs.profile import SUCCESS
@@ -24,6 +24,7 @@ from fieldlift.models.base import ADAPTER_ROUNDING, ADAPTER_SHIFT
 from fieldlift.parity.gate import ParityStatus
 from fieldlift.plugins import files_read
 from fieldlift.runs.manifest import Manifest
+from fieldlift.runs.starting_fields import field_name
 
 NOT_A_MODEL = Stamp("Scripted agent: not a language model.", "scripted")
 NOT_CHECKABLE = Stamp(
@@ -133,9 +134,12 @@ def notes_on(run: Run) -> list[str]:
     if run.results.metric != SUCCESS:
         label = metric_label(run.results.metric)
         notes.append(f"The metric is {label}. The CSV and JSON files give its mean under the name success.")
-    if GIVEN in run.fields:
-        model, parity = run.fields[GIVEN].origin.model, run.fields[GIVEN].origin.parity
-        notes.append(f"Growing and frozen arms start from a field that {model} wrote (parity: {parity}).")
+    if readers := [arm for arm in config.arms if field_name(arm, run.fields) == GIVEN]:
+        origin = run.fields[GIVEN].origin
+        notes.append(
+            f"The field that {listed(readers)} started from was written by {origin.model} (parity: "
+            f"{origin.parity})."
+        )
     if added := [seed for seed in config.seeds if seed not in manifest.planned_seeds]:
         notes.append(
             f"Seeds added after the run began: {', '.join(map(str, added))}. If you added them because of "

@@ -15,9 +15,10 @@ def limit_notes(config: Config, results: Results) -> Iterator[str]:
             yield f"{arm} got less than its source gave it: {'; '.join(lacking)}."
     counts = {arm: results.total(arm, "shortened") for arm in results.arms}
     if listed := ", ".join(f"{count:,} of {arm}" for arm, count in counts.items() if count):
+        of_writer = ", or a larger context in [writer]," if config.writer else ""
         yield (
             f"On some tasks, a text in the slot or in a writer's prompt had been shortened to fit: {listed}. "
-            "A new run with a larger --context shortens less."
+            f"A new run with a larger --context{of_writer} shortens less."
         )
 
 

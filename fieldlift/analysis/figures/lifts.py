@@ -27,7 +27,7 @@ def lifts(run: Run) -> Drawing | None:
         return None
     intervals = about_intervals(run)
     if run.results.intervals_over != "tasks" and any(lift.from_tasks for lift in run.lifts.values()):
-        intervals += " Where the seeds show no spread, the interval comes from the tasks."
+        intervals += " Where the seeds almost agree, the interval also allows for the choice of tasks."
     return lifts_drawing(chart, intervals)
 
 
@@ -36,6 +36,9 @@ def lifts_drawing(chart: LiftChart, intervals: str) -> Drawing:
     shows = f"Each arm's lift in {chart.metric} over {chart.baseline}, with its 95% interval."
     if any(row.is_control for row in chart.rows):
         shows += " Open diamonds are controls, which show the agent other text in place of a memory's notes."
+    for row in chart.rows:
+        if row.not_counted:
+            shows += f" The verdict does not count {row.arm.label}, because {row.not_counted}."
     return Drawing(partial(draw_lifts, chart=chart), f"{shows} {intervals}")
 
 
@@ -48,7 +51,7 @@ def draw_lifts(figure: Figure, chart: LiftChart) -> None:
             y += _draw_heading(axes, y, group.heading)
         for row in group.rows:
             _draw_row(axes, y, row)
-            labels[y] = row.arm.label
+            labels[y] = f"{row.arm.label} (not counted)" if row.not_counted else row.arm.label
             y += 1
     axes.axvline(0, color=INK, lw=0.8, zorder=1)
     axes.set_yticks(list(labels), labels.values())

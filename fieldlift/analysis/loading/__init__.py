@@ -55,7 +55,7 @@ def load_results(folder: RunFolder) -> Results:
         return results
     arms, seeds, tasks = _reportable(logs.manifest, logs.done)
     if not tasks:
-        raise NothingDone(f"No task in {folder.path} is finished in every arm. Run the same command again.")
+        raise NothingDone(f"No task in {folder.path} is finished in every arm. Resume the run first.")
     # A control's sample may have no task among the first few.
     ends = {seed: logs.config.layout(seed).learning + tasks for seed in seeds}
     arms = [arm for arm in arms if any(logs.config.tasks_of(StreamId(arm, s), ends[s]) for s in seeds)]

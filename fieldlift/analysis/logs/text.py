@@ -71,35 +71,36 @@ def _about_intervals(lifts: Sequence[LogLift], per_task: bool) -> Iterator[str]:
         return "" if len(chosen) == len(lifts) else f" This applies to {some_of(names)}."
 
     tasks_only = " The interval covers only the choice of tasks, and treats them as independent."
+    with_interval = [x for x in lifts if x.t_ci_pp]
     cases = {
         "Only one run of each arm is paired, so the variation between runs is unmeasured."
         + (f"{tasks_only} A memory that learns can differ far more from run to run." if per_task else ""): [
             x for x in lifts if x.seeds == 1 and not x.blocks and not x.clusters
         ],
         "The interval covers the choice of clusters and of their tasks, but no variation between runs.": [
-            x for x in lifts if x.interval_over == "clusters"
+            x for x in with_interval if x.interval_over == "clusters"
         ],
         "The interval covers the variation between seeds, and the choice of clusters and of their tasks.": [
-            x for x in lifts if x.interval_over == "seeds and clusters"
+            x for x in with_interval if x.interval_over == "seeds and clusters"
         ],
         "The tasks of a cluster are not independent, so McNemar's test does not apply.": [
             x for x in lifts if x.clusters
         ],
         f"The seeds agree so closely that they show no variation between runs.{tasks_only}": [
-            x for x in lifts if x.seeds > 1 and x.interval_over == "tasks"
+            x for x in with_interval if x.seeds > 1 and x.interval_over == "tasks"
         ],
         "The seeds share one book of trades, so the interval is over blocks of time.": [
-            x for x in lifts if x.interval_over == "blocks of time"
+            x for x in with_interval if x.interval_over == "blocks of time"
         ],
         "Every seed has the same lift, so the interval takes the fewest tasks that fit.": [
             x for x in lifts if x.from_tasks and not per_task
         ],
         "The interval covers the variation between seeds and the choice of tasks.": [
-            x for x in lifts if x.interval_over == "seeds and tasks"
+            x for x in with_interval if x.interval_over == "seeds and tasks"
         ],
         "The interval covers the variation between seeds."
         + ("" if per_task else " If the seeds ran the same tasks, it leaves out the choice of tasks."): [
-            x for x in lifts if x.seeds > 1 and x.interval_over == "seeds"
+            x for x in with_interval if x.seeds > 1 and x.interval_over == "seeds"
         ],
         "Seeds that repeat a task are not independent pairs. So McNemar's test counts each task once, as "
         "gained or lost by its total over the seeds.": [

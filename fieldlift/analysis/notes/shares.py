@@ -17,7 +17,9 @@ ROUNDS = 200
 
 def shares_of(tasks_of_notes: Sequence[Sequence[int]], sizes: Mapping[int, float]) -> list[float]:
     """Return each note's share. They add up to the sizes of the changes on the tasks that had any note."""
-    present = [(note, task) for note, tasks in enumerate(tasks_of_notes) for task in tasks if task in sizes]
+    present: list[tuple[int, int]] = []  # each note with each changed task on which it was shown
+    for note, shown_on in enumerate(tasks_of_notes):
+        present += [(note, task) for task in shown_on if task in sizes]
     if not present:
         return [0.0] * len(tasks_of_notes)
     notes, tasks = np.array(present).T

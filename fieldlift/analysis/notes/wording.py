@@ -13,6 +13,8 @@ ASSOCIATION = (
 SHARES = (
     "Notes are ranked by their share, which counts a fixed task as +1 and a broken one as -1{size}. A task "
     "that had several notes is divided among them, and more goes to a note whose tasks changed more often. "
+    "A note that was shown only a few times gets less than its counts suggest, so a harmless one that is "
+    "always shown can take a large share. "
     "Notes that were always shown together have one rank and one share. Each seed has its own memory, so a "
     "note is counted separately on each. Many notes may tie, and a list can stop partway through them."
 )

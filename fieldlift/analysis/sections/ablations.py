@@ -1,11 +1,13 @@
 """Comparisons of a source arm with its controls, and of `growing` with the other arms that have a field."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
 from fieldlift.analysis.ablation import OFTEN, Ablation, ControlRow, audit_slots
 from fieldlift.analysis.control_tables import control_blocks
 from fieldlift.analysis.document import Block, CsvTables
+from fieldlift.analysis.next_command import ablate_in_the_folder, flags_to_add_to
 from fieldlift.analysis.sections.base import Section
 from fieldlift.analysis.stats.contrast import Contrast, contrasts
 from fieldlift.analysis.stats.qualified import verdict_on
@@ -94,16 +96,8 @@ class Ablations(Section[list[Ablation]]):
 
     def warnings(self) -> Iterator[str]:
         for ablation in self.data:
-            source = ablation.source
             if long := [row for row in ablation.controls if row.too_long]:
-                budget = -(-max(row.slots["most_tokens"] for row in long) // 10) * 10
-                wider = source.with_parameters({**source.parameters, "slot": budget})
-                yield (
-                    f"Some controls ({', '.join(row.arm for row in long)}) often showed more text than "
-                    f"{source}, because an example is never cut short. To compare them at equal length, "
-                    f"give `ablate` the flag --arms {wider},controls@{wider}, or start a new run with "
-                    f"--slot-tokens {budget}."
-                )
+                yield self._unequal_lengths(ablation.source, long)
             for row in (row for row in ablation.controls if (row.slots["unswapped"] or 0) > OFTEN):
                 yield (
                     f"{row.arm} found no action to swap in {row.slots['unswapped']:.0%} of its slots, so "
@@ -115,6 +109,18 @@ class Ablations(Section[list[Ablation]]):
                     "verdict counts it as not run. Its source fills its slot where this run has no success "
                     "to show, as from a given field, or with no equal key."
                 )
+
+    def _unequal_lengths(self, source: Arm, long: list[ControlRow]) -> str:
+        longest = max(row.slots["most_tokens"] for row in long)
+        budget = 10 * math.ceil(longest / 10)
+        wider = source.with_parameters({**source.parameters, "slot": budget})
+        flags, lacking = flags_to_add_to(self.run, [source])
+        command = ablate_in_the_folder(["--arms", f"{wider},controls@{wider}", *flags])
+        return (
+            f"Some controls ({', '.join(row.arm for row in long)}) often showed more text than {source}, "
+            f"because an example is never cut short. To compare them at equal length, start a new run with "
+            f"--slot-tokens {budget}, or give `{command}` in the run's folder. {lacking}"
+        ).rstrip()
 
 
 class Variants(Section[list[Contrast]]):

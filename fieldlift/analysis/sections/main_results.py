@@ -8,6 +8,7 @@ from fieldlift.analysis.caveats import describe_scored
 from fieldlift.analysis.document import Block, ReportTable, meanings_of
 from fieldlift.analysis.lift_chart import ChartGroup, ChartRow, LiftChart, by_label
 from fieldlift.analysis.rates import success_rate
+from fieldlift.analysis.sections.ablations import Ablations
 from fieldlift.analysis.sections.base import Row, Section
 from fieldlift.analysis.sections.lifts import CONVERSATIONS, Intervals
 from fieldlift.analysis.wording import interval_of, points, unverified_prefix
@@ -44,11 +45,6 @@ def _grouped(rows: list[Row], labels: Mapping[str, str]) -> Iterator[tuple[str, 
         yield heading if source else "", list(own)
 
 
-def _chart_row(row: Row) -> ChartRow:
-    interval = None if row["ci_low_pp"] is None else (row["ci_low_pp"], row["ci_high_pp"])
-    return ChartRow.of(row["arm"], row["success"], row["lift_pp"], interval)
-
-
 class MainResults(Section[list[Row]]):
     name = "main_results"
     place = "results"
@@ -59,16 +55,29 @@ class MainResults(Section[list[Row]]):
         baseline = self.run.view.baseline
         memories = [arm for arm in self.results.arms if arm.source is None]
         memories.sort(key=lambda arm: arm != baseline)
-        controls = [arm for memory in memories for arm in self.results.arms if arm.source == memory]
-        return [self._row(arm) for arm in dict.fromkeys([*memories, *controls, *self.results.arms])]
+        ordered = list(memories)
+        for memory in memories:
+            ordered += [arm for arm in self.results.arms if arm.source == memory]
+        ordered += [arm for arm in self.results.arms if arm not in ordered]
+        return list(map(self._row, ordered))
 
     def chart(self) -> LiftChart | None:
         if not self.run.lifts:
             return None
         groups = []
         for heading, rows in _grouped(self.data, self.results.labels):
-            groups.append(ChartGroup(heading, list(map(_chart_row, rows))))
+            groups.append(ChartGroup(heading, list(map(self._chart_row, rows))))
         return LiftChart(self.metric, self.run.view.baseline_in_words, groups)
+
+    def _chart_row(self, row: Row) -> ChartRow:
+        interval = None if row["ci_low_pp"] is None else (row["ci_low_pp"], row["ci_high_pp"])
+        shown = ChartRow.of(row["arm"], row["success"], row["lift_pp"], interval)
+        for ablation in Ablations.of(self.run).data:
+            for control in ablation.controls:
+                if control.arm == row["arm"] and control.too_often_empty:
+                    reason = f"it had nothing to show in {control.slots['no_item']:.0%} of its slots"
+                    return replace(shown, not_counted=reason)
+        return shown
 
     def _row(self, arm: Arm) -> Row:
         lift = self.run.lifts.get(arm)
@@ -145,7 +154,9 @@ class MainResults(Section[list[Row]]):
         if lifts and self.results.intervals_over == "tasks":
             caption.append("By task: with one seed, the variation between seeds is unmeasured.")
         elif any(lift.from_tasks for lift in lifts):
-            caption.append("By task: the seeds show no spread, so the interval comes from the tasks.")
+            caption.append(
+                "By task: the seeds' lifts almost agree, so the interval also allows for the choice of tasks."
+            )
         if any(lift.t_ci_pp is None for lift in lifts):
             caption.append("There are too few days for an interval.")
         cells = list(map(self.cells, rows))

@@ -10,6 +10,10 @@ AGAINST_BEST = (
     "Each score minus that of the best other method, in points. The 95% intervals allow for the best having "
     "been chosen after the results were seen."
 )
+ONE_TEST = (
+    "Being better than all the rest is one test, so it can hold for a method whose lift is not significant "
+    "after Holm's correction for all the lifts."
+)
 
 
 def benchmark_of(run: Run) -> Benchmark:
@@ -40,7 +44,7 @@ class Ranking(Section[list[Row]]):
         ]
 
     def blocks(self) -> list[Block]:
-        return self.table(unverified_prefix(self.run.status.unmet) + AGAINST_BEST)
+        return self.table(unverified_prefix(self.run.status.unmet) + f"{AGAINST_BEST} {ONE_TEST}")
 
     def cells(self, row: Row) -> dict[str, str]:
         score, standing = row["score"], row["against_best"]

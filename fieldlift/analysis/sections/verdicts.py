@@ -1,11 +1,11 @@
 """Whether each memory helped, by how much and why, with what to do next."""
 
-import shlex
 from dataclasses import dataclass, replace
 
 from fieldlift.analysis.ablation import Ablation
 from fieldlift.analysis.document import Answer, Block, Verbatim
 from fieldlift.analysis.meanings import NOT_TESTED, answer_of, meaning_of
+from fieldlift.analysis.next_command import ablate_in_the_folder, flags_to_add_to
 from fieldlift.analysis.rates import success_rate
 from fieldlift.analysis.sections.ablations import Ablations
 from fieldlift.analysis.sections.base import Section
@@ -15,7 +15,7 @@ from fieldlift.analysis.wording import change_of, listed, lost_to_correction, un
 from fieldlift.errors import suggested
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import USUAL_SOURCE, Arm
-from fieldlift.runs.given_again import Given, still_needed, to_play, words_of
+from fieldlift.runs.given_again import Given
 
 MAX_IN_FULL = 2  # with more verdicts, the summary groups the arms that have the same one
 ORACLE = "It is an oracle: it is told something that no real memory could know."
@@ -29,6 +29,7 @@ class MemoryVerdict:
     arm: Arm
     answer: str  # a few words that follow the arm's name, such as "helped"
     finding: Finding | None = None  # the answer's code; None if the memory was not tested
+    p: float | None = None  # of the lift over no memory, before any correction
     code: Code | None = None  # the cause's code; None if the memory has no controls
     size: str = ""  # a sentence with both rates, the lift and its interval
     cause: str  # why it helped or hurt, or why the run can't say
@@ -72,6 +73,7 @@ class Verdicts(Section[list[MemoryVerdict]]):
             arm=arm,
             answer=answer,
             finding=None if answer == NOT_TESTED else lift.finding,
+            p=lift.p,
             code=verdict.code if ablation.controls else None,
             size=f"{self._rates(arm)}, a change of {change_of(lift)}.",
             cause=meaning_of(verdict, lift),
@@ -96,24 +98,20 @@ class Verdicts(Section[list[MemoryVerdict]]):
         answer = Answer(heading, verdict.finding, verdict.arm.meaning, list(filter(None, said)))
         if not verdict.not_run:
             return answer
-        # A report is shared and moved, so it says neither where its folder is nor where any code is.
-        flags, lacking = self._flags_for_controls([verdict.arm], None)
+        flags, lacking = self._flags_for_controls([verdict.arm])
         missing = (
             f"Controls not yet run: {', '.join(verdict.not_run)}. To add them, give the command below in the "
             "run's folder."
         )
-        command = shlex.join(["fieldlift", "ablate", ".", *flags])
+        command = ablate_in_the_folder(flags)
         return answer._replace(details=[_joined(missing, lacking)], command=command)
 
-    def _flags_for_controls(self, sources: list[Arm], given: Given | None) -> tuple[list[str], str]:
+    def _flags_for_controls(self, sources: list[Arm], given: Given | None = None) -> tuple[list[str], str]:
         """Return the flags of `ablate` that add these arms' controls, and a sentence on what they lack."""
-        flags = []
-        if sources != [USUAL_SOURCE]:
-            flags += ["--arms", ",".join(f"controls@{source}" for source in sources)]
-        if self.run.status.unmet:
-            flags.append("--allow-unverified")
-        needs = list(to_play(self.config, sources, given))
-        return [*flags, *words_of(needs)], still_needed(needs)
+        controls = ",".join(f"controls@{source}" for source in sources)
+        arms = [] if sources == [USUAL_SOURCE] else ["--arms", controls]
+        flags, lacking = flags_to_add_to(self.run, sources, given)
+        return [*arms, *flags], lacking
 
     def summary(self) -> list[Block]:
         in_full = len(self.data) <= MAX_IN_FULL

@@ -181,14 +181,17 @@ def _undecided(
 ) -> LiftVerdict:
     counts = [contrast.seeds_needed for contrast in pending if contrast.seeds_needed]
     needed = max(*counts, seeds + 1) if seeds and len(counts) == len(pending) else None
+    what = "the cause" if lift_shown else "it"
     if seeds is None:
-        advice = "The seeds share their tasks, so settling it would take more tasks (--tasks), or more data."
+        advice = f"The seeds share their tasks, so settling {what} would take more --tasks, or more data."
     elif needed:
-        advice = f"To settle it, a fresh run would need about {needed} seeds of this length (an estimate)."
+        advice = (
+            f"To settle {what}, a fresh run would need about {needed} seeds of this length (an estimate)."
+        )
     elif seeds == 1:
         advice = "One seed does not show how much seeds vary; try a fresh run of 10."
     else:
-        advice = f"Settling it would take over {MAX_SEEDS_NEEDED:,} seeds of this length; raise --tasks."
+        advice = f"Settling {what} would take over {MAX_SEEDS_NEEDED:,} seeds of this length; raise --tasks."
     text = f"Undecided: {why}. {advice}"
     return LiftVerdict(
         code="undecided", text=text, lift_shown=lift_shown, seeds_needed=needed, reason=reason, advice=advice

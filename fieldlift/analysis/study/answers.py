@@ -7,9 +7,12 @@ from typing import NamedTuple
 from fieldlift.analysis.document import Answer
 from fieldlift.analysis.sections.verdicts import MemoryVerdict, subject_of
 from fieldlift.analysis.wording import listed, unverified_prefix
+from fieldlift.config.view import View
+from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm
 
 MAX_IN_FULL = 3  # With more verdicts in the study, the cells that agree share one sentence.
+MAX_QUALIFIED = 2  # With more memories, qualifications are folded away, so that all fit on one screen.
 NOT_SIGNIFICANT = "This lift is not significant after the correction for the whole study."
 
 
@@ -43,7 +46,14 @@ def answers(verdicts: Sequence[CellVerdict]) -> Iterator[Answer]:
         if len(verdicts) <= MAX_IN_FULL:
             yield Answer(heading, finding, arm.meaning, in_full)
         else:
-            yield Answer(heading, finding, arm.meaning, list(_grouped(own)), in_full)
+            in_brief = list(_grouped(own, qualified=len(by_arm) <= MAX_QUALIFIED))
+            yield Answer(heading, finding, arm.meaning, in_brief, in_full)
+
+
+def two_baselines(view: View) -> list[str]:
+    if view.baseline == BASELINE:
+        return []
+    return [f"These verdicts compare each memory with no memory. The lifts are over {view.baseline_label}."]
 
 
 def _tally(counts: Mapping[str, int]) -> str:
@@ -57,12 +67,14 @@ def _tally(counts: Mapping[str, int]) -> str:
     return f"{answer} in {'any' if is_negative else 'each'} of its {total} runs"
 
 
-def _grouped(own: Sequence[CellVerdict]) -> Iterator[str]:
-    groups: dict[tuple[str, str, str], list[CellVerdict]] = {}
+def _grouped(own: Sequence[CellVerdict], qualified: bool) -> Iterator[str]:
+    groups: dict[tuple[str, ...], list[CellVerdict]] = {}
     for each in own:
-        groups.setdefault((each.verdict.answer, each.verdict.cause, each.doubt), []).append(each)
-    for (_, cause, doubt), alike in groups.items():
-        yield _sentence(alike, cause, doubt)
+        verdict = each.verdict
+        qualifications = verdict.qualifications if qualified else ""
+        groups.setdefault((verdict.answer, verdict.cause, qualifications, each.doubt), []).append(each)
+    for (_, *sentences), alike in groups.items():
+        yield _sentence(alike, *sentences)
 
 
 def _sentence(alike: Sequence[CellVerdict], *more: str) -> str:

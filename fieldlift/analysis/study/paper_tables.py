@@ -44,7 +44,8 @@ class PaperTables:
             return
         caption = (
             "Scores out of 100, with 95% intervals. The highest is in bold, and has a star if it is shown to "
-            "be better than every other method."
+            "be better than every other method. That is one test for each column, so a starred method's "
+            "lift may not be significant after the correction for the whole study."
         )
         yield self._table("scores", " ".join([caption, *self._notes()]), _score)
         caption = f"{AGAINST_BEST} They are not corrected for the number of columns."

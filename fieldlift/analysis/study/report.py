@@ -1,31 +1,30 @@
 """One report on all of a study's cells."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from fieldlift.analysis.costs import CostColumns, total_of
 from fieldlift.analysis.document import Block, Document, Linked, Report, ReportTable, meanings_of
 from fieldlift.analysis.figures.lifts import lifts_drawing
 from fieldlift.analysis.lift_chart import by_label
 from fieldlift.analysis.provenance import parity_in_brief, parity_of_each, setup_of_each
-from fieldlift.analysis.roles import mixed_role_models
 from fieldlift.analysis.sections.base import Row
 from fieldlift.analysis.sections.verdicts import MemoryVerdict
-from fieldlift.analysis.stamps import Stamp
 from fieldlift.analysis.stats.contrast import holm
 from fieldlift.analysis.stats.gaps import ALPHA
 from fieldlift.analysis.study import paper_tables
-from fieldlift.analysis.study.answers import CellVerdict, answers
-from fieldlift.analysis.study.cells import STATUSES, CellResults, Comparison, scopes, short_values
+from fieldlift.analysis.study.answers import CellVerdict, answers, two_baselines
+from fieldlift.analysis.study.caveats import Caveats
+from fieldlift.analysis.study.cells import STATUSES, CellResults, Comparison, short_values
 from fieldlift.analysis.study.chart import INTERVALS, study_chart
 from fieldlift.analysis.study.figure import lift_by_tokens
 from fieldlift.analysis.study.folder import CELLS, CellRecord
 from fieldlift.analysis.study.methods import methods_paragraph
 from fieldlift.analysis.study.scoreboard import Scoreboard
-from fieldlift.analysis.wording import FINDINGS, interval_of, points, unverified_prefix
+from fieldlift.analysis.wording import FINDINGS, interval_of, listed, points, unverified_prefix
 from fieldlift.config.study import short_label
 from fieldlift.config.study_tables import shown
 from fieldlift.config.view import View, models_of
+from fieldlift.data.tables.cells import pluralize
 from fieldlift.envs.profile import SUCCESS
 from fieldlift.field import BASELINE
 
@@ -43,15 +42,16 @@ CAUSES = {
 
 def study_report(cells: Sequence[CellResults], left_out: Sequence[CellRecord], view: View) -> Report:
     study = _Study(cells, view)
+    caveats = Caveats(cells, study.values)
     board = Scoreboard(cells, study.values, view.baseline)
     paper = paper_tables.PaperTables(board, study.baseline, study.prefix)
     scores = list(paper.rows())
     done = [cell for cell in cells if cell.manifest]
     data = {
-        "title": f"Study of {' x '.join(study.keys)}: {len(cells)} {'cells' if cells[1:] else 'cell'}",
-        "stamps": study.stamps(),
-        "notes": [*_notes(left_out), *_scoped(scopes([c.notes for c in cells], study.values))],
-        "warnings": study.warnings(),
+        "title": study.title(),
+        "stamps": caveats.stamps(),
+        "notes": caveats.notes(left_out),
+        "warnings": caveats.warnings(),
         "unverified": any(cell.unverified for cell in cells),
         "view": view,
         "scores": scores,
@@ -73,13 +73,13 @@ def study_report(cells: Sequence[CellResults], left_out: Sequence[CellRecord], v
     document = Document.of(
         data,
         arms=arms,
-        verdict=[*verdicts, *paper.findings()],
+        verdict=[*two_baselines(view), *verdicts, *paper.findings()],
         chart=chart,
         results=[*paper.blocks(), study.main_table(), *matrix, *study.cost_table()],
         parity=parity_of_each({label: _parity(cell) for label, cell in labelled.items()}),
         methods=data["methods"],
         setup=setup_of_each({label: cell.manifest for label, cell in labelled.items() if cell.manifest}),
-        summary=[*headings, *study.summary(), meanings, *paper.summary()],
+        summary=[*two_baselines(view), *headings, *study.summary(), meanings, *paper.summary()],
         csv={"scores": scores, "main_results": list(study.csv_rows()), "costs": list(study.cost_rows())},
         figures=figures,
         figure_notes=parity_in_brief(cell.parity for cell in done),
@@ -101,42 +101,11 @@ class _Study:
         self.holm_p, self.count = dict(zip(ps, holm(list(ps.values())), strict=True)), len(ps)
         self.prefix = unverified_prefix(any(cell.unverified for cell in cells))
 
-    def stamps(self) -> list[Stamp]:
-        stamps = []
-        if missing := sum(cell.manifest is None for cell in self.cells):
-            stamps.append(
-                f"Incomplete study: {missing} of {len(self.cells)} cells have no result, and the correction "
-                "for multiple comparisons counts only the others."
-            )
-        done = [number for number, cell in enumerate(self.cells) if cell.manifest]
-        found = scopes([self.cells[n].stamps for n in done], [self.values[n] for n in done])
-        of_cells = dict.fromkeys(stamp for number in done for stamp in self.cells[number].stamps)
-        scoped = [
-            each.about(f"For {found[each]}", "In some cells") if found[each] else each for each in of_cells
-        ]
-        return [*map(Stamp, stamps), *self._mixed_versions(), *scoped]
-
-    def _mixed_versions(self) -> Iterator[Stamp]:
-        """An edited method can be run again in one cell and not in the others."""
-        revisions = defaultdict(set)
-        for config in (cell.manifest.config for cell in self.cells if cell.manifest):
-            for name in {arm.kind_name for arm in config.arms} & config.plugin_revisions.keys():
-                revisions[name].add(config.plugin_revisions[name])
-        for name, found in sorted(revisions.items()):
-            if len(found) > 1:
-                mixed = f"Mixed versions: the cells ran {len(found)} versions of the code of {name}"
-                yield Stamp(
-                    f"{mixed}, so its rows are not of one method. To use one version, give the study --redo "
-                    f"{name}.",
-                    brief=f"{mixed}.",
-                )
-
-    def warnings(self) -> list[str]:
-        # A parity error ends with its reason, after the details of each difference.
-        errors = [[cell.error.split("\n\n")[-1]] if cell.error else [] for cell in self.cells]
-        of_cells = scopes(errors, self.values) | scopes([cell.warnings for cell in self.cells], self.values)
-        asked = [(cell.manifest.config, cell.roles) for cell in self.cells if cell.manifest]
-        return [*_scoped(of_cells), *mixed_role_models(asked)]
+    def title(self) -> str:
+        size = f"A study of {pluralize(len(self.cells), 'cell')}"
+        if len(self.cells) == 1:
+            return size
+        return f"{size}: one run for each {listed(self.keys)}"
 
     def cell_data(self, number: int) -> Row:
         cell = self.cells[number]
@@ -260,10 +229,14 @@ class _Study:
         return ReportTable("matrix", self._caption(), [*self.keys, *(arm.label for arm in arms)], rows)
 
     def verdicts(self) -> Iterator[CellVerdict]:
+        """Verdicts are over no memory whatever the baseline, so they have their own correction."""
+        ps: dict[tuple[int, str], float] = {}
+        for number, cell in enumerate(self.cells):
+            ps |= {(number, each.arm): each.p for each in cell.verdicts if each.p is not None}
+        corrected = dict(zip(ps, holm(list(ps.values())), strict=True))
         for number, cell in enumerate(self.cells):
             for verdict in cell.verdicts:
-                is_found = verdict.finding in ("ahead", "behind") and self._view.baseline == BASELINE
-                is_lost = is_found and self.holm_p[number, verdict.arm] >= ALPHA
+                is_lost = verdict.finding in ("ahead", "behind") and corrected[number, verdict.arm] >= ALPHA
                 yield CellVerdict(self.labels[number], verdict, cell.unverified, is_lost)
 
     def summary(self) -> Iterator[Block]:
@@ -303,15 +276,3 @@ def _verdict(verdict: MemoryVerdict | None) -> str:
 
 def _parity(cell: CellResults) -> str:
     return f"{cell.parity}, UNVERIFIED" if cell.unverified else cell.parity
-
-
-def _scoped(found: Mapping[str, str]) -> list[str]:
-    return [f"For {scope}: {text}" if scope else text for text, scope in found.items()]
-
-
-def _notes(left_out: Sequence[CellRecord]) -> Iterator[str]:
-    if names := "; ".join(map(short_label, short_values([cell.settings for cell in left_out]))):
-        yield (
-            f"These cells were run, and later left out of the grid: {names}. The correction does not count "
-            "them. If their results played a part in that, the p-values are too small."
-        )

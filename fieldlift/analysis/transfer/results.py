@@ -33,7 +33,7 @@ def transfer_results(folder: RunFolder, plan: TransferPlan, statuses: Mapping[st
     for found in results.values():
         complete = (found.seeds, found.tasks) == (sorted(config.seeds), config.tasks)
         if not (complete and arms <= found.arms.keys()):
-            raise InputError(f"The transfer in {folder.path} is unfinished. Run the same command again.")
+            raise InputError(f"The transfer in {folder.path} is unfinished. Give its own command again.")
 
     reasons = {role: status.reason() for role, status in statuses.items() if status.unmet}
     stamps = [Stamp(f"UNVERIFIED: for {role}, {reason}.") for role, reason in reasons.items()]

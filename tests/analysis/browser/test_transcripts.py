@@ -60,6 +60,16 @@ def test_a_conversations_question_has_its_right_answer_and_notes_that_name_their
     assert note["text"] in [text for _, text in session["changes"]]
 
 
+def test_partial_credit_is_not_called_a_failure(tmp_path):
+    data = tmp_path / "colours.jsonl"
+    rows = [{"question": f"Which colours has flag {number}?", "answer": "red green"} for number in range(4)]
+    data.write_text("\n".join(map(json.dumps, rows)))
+    flags = ("--env", "qa", "--dataset", data, "--scorer", "f1", "--seeds", 1, "--tasks", 2)
+    held = episodes_in(served_run(tmp_path / "run", lambda _: chat("Answer: red blue"), *flags))
+    episode = held[1, 0]["empty"]
+    assert (episode["outcome"], episode["measures"]) == ("partial", ["score 0.5"])
+
+
 def test_a_judges_turn_follows_the_answer_and_training_and_curve_tasks_have_their_own_right_answers(tmp_path):
     answers = {f"What is {number} plus 1?": str(number + 1) for number in range(8)}
     data = tmp_path / "sums.jsonl"

@@ -49,6 +49,7 @@ def test_one_cluster_gives_no_interval(tmp_path):
     result = stats(tmp_path, two_arms(talk="a"), *CLUSTERED)
     assert result.json()["lifts"][0]["t_ci_pp"] is None
     assert "too few seeds, days or clusters" in notes(result)
+    assert "The interval covers" not in notes(result)
 
 
 def test_a_task_that_changes_its_cluster_is_refused(tmp_path):

@@ -52,7 +52,7 @@ def test_a_study_and_its_cells_link_to_each_other_after_a_move(chromium, study, 
         expect(page.locator("h1")).to_contain_text(f"scripted:follower; {env}")
         expect(page.locator(".answer h3")).to_contain_text("“Ours”")
         page.get_by_role("link", name="a study").click()
-        expect(page.locator("h1")).to_contain_text("Study of env")
+        expect(page.locator("h1")).to_contain_text("A study of 2 cells: one run for each env")
     context.close()
     assert not faults
 

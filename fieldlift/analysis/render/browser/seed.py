@@ -118,13 +118,15 @@ def _title(episode: Episode) -> str:
 def _outcome(episode: Episode) -> str:
     if episode.phase == HISTORY:
         return "read"
-    return "success" if episode.success else "failure"
+    if episode.success:
+        return "success"
+    return "partial" if episode.outcome.score else "failure"
 
 
 def _measures(episode: Episode) -> list[str]:
     measures = []
     if episode.outcome.score is not None:
-        measures.append(f"score {episode.outcome.score}")
+        measures.append(f"score {float(episode.outcome.score):.3g}")
     if episode.optimal_cost:
         measures.append(f"cost {episode.cost}, where the least possible is {episode.optimal_cost}")
     elif episode.cost > 1:

@@ -81,7 +81,8 @@
     const seeds = about.seeds === 1 ? "on the run's one seed" : `over all ${number(about.seeds)} seeds`;
     if (view.filter === "all") {
       const share = held.length < about.tasks ? `${number(held.length)} of the` : "all";
-      return `This page has ${share} ${number(about.tasks)} tasks, ${seeds}.`;
+      const unscored = about.phased ? " That includes those from which a memory only learns." : "";
+      return `This page has ${share} ${number(about.tasks)} tasks, ${seeds}.${unscored}`;
     }
     const [a, b] = view.arms;
     const total = FILTERS[view.filter].total(a, b);

@@ -1,7 +1,7 @@
 // Draws two episodes side by side. Text from a run is inserted only as text nodes, never as HTML.
 
 const transcripts = (() => {
-  const OUTCOMES = { success: "Success", failure: "Failure", read: "The memory read this part of the history" };
+  const OUTCOMES = { success: "Success", partial: "Partial credit", failure: "Failure", read: "The memory read this part of the history" };
   const FEW_NOTES = 10;
   const SHORT_TEXT = 1500; // A longer text starts folded.
   const PREVIEW = 200;
