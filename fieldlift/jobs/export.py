@@ -82,7 +82,8 @@ def fields_of(folder: RunFolder, name: str | None = None) -> FieldFile:
     config, starts = manifest.config, folder.fields(manifest)
     candidates = [arm for arm in config.arms if arm.has_field]
     if not candidates:
-        command = suggested("ablate", folder.path, "--arms", "growing")
+        memory = "recent" if config.profile.has_histories else "growing"
+        command = suggested("ablate", folder.path, "--arms", memory)
         lacking = still_needed(to_play(config, ()))
         raise InputError(f"No arm of {folder.path} has a field. Add one with `{command}`. {lacking}".rstrip())
     arm = (

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fieldlift.analysis.document import Report
 from fieldlift.analysis.tracking import track
-from fieldlift.errors import FieldliftError, InputError, ParityNotMet, missing_extra, suggested
+from fieldlift.errors import FieldliftError, InputError, ParityNotMet, missing_extra
 from fieldlift.executors.child import in_child
 from fieldlift.field.portable import render
 from fieldlift.jobs.export import fields_of
@@ -17,12 +17,14 @@ from fieldlift.runs.folder import RunFolder
 
 
 def published(
-    job: Callable[[], Report], folder: RunFolder, wandb: bool, reporter: ProgressReporter
+    job: Callable[[], Report], folder: RunFolder, wandb: bool, reporter: ProgressReporter, retry: str
 ) -> Report:
-    """Run a job that returns a report, and send it. If parity withholds it, send only the parity result."""
+    """Run a job that returns a report, and send it. If parity withholds it, send only the parity result.
+
+    `retry` names the command that would send the same report.
+    """
     if wandb and not find_spec("wandb"):
-        command = suggested("report", folder.path, "--wandb")
-        reporter.say(f"Warning: {missing_extra('--wandb', 'wandb')}. Then use `{command}`.")
+        reporter.say(f"Warning: {missing_extra('--wandb', 'wandb')}. Then use {retry}.")
         wandb = False
     if wandb and folder.transfer.exists():
         raise InputError("--wandb sends a run, not a transfer. Give one of the runs in its readers/.")
@@ -30,14 +32,14 @@ def published(
         report = job()
     except ParityNotMet:
         if wandb:
-            _send(folder, None, reporter)
+            _send(folder, None, reporter, retry)
         raise
     if wandb:
-        _send(folder, report, reporter)
+        _send(folder, report, reporter, retry)
     return report
 
 
-def _send(folder: RunFolder, report: Report | None, reporter: ProgressReporter) -> None:
+def _send(folder: RunFolder, report: Report | None, reporter: ProgressReporter, retry: str) -> None:
     reporter.say("Sending the run to Weights & Biases.")
     try:
         manifest, fields = folder.manifest(), {}
@@ -51,5 +53,5 @@ def _send(folder: RunFolder, report: Report | None, reporter: ProgressReporter) 
     except (FieldliftError, OSError) as error:
         reporter.say(
             f"Warning: the run didn't reach Weights & Biases. {error} The run folder is intact. Try again "
-            f"with `{suggested('report', folder.path, '--wandb')}`."
+            f"with {retry}."
         )

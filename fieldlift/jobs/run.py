@@ -15,7 +15,7 @@ from fieldlift.config.memory_settings import parse_names
 from fieldlift.config.model_settings import ModelSettings
 from fieldlift.envs.registry import environment_class
 from fieldlift.envs.settings import own_names
-from fieldlift.errors import InputError
+from fieldlift.errors import InputError, suggested
 from fieldlift.executors.ray_setup import executor_at
 from fieldlift.field.arms.arm import GIVEN, Arm, StreamId, readers_of
 from fieldlift.field.portable import read_field_file
@@ -150,7 +150,9 @@ def _finish(
         loaded = load_run(folder, options.allow_unverified, None)
         return write_loaded(replace(loaded, given=Given(asked, options.ray)))
 
-    return published(job, folder, options.wandb, reporter)
+    unverified = ["--allow-unverified"] if options.allow_unverified else []
+    retry = suggested("report", folder.path, "--wandb", *unverified)
+    return published(job, folder, options.wandb, reporter, f"`{retry}`")
 
 
 def default_out(asked: Config, fields: Fields) -> Path:

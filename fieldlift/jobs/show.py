@@ -101,6 +101,8 @@ def _topics(deposits: Iterable[Deposit], asked: str) -> dict[str, list[Deposit]]
             and not is_note(deposit)
         ):
             topics.setdefault(", ".join(deposit.key.values()), []).append(deposit)
+    if not topics and not wanted:
+        raise InputError("No deposit here records which action worked, so there is no history to show.")
     if not topics:
         raise InputError(f"No deposit has the topic {asked!r}. Give values of a key, with commas, or {ALL}.")
     return topics

@@ -13,7 +13,7 @@ from fieldlift.parity.text import describe, side_by_side
 from fieldlift.parity.verdict import ArmCheck, Parity, read_parity
 from fieldlift.runs.binding import binding, log_digests
 from fieldlift.runs.folder import RunFolder
-from fieldlift.runs.given_again import still_needed, to_replay
+from fieldlift.runs.given_again import Need, still_needed, to_replay
 from fieldlift.runs.manifest import Manifest
 
 STALE = "is stale ({} has changed since it was checked)"
@@ -140,13 +140,16 @@ def pass_gate(
         command = "the run's own command"
         if by_itself:  # A study's page may quote this, so it does not depend on how fieldlift was started.
             command = f"`fieldlift parity {shlex.quote(str(folder.path))}`"
-        advice = (
-            f"No lift is given: {status.reason()}. The episodes are safe. Check again with {command}, or "
-            "pass --allow-unverified for a lift that is stamped as unverified."
+        advice = f"No lift is given: {status.reason()}. The episodes are safe. Check again with {command}."
+        needs = list(to_replay(manifest.config, manifest.config.arms))
+        if manifest.config.served and not manifest.config.weights:
+            needs.append(Need("--model with the served model's weights"))
+        if by_itself and needs:
+            advice += f" {still_needed(needs)}"
+        advice += (
+            " For a lift that is stamped as unverified, pass --allow-unverified to the report "
+            "command, or to another that takes it."
         )
-        lacking = still_needed(to_replay(manifest.config, manifest.config.arms))
-        if by_itself and lacking:
-            advice += f" {lacking}"
         if any(arm.kind.own_state and "failed" in cause for arm, cause in status.unmet.items()):
             advice += (
                 " A method also fails if it doesn't repeat itself exactly, or keeps files outside "

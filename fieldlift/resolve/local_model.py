@@ -108,7 +108,7 @@ def _pick_model(resolved: Resolved, hardware: Hardware) -> None:
         small = read_settings("demo")
         resolved.pick_defaults(**{name: small[name] for name in small if name in vars(resolved.config)})
         pin(resolved, "model", "revision")
-        reason = "and the small settings of the config `demo`, since there is no CUDA GPU"
+        reason = "and the small settings of the config `demo`, since the run has no CUDA GPU"
     resolved.notes.append(f"Chose the model {resolved.config.model}, {reason}.")
 
 

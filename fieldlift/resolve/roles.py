@@ -43,9 +43,12 @@ def check_roles(resolved: Resolved) -> None:
         given = config.changed(*settings_of(role))
         if given and role not in asked:
             flag = flag_name(f"{role}_model" if model else given[0])
+            remedy = "give an environment or a scorer of your own a parameter called `bridge`"
+            if role == JUDGE:
+                remedy = f"choose the scorer called judge if the environment takes one, or {remedy}"
             raise InputError(
-                f"Nothing in --env {config.env} can ask a {about.title}. Drop {flag}, or give the "
-                "environment or its scorer a parameter called `bridge`."
+                f"With these settings, nothing in --env {config.env} asks a {about.title}. Drop {flag}, or "
+                f"{remedy}."
             )
         if given and config.model_for(role).scripted:
             raise needs_real_model(config.model_for(role).model, [role])

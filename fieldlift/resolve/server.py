@@ -83,7 +83,8 @@ def _pick_api(resolved: Resolved, tokenizer: Tokenizer) -> None:
             raise InputError("dropped_fields is for a chat endpoint. Drop it, or use --server-api chat.")
         resolved.pick(server_api="tokens")
         resolved.pick(**server.identity.new_pins())
-        resolved.notes.append("The server accepts token ids and returns scores.")
+        if not resolved.all_played:
+            resolved.notes.append("The server accepts token ids and returns scores.")
         return
     needs_scores = {
         "--server-api tokens": config.server_api == "tokens",

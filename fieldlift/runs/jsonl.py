@@ -112,7 +112,7 @@ class Log(Generic[T]):
     def damaged(self, line: int, cause: str) -> InputError:
         return InputError(
             f"{self.path}, line {line}, is damaged: {cause}. Restore the file. Or delete that line and those "
-            "after it from the stream's files in episodes/ and calls/, and run the same command again."
+            "after it from the stream's files in episodes/ and calls/, and give the run's own command again."
         )
 
     def _records(self) -> Iterator[tuple[T, bytes]]:

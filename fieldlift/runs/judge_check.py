@@ -49,6 +49,6 @@ def load_planted(folder: RunFolder) -> list[PlantedAnswer]:
         return [_LINE.validate_json(line, strict=True) for line in lines]
     except ValidationError as error:
         raise InputError(
-            f"{path} is damaged: {first_problem(error)}. Restore it. Or delete it, and run the same command "
-            "again to check the judge anew."
+            f"{path} is damaged: {first_problem(error)}. Restore it. Or delete it, and give the run's own "
+            "command again to check the judge anew."
         ) from error

@@ -14,7 +14,7 @@ from fieldlift.field.arms.arm import GIVEN, Arm
 from fieldlift.field.arms.parameters import NAME
 from fieldlift.models.speed import Speed
 from fieldlift.runs.binding import CHANGEABLE_ON_RESUME, affects_arm, binding_settings
-from fieldlift.runs.given_again import Given, to_play, words_of
+from fieldlift.runs.given_again import Given, still_needed, to_play, words_of
 
 FORMAT = 2
 
@@ -149,12 +149,12 @@ class Manifest(BaseModel):
             if self.fields.get(name, fields[name]) != fields[name]
         ]
         if len(changed) == 1 and changed[0].startswith("the digest of the book"):
-            first = self.config.arms[:1]
-            again = words_of(to_play(self.config, first, Given(config)))
+            needs = list(to_play(self.config, self.config.arms, Given(config)))
+            command = suggested("ablate", folder, "--arms", self.config.arms[0], *words_of(needs))
             raise InputError(
                 f"This folder holds a run on other data: {changed[0]}. The file or its options have changed, "
                 "or the run began with a fieldlift that misread it. Give another --out, or finish the run on "
-                f"its own copy of the data with: {suggested('ablate', folder, '--arms', *first, *again)}"
+                f"its own copy of the data with: {command}\n{still_needed(needs)}".rstrip()
             )
         if changed:
             advice = "Give the same settings to resume it, or another --out."

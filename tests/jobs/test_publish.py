@@ -103,3 +103,10 @@ def test_a_failure_or_a_missing_client_is_only_a_warning(finished, monkeypatch):
     monkeypatch.setattr("fieldlift.jobs.publish.find_spec", lambda _: None)
     result = cli("report", finished, "--wandb")
     assert (result.code, "pip install 'fieldlift[wandb]'" in result.err) == (0, True)
+
+
+def test_the_command_that_is_suggested_keeps_an_unverified_run_reportable(tmp_path, monkeypatch):
+    monkeypatch.setattr("fieldlift.jobs.publish.find_spec", lambda _: None)
+    flags = ("--wandb", "--allow-unverified")
+    result = cli("run", *FOLLOWER, "--seeds", 2, "--tasks", 4, "--out", tmp_path, *flags)
+    assert f"report {tmp_path} --wandb --allow-unverified`" in result.err

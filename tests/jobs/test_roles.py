@@ -142,7 +142,7 @@ def test_parity_scores_the_replies_of_the_runs_own_model_only(servers, tmp_path)
     [
         (
             ("--model", "scripted:follower", "--judge-model", "wise"),
-            "Nothing in --env delivery can ask a judge",
+            "nothing in --env delivery asks a judge",
         ),
         (("--model", "scripted:follower", "--user-tokens", 9), "Drop --user-tokens"),
         ((*INTERVIEW, "--model", "scripted:random"), "Give a real model as --user-model or --judge-model"),
@@ -155,6 +155,13 @@ def test_parity_scores_the_replies_of_the_runs_own_model_only(servers, tmp_path)
 def test_settings_that_cannot_work_are_refused(flags, message):
     done = cli("plan", *flags)
     assert done.code == 2 and message in done.err
+
+
+def test_a_judge_that_no_scorer_asks_is_refused_with_the_scorer_that_would(tmp_path):
+    questions = tmp_path / "questions.csv"
+    questions.write_text("question,answer\n" + "".join(f"What is {n} + 1?,{n + 1}\n" for n in range(20)))
+    flags = ("--env", "qa", "--dataset", questions, "--model", "scripted:random", "--judge-model", "wise")
+    assert "choose the scorer called judge" in cli("plan", *flags).err
 
 
 def test_a_plan_counts_the_roles_apart():

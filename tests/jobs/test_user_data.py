@@ -1,9 +1,11 @@
 """Trading and triage through the whole job, on files as users bring them."""
 
 import os
+import shlex
 import shutil
 from datetime import datetime, timedelta
 from itertools import product
+from pathlib import Path
 
 import pytest
 
@@ -82,6 +84,16 @@ class TestARealBook:
         assert cli("parity", run).code == 0
         (run / "data.json").write_text((run / "data.json").read_text().replace("true", "false", 1))
         assert "has changed since the run began" in cli("report", run).err
+
+    def test_the_command_that_finishes_a_run_on_its_own_data_has_every_plugin(self, book, tmp_path):
+        run = tmp_path / "run"
+        arms = ("--arms", f"empty,{Path(__file__).parents[1]}/field/controls/methods.py:Tip")
+        on_book(book, run, *arms)
+        whole = logs(run)
+        os.truncate(run / "episodes/plugin.tip/seed-1.jsonl", 0)
+        command = on_book(book, run, *arms, "--timezone", "Asia/Tokyo").err.partition("data with: ")[2]
+        assert cli(*shlex.split(command[command.index(" ablate ") :])).code == 0
+        assert logs(run) == whole
 
     def test_a_killed_run_resumes_to_the_same_bytes(self, book, tmp_path):
         on_book(book, tmp_path / "run")

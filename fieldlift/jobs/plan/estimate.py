@@ -301,7 +301,7 @@ def _warnings(config: Config, main: r.Rehearsal, known: Known) -> Iterator[str]:
     if main.longest_prompt > config.context:
         yield (
             f"A prompt and its reply took {main.longest_prompt:,} tokens, but the context holds "
-            f"{config.context:,}. The run would stop there. Raise --context."
+            f"{config.context:,}. Such a task is left out, and many would stop the run. Raise --context."
         )
     if main.unusable and not (config.writer or config).scripted:
         yield (

@@ -34,7 +34,7 @@ FIGURES: dict[str, tuple[str, Callable[[float], str], str]] = {
     "role_tokens": ("user and judge tokens", _rounded, ""),
     "disk_bytes": ("disk", _in_units(MB=1e6, GB=1e9), ""),
     "seconds": ("time", _in_units(s=1, min=60, h=3600), "needs --like or --tokens-per-second"),
-    "cost": ("cost", _rounded, "needs prices"),
+    "cost": ("cost", _rounded, "needs token prices, or --hourly-price and a speed"),
     "detectable_lift_pp": ("detectable lift", "{:.1f} points".format, "see below"),
 }
 OF_ROLES = ("role_calls", "role_tokens")  # These are shown only if there are any.

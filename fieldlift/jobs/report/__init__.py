@@ -34,4 +34,4 @@ def report(
         if view.model_fields_set:
             raise InputError("A baseline, labels and prices are for a run or a study, and not a transfer.")
         write = partial(write_transfer_report, folder, allow_unverified, strictness)
-    return published(write, folder, wandb, reporter)
+    return published(write, folder, wandb, reporter, retry="the same command")

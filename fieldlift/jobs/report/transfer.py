@@ -16,7 +16,7 @@ def write_transfer_report(
 ) -> Report:
     plan = read_plan(folder)
     if not (plan.columns and all(reader_run(folder, name).existing_manifest() for name in plan.readers)):
-        raise InputError(f"The transfer in {folder.path} is unfinished. Run the same command again.")
+        raise InputError(f"The transfer in {folder.path} is unfinished. Give its own command again.")
     runs = {f"writer {name}": writer_run(folder, name) for name in plan.writers}
     runs |= {f"reader {name}": reader_run(folder, name) for name in plan.readers}
     try:

@@ -77,7 +77,8 @@ def _why_only_outcomes(manifest: Manifest, arm: Arm, code: NamedCode) -> str:
     if manifest.obstacle:
         return "An older fieldlift made them by other rules."
     if not config.scripted and (config.local or config.tokenizer):
-        return "That needs the model's tokenizer. `fieldlift parity` checks it, given the weights."
+        by_parity = "" if config.server_api == "chat" else " `fieldlift parity` checks it, given the weights."
+        return f"That needs the model's tokenizer.{by_parity}"
     if missing := code.missing(plugins_of_arm(arm)):
         return f"That needs the code of {missing[0]}, which runs only if --plugin names it."
     involved = [each for each in (arm, arm.source) if each]

@@ -1,6 +1,7 @@
 """Whole runs, with a mock reader that is right only when its prompt holds the evidence."""
 
 import json
+import shlex
 from statistics import mean
 from types import SimpleNamespace
 
@@ -75,6 +76,15 @@ def prompts(run, arm, seed):
 def test_asking_every_question_is_the_default_and_needs_no_note(run):
     assert run.report["config"]["tasks"] == run.report["tasks"] < 100
     assert "can supply only" not in run.summary
+
+
+def test_a_run_with_no_field_suggests_an_arm_that_works_on_conversations(tmp_path):
+    flags = ("--env", "locomo", "--dataset", saved(tmp_path / "locomo.json", locomo()), "--arms", "empty")
+    assert cli("run", *flags, "--model", "scripted:random", "--out", tmp_path / "run").code == 0
+    error = cli("export", tmp_path / "run", "--out", tmp_path / "field.toml").err
+    command = error.split("`")[1]
+    assert cli(*shlex.split(command[command.index(" ablate ") :])).code == 0
+    assert cli("export", tmp_path / "run", "--out", tmp_path / "field.toml").code == 0
 
 
 def test_each_arm_scores_what_its_evidence_recall_predicts(run):
