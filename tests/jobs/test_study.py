@@ -298,7 +298,7 @@ skip = false
     assert "began with one from an earlier run" in report["methods"]
     assert "filler replaced the notes of growing" in report["methods"]
     assert "written by" not in report["methods"]
-    assert any("start from a field" in note for note in report["notes"])
+    assert any("started from was written by" in note for note in report["notes"])
 
 
 @pytest.mark.integration
