@@ -13,6 +13,7 @@ LARGEST_WINDOW = 4  # No engine's default is lower.
 
 
 def fit_window(resolved: Resolved) -> None:
+    """Call this in a new process. An older one reuses memory that it has freed, which hides the growth."""
     config = resolved.config
     if not resolved.unset("window") or config.environment(config.seeds[0]).independent_attempts:
         return

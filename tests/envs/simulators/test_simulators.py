@@ -13,8 +13,9 @@ from fieldlift.config.loading import build_config, merge_settings
 from fieldlift.envs.simulators import remote
 from fieldlift.envs.simulators.managed import close_environments, simulated_ahead
 from fieldlift.errors import FieldliftError
+from fieldlift.executors.child import in_child
+from fieldlift.resolve.pipeline import resolve
 from fieldlift.resolve.resolved import Resolved
-from fieldlift.resolve.simulators import fit_window
 from fieldlift.runner import worker
 from tests.helpers import cli, logs, played, success
 
@@ -69,9 +70,10 @@ def test_the_pool_is_bounded_and_every_instance_is_closed_once(tmp_path, monkeyp
     ("name", "given", "window"), [("Large", {}, 1), ("Large", {"window": 5}, 5), ("OneSimulator", {}, 16)]
 )
 def test_large_instances_lower_the_default_window(name, given, window):
-    resolved = Resolved(build_config(settings(name, seeds=10, **given)))
-    fit_window(resolved)
-    assert (resolved.config.window, len(resolved.notes)) == (window, window == 1)
+    # As in a run, a new process measures. In this one, an instance may fit in memory that other tests freed.
+    (resolved,) = in_child(resolve, Resolved(build_config(settings(name, seeds=10, **given))), log=None)
+    assert resolved.config.window == window
+    assert any("so --window is 1." in note for note in resolved.notes) == (window == 1)
 
 
 def test_an_abandoned_attempt_returns_its_instance(tmp_path):
