@@ -26,7 +26,7 @@ from fieldlift.jobs.check_streams import (
     probe_environment,
     run_check_streams,
 )
-from fieldlift.records import Episode, EpisodeResult
+from fieldlift.records import Episode, EpisodeResult, SlotAudit
 from fieldlift.resolve.pipeline import resolve
 from fieldlift.resolve.resolved import Resolved
 from fieldlift.runner.rebuild import written_in
@@ -69,7 +69,7 @@ def check_methods(arms: str, writer: Writer | None, warn: Callable[[str], object
     passed: dict[str, list[str]] = {}
     for id in (StreamId(name, SEED) for name in names):
         passed[id.arm] = list(REPEATABLE)
-        claiming = [played.episode for played in in_noise.get(id, ()) if played.episode.slot.claims]
+        claiming = [played.episode.slot for played in in_noise.get(id, ()) if played.episode.slot.claims]
         if claiming:
             _check_no_peeking(id.arm, claiming)
             passed[id.arm].append(NO_PEEKING)
@@ -169,9 +169,8 @@ def _expect_same(
                 )
 
 
-def _check_no_peeking(arm: str, episodes: Sequence[Episode]) -> None:
+def _check_no_peeking(arm: str, claiming: Sequence[SlotAudit]) -> None:
     """In the noise world no past task predicts this one, so only peeking can beat chance."""
-    claiming = [episode.slot for episode in episodes]
     # Claims on one task aren't independent, so each task counts once.
     true = sum(slot.true_claims / slot.claims for slot in claiming)
     if binomtest(round(true), len(claiming), CHANCE, alternative="greater").pvalue < PEEKING_P:

@@ -71,7 +71,6 @@ WITH_ACTIONS = ("delivery", "trading", "triage")
 QUESTIONS = ("qa", "reasoning-gym")
 # A field file named these only where they differed from their defaults.
 WORLD_CHANGES = {"delivery": ("drift", "bursts"), "trading": ("drift",)}
-REPORT_FOOTER = b"<footer>Made by fieldlift 0.1.0.</footer>"
 REPORT_FILE = re.compile(
     r"(report\.(md|json|html)|study_methods\.tex"
     r"|(slope|rolling|use|summary|forest|budgets|matrix|sizes|lift_by_tokens)\.(png|svg)"
@@ -326,7 +325,6 @@ def users_files_in_the_way(report: ReportFolder) -> list[Path]:
 
 
 def _was_written_since(report: ReportFolder) -> bool:
-    page = report.path / PAGE
-    if not page.is_file():
+    if not (report.path / PAGE).is_file():
         return report.tables.is_dir()  # A report was begun, and did not get as far as its page.
-    return REPORT_FOOTER not in page.read_bytes()
+    return report.version() != "0.1.0"

@@ -10,6 +10,7 @@ from fieldlift.textfile import DRAFT, write_whole
 PAGE = "report.html"
 METHODS = "study_methods.tex"
 CAPTIONS = "captions.tex"
+FOOTER = re.compile(rb"<footer>Made by fieldlift ([\w.+]+)\.</footer>")
 
 
 class ReportFolder:
@@ -28,6 +29,12 @@ class ReportFolder:
             name = path.relative_to(self.path).as_posix()
             if name != "tables" and bool(self._report_file.fullmatch(name)) == from_report:
                 yield path
+
+    def version(self) -> str | None:
+        """Return the version of fieldlift that the report's page names, if there is a page."""
+        page = self.path / PAGE
+        found = FOOTER.search(page.read_bytes()) if page.is_file() else None
+        return found[1].decode() if found else None
 
     def keep(self, path: Path) -> None:
         """Give a user's file a name that no report uses, and that no other file has."""

@@ -33,8 +33,10 @@ class Caveats:
     def _mixed_versions(self) -> Iterator[Stamp]:
         """An edited method can be run again in one cell and not in the others."""
         revisions = defaultdict(set)
-        for config in (cell.manifest.config for cell in self.cells if cell.manifest):
-            for name in {arm.kind_name for arm in config.arms} & config.plugin_revisions.keys():
+        configs = [cell.manifest.config for cell in self.cells if cell.manifest]
+        for config in configs:
+            methods = {arm.kind_name for arm in config.arms}
+            for name in methods & config.plugin_revisions.keys():
                 revisions[name].add(config.plugin_revisions[name])
         for name, found in sorted(revisions.items()):
             if len(found) > 1:

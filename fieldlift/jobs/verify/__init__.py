@@ -22,7 +22,7 @@ from fieldlift.jobs.report import report
 from fieldlift.jobs.verify.code import NamedCode, check_copies, plugins_of_run
 from fieldlift.jobs.verify.findings import Finding, Findings
 from fieldlift.jobs.verify.replays import replay_run
-from fieldlift.jobs.verify.report_files import DATA, compare_numbers, compare_reports, names_in, version_of
+from fieldlift.jobs.verify.report_files import DATA, compare_numbers, compare_reports, names_in
 from fieldlift.parity.gate import parity_status
 from fieldlift.runs.folder import DAMAGE, RunFolder
 from fieldlift.runs.locking import refuse_links
@@ -148,7 +148,7 @@ class _Verification:
         except (ParityNotMet, InputError) as error:
             yield Finding("failed", f"The folder has a report, but its logs give none. {error}")
             return
-        version = version_of(stored)
+        version = report_folder(stored).version()
         if version and version != __version__ and version in self._versions:
             yield from compare_numbers(stored, fresh, version)
         else:

@@ -30,7 +30,6 @@ GZIP_SPREAD = 0.05  # A long run's page holds more or fewer episodes by this sha
 STUDY_LINK = re.compile(
     r'<p class="limits" id="study">This run is part of <a href="[./a-z]+">a study</a>\.</p>'
 )
-PAGE_VERSION = re.compile(r"Made by fieldlift (\S+)\.<")
 SVG_TEXT = re.compile(r"<text\b.*?</text>", re.DOTALL)
 SVG_LIBRARY = re.compile(r"Matplotlib v\S+")
 TAG = re.compile(r"<[^>]*>")
@@ -42,12 +41,6 @@ SHOWN = 45  # characters on each side of a difference
 
 def names_in(report: Path) -> list[str]:
     return sorted(path.relative_to(report).as_posix() for path in report_folder(report).files(True))
-
-
-def version_of(report: Path) -> str | None:
-    """Return the version of fieldlift that wrote a report."""
-    found = PAGE_VERSION.search(_text(report / PAGE)) if (report / PAGE).is_file() else None
-    return found[1] if found else None
 
 
 def compare_reports(stored: Path, fresh: Path) -> Iterator[Finding]:
