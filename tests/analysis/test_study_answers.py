@@ -7,9 +7,11 @@ import pytest
 
 from fieldlift.analysis.meanings import ANSWERS
 from fieldlift.analysis.sections.verdicts import MemoryVerdict
-from fieldlift.analysis.study.answers import NOT_SIGNIFICANT, CellVerdict, answers
+from fieldlift.analysis.study.answers import CellVerdict, answers
 from fieldlift.field.arms.arm import parse_arm
 from tests.helpers import FOLLOWER, cli
+
+DOUBT = "The change is significant alone, but not after Holm's correction for {}, so it could be chance."
 
 
 def answer_for(*findings, lost=()):
@@ -18,7 +20,9 @@ def answer_for(*findings, lost=()):
         verdict = MemoryVerdict(
             arm=parse_arm("growing"), answer=ANSWERS[finding], finding=finding, cause="Why."
         )
-        verdicts.append(CellVerdict(f"cell {number}", verdict, False, number in lost))
+        if number in lost:
+            verdict = verdict.lost_among("all")
+        verdicts.append(CellVerdict(f"cell {number}", verdict, False))
     (answer,) = answers(verdicts)
     return answer
 
@@ -40,16 +44,41 @@ def test_a_heading_counts_every_cell(findings, ending, finding):
 def test_a_lift_that_the_correction_takes_away_is_not_grouped_with_the_others():
     assert answer_for(*["ahead"] * 4, lost=[1]).paragraphs == [
         "For cell 0, cell 2 and cell 3, it helped. Why.",
-        f"For cell 1, it helped. Why. {NOT_SIGNIFICANT}",
+        f"For cell 1, it may have helped. {DOUBT.format('all')} Why.",
     ]
+
+
+@pytest.mark.parametrize(
+    ("findings", "ending", "finding"),
+    [
+        (["ahead"], "may have helped", "open"),
+        (["behind", "behind"], "may have hurt in 1 of 2 runs and hurt in 1 of 2 runs", None),
+        (["level"], "made little or no difference", "level"),
+    ],
+)
+def test_a_heading_claims_nothing_that_the_correction_takes_away(findings, ending, finding):
+    answer = answer_for(*findings, lost=[0])
+    assert (answer.heading, answer.finding) == (f"The memory “growing” {ending}", finding)
+
+
+def test_a_run_claims_nothing_that_the_correction_for_its_memories_takes_away(tmp_path, monkeypatch):
+    arms = "empty,growing,growing+k=1"
+    assert cli("run", *FOLLOWER, "--arms", arms, "--seeds", 4, "--tasks", 60, "--out", tmp_path).code == 0
+    page = tmp_path / "report/report.html"
+    assert page.read_text().count('class="answer helped"') == 2
+    monkeypatch.setattr(
+        "fieldlift.analysis.stats.contrast.holm", lambda ps: [1.0, 1.0] if len(ps) == 2 else ps
+    )
+    text = cli("report", tmp_path).prose
+    assert "“growing” may have helped" in text
+    assert text.count(DOUBT.format("the run's 2 memories")) == 2
+    assert 'class="answer helped"' not in page.read_text()
 
 
 def test_cells_that_share_a_sentence_keep_their_qualifications():
     verdict = MemoryVerdict(arm=parse_arm("growing"), answer="helped", finding="ahead", cause="Why.")
     said = [replace(verdict, qualifications="Only on repeats."), *[verdict] * 3]
-    (answer,) = answers(
-        [CellVerdict(cell, each, False, False) for cell, each in zip("abcd", said, strict=True)]
-    )
+    (answer,) = answers([CellVerdict(cell, each, False) for cell, each in zip("abcd", said, strict=True)])
     assert answer.paragraphs == ["For a, it helped. Why. Only on repeats.", "For b, c and d, it helped. Why."]
 
 
@@ -63,7 +92,9 @@ def test_another_baseline_leaves_the_verdicts_as_they_were_and_says_so(tmp_path,
     )
     usual = cli("report", out).prose
     other = cli("report", out, "--baseline", "growing").prose
-    assert usual.count(NOT_SIGNIFICANT) == other.count(NOT_SIGNIFICANT) > 0
+    doubt = DOUBT.format("the study's 2 lifts")
+    assert usual.count(doubt) == other.count(doubt) > 0
+    assert usual.count("may have helped (no controls)") == 2
     reminder = "These verdicts compare each memory with no memory. The lifts are over growing."
     assert (reminder in usual, reminder in other) == (False, True)
 

@@ -1,10 +1,11 @@
 """Whether each memory helped, by how much and why, with what to do next."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 from fieldlift.analysis.ablation import Ablation
 from fieldlift.analysis.document import Answer, Block, Verbatim
-from fieldlift.analysis.meanings import NOT_TESTED, answer_of, meaning_of
+from fieldlift.analysis.meanings import ANSWERS, NOT_TESTED, answer_of, meaning_of
 from fieldlift.analysis.next_command import ablate_in_the_folder, flags_to_add_to
 from fieldlift.analysis.rates import success_rate
 from fieldlift.analysis.sections.ablations import Ablations
@@ -24,7 +25,7 @@ UNFINISHED = "The run is unfinished; give its command again to resume it."
 
 @dataclass(frozen=True, kw_only=True)
 class MemoryVerdict:
-    """The verdict on one memory, against no memory. Any of the texts after `cause` may be empty."""
+    """The verdict on one memory, against no memory. Any text that has a default may be empty."""
 
     arm: Arm
     answer: str  # a few words that follow the arm's name, such as "helped"
@@ -32,6 +33,7 @@ class MemoryVerdict:
     p: float | None = None  # of the lift over no memory, before any correction
     code: Code | None = None  # the cause's code; None if the memory has no controls
     size: str = ""  # a sentence with both rates, the lift and its interval
+    doubt: str = ""  # a sentence that says which correction removes the lift's significance
     cause: str  # why it helped or hurt, or why the run can't say
     qualifications: str = ""
     advice: str = ""
@@ -40,7 +42,21 @@ class MemoryVerdict:
 
     @property
     def sentence(self) -> str:
-        return _joined(self.size, self.cause)
+        return _joined(self.size, self.doubt, self.cause)
+
+    @property
+    def firm_finding(self) -> Finding | None:
+        return "open" if self.doubt else self.finding
+
+    def lost_among(self, family: str) -> Self:
+        """Return the verdict for a lift that is not significant after correcting for a family of tests."""
+        if self.finding not in ("ahead", "behind"):
+            return self
+        doubt = (
+            f"The change is significant alone, but not after Holm's correction for {family}, so it could be "
+            "chance."
+        )
+        return replace(self, answer=f"may have {ANSWERS[self.finding]}", doubt=doubt)
 
 
 class Verdicts(Section[list[MemoryVerdict]]):
@@ -56,8 +72,9 @@ class Verdicts(Section[list[MemoryVerdict]]):
         known = {ablation.source: ablation for ablation in ablations.data}
         verdicts = [self._verdict(known.get(arm) or ablations.ablation_of(arm)) for arm in memories]
         corrected = contrasts(self.results, BASELINE, memories)
+        family = f"the run's {len(memories)} memories"
         return [
-            _with_doubt(verdict, len(memories)) if lost_to_correction(contrast) else verdict
+            verdict.lost_among(family) if lost_to_correction(contrast) else verdict
             for verdict, contrast in zip(verdicts, corrected, strict=True)
         ]
 
@@ -94,8 +111,9 @@ class Verdicts(Section[list[MemoryVerdict]]):
 
     def _answer(self, verdict: MemoryVerdict) -> Answer:
         heading = f"{unverified_prefix(self.run.status.unmet)}{subject_of(verdict.arm)} {verdict.answer}"
-        said = [verdict.size, verdict.cause, _joined(verdict.qualifications, verdict.advice)]
-        answer = Answer(heading, verdict.finding, verdict.arm.meaning, list(filter(None, said)))
+        size = _joined(verdict.size, verdict.doubt)
+        said = [size, verdict.cause, _joined(verdict.qualifications, verdict.advice)]
+        answer = Answer(heading, verdict.firm_finding, verdict.arm.meaning, list(filter(None, said)))
         if not verdict.not_run:
             return answer
         flags, lacking = self._flags_for_controls([verdict.arm])
@@ -120,7 +138,7 @@ class Verdicts(Section[list[MemoryVerdict]]):
             if in_full:
                 text = _joined(verdict.sentence, verdict.qualifications, verdict.advice)
             else:
-                text = _joined(verdict.cause, verdict.qualifications)
+                text = _joined(verdict.doubt, verdict.cause, verdict.qualifications)
             groups.setdefault((verdict.answer, text), []).append(verdict)
         blocks: list[Block] = [f"{self._heading(group)} {text}" for (_, text), group in groups.items()]
         untested = [verdict.arm for verdict in self.data if verdict.can_settle]
@@ -141,12 +159,6 @@ def subject_of(arm: Arm) -> str:
     """Name a memory so that a reader who has not met its name can tell that it is one."""
     noun = "oracle" if arm.is_oracle else "memory"
     return f"The {noun} \N{LEFT DOUBLE QUOTATION MARK}{arm.shown_as or arm}\N{RIGHT DOUBLE QUOTATION MARK}"
-
-
-def _with_doubt(verdict: MemoryVerdict, memories: int) -> MemoryVerdict:
-    """The more memories a run has, the likelier it is that one seems to help or hurt by chance."""
-    doubt = f"The change is not significant after Holm's correction for the run's {memories} memories."
-    return replace(verdict, qualifications=_joined(doubt, verdict.qualifications))
 
 
 def _joined(*sentences: str) -> str:

@@ -13,23 +13,17 @@ from fieldlift.field.arms.arm import Arm
 
 MAX_IN_FULL = 3  # With more verdicts in the study, the cells that agree share one sentence.
 MAX_QUALIFIED = 2  # With more memories, qualifications are folded away, so that all fit on one screen.
-NOT_SIGNIFICANT = "This lift is not significant after the correction for the whole study."
 
 
 class CellVerdict(NamedTuple):
     cell: str  # its label
     verdict: MemoryVerdict
     unverified: bool
-    lost_to_correction: bool
-
-    @property
-    def doubt(self) -> str:
-        return NOT_SIGNIFICANT if self.lost_to_correction else ""
 
     @property
     def in_full(self) -> str:
         verdict = self.verdict
-        return _sentence([self], verdict.sentence, verdict.qualifications, self.doubt)
+        return _sentence([self], verdict.sentence, verdict.qualifications)
 
 
 def answers(verdicts: Sequence[CellVerdict]) -> Iterator[Answer]:
@@ -40,7 +34,7 @@ def answers(verdicts: Sequence[CellVerdict]) -> Iterator[Answer]:
         prefix = unverified_prefix(any(each.unverified for each in own))
         counts = Counter(each.verdict.answer for each in own)
         heading = f"{prefix}{subject_of(arm)} {_tally(counts)}"
-        findings = {each.verdict.finding for each in own}
+        findings = {each.verdict.firm_finding for each in own}
         finding = findings.pop() if len(findings) == 1 else None
         in_full = [each.in_full for each in own]
         if len(verdicts) <= MAX_IN_FULL:
@@ -72,7 +66,7 @@ def _grouped(own: Sequence[CellVerdict], qualified: bool) -> Iterator[str]:
     for each in own:
         verdict = each.verdict
         qualifications = verdict.qualifications if qualified else ""
-        groups.setdefault((verdict.answer, verdict.cause, qualifications, each.doubt), []).append(each)
+        groups.setdefault((verdict.answer, verdict.doubt, verdict.cause, qualifications), []).append(each)
     for (_, *sentences), alike in groups.items():
         yield _sentence(alike, *sentences)
 

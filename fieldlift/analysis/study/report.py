@@ -30,7 +30,7 @@ from fieldlift.field import BASELINE
 
 TABLES = (*paper_tables.TABLES, "main_results", "matrix", "costs")
 FIGURE = "lift_by_tokens"
-OWN_VERDICT = "A verdict is its cell's own, with no correction across cells."
+ON_VERDICTS = "A cause in brackets is tested within its cell, with no correction across cells."
 CAUSES = {
     "base-rate": "base rate",
     "extra-tokens": "extra tokens",
@@ -99,6 +99,7 @@ class _Study:
         # Every lift in the table belongs to one family. Controls are not in it: they judge a lift's cause.
         ps = {(n, each.arm): each.lift.p for n, cell in enumerate(cells) for each in cell.comparisons}
         self.holm_p, self.count = dict(zip(ps, holm(list(ps.values())), strict=True)), len(ps)
+        self._verdicts = _corrected_verdicts(cells)
         self.prefix = unverified_prefix(any(cell.unverified for cell in cells))
 
     def title(self) -> str:
@@ -195,14 +196,14 @@ class _Study:
                     interval_of(each.lift),
                     f"{self.holm_p[number, each.arm]:.2g}",
                     f"{each.tokens:,.0f}",
-                    _verdict(each.verdict),
+                    self._verdict_on(number, each.arm),
                     _parity(cell),
                 ]
                 for each in cell.comparisons
             ] or [[*start, *[""] * 8, STATUSES.get(cell.status, "no lift measured"), _parity(cell)]]
         header = [*self.keys, "arm", "seeds", self.baseline, self._measure, "lift", "95% interval", "Holm p"]
         header += ["tokens per task", self._verdict_heading(), "parity"]
-        caption = f"{self._caption()} {OWN_VERDICT}"
+        caption = f"{self._caption()} {ON_VERDICTS}"
         return ReportTable("main_results", caption, header, rows)
 
     def _values_of(self, number: int) -> list[str]:
@@ -229,15 +230,11 @@ class _Study:
         return ReportTable("matrix", self._caption(), [*self.keys, *(arm.label for arm in arms)], rows)
 
     def verdicts(self) -> Iterator[CellVerdict]:
-        """Verdicts are over no memory whatever the baseline, so they have their own correction."""
-        ps: dict[tuple[int, str], float] = {}
-        for number, cell in enumerate(self.cells):
-            ps |= {(number, each.arm): each.p for each in cell.verdicts if each.p is not None}
-        corrected = dict(zip(ps, holm(list(ps.values())), strict=True))
-        for number, cell in enumerate(self.cells):
-            for verdict in cell.verdicts:
-                is_lost = verdict.finding in ("ahead", "behind") and corrected[number, verdict.arm] >= ALPHA
-                yield CellVerdict(self.labels[number], verdict, cell.unverified, is_lost)
+        for (number, _), verdict in self._verdicts.items():
+            yield CellVerdict(self.labels[number], verdict, self.cells[number].unverified)
+
+    def _verdict_on(self, number: int, arm: str) -> str:
+        return _verdict(self._verdicts.get((number, arm)))
 
     def summary(self) -> Iterator[Block]:
         """A table that fits a terminal, with a line above each cell's arms."""
@@ -250,14 +247,26 @@ class _Study:
                     f"  {each.arm.label}",
                     self._lift(number, each),
                     interval_of(each.lift),
-                    _verdict(each.verdict),
+                    self._verdict_on(number, each.arm),
                 ]
                 for each in cell.comparisons
             ]
             unpaired = (each for each in cell.verdicts if (number, each.arm) not in self.holm_p)
-            rows += [[f"  {each.arm.label}", "", "", _verdict(each)] for each in unpaired]
+            rows += [[f"  {each.arm.label}", "", "", self._verdict_on(number, each.arm)] for each in unpaired]
         header = ["cell and arm", "lift", "95% interval", self._verdict_heading()]
-        yield ReportTable("", f"{self._caption()} {OWN_VERDICT}", header, rows)
+        yield ReportTable("", f"{self._caption()} {ON_VERDICTS}", header, rows)
+
+
+def _corrected_verdicts(cells: Sequence[CellResults]) -> dict[tuple[int, str], MemoryVerdict]:
+    """Verdicts are over no memory whatever the baseline, so they have their own correction."""
+    verdicts: dict[tuple[int, str], MemoryVerdict] = {}
+    for number, cell in enumerate(cells):
+        verdicts |= {(number, each.arm): each for each in cell.verdicts}
+    ps = {place: each.p for place, each in verdicts.items() if each.p is not None}
+    for place, corrected in zip(ps, holm(list(ps.values())), strict=True):
+        if corrected >= ALPHA:
+            verdicts[place] = verdicts[place].lost_among(f"the study's {len(ps)} lifts")
+    return verdicts
 
 
 def _verdict(verdict: MemoryVerdict | None) -> str:
