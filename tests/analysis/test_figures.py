@@ -94,14 +94,26 @@ def test_the_lifts_figure_has_the_reports_intervals_with_controls_last_and_diffe
 
 
 @pytest.mark.usefixtures("no_figures")
-def test_a_rolling_interval_is_the_lifts_own_when_the_window_holds_the_whole_run(tmp_path):
-    # These seeds tie, so a plain t interval would have no width.
-    assert cli("run", "--model", "scripted:blind", "--seeds", 2, "--tasks", 20, "--out", tmp_path).code == 0
-    report = write_report(RunFolder(tmp_path))
-    (lift,) = report.data["lifts"]
-    assert lift.from_tasks
-    _, bar, _ = drawn(report.document.figures["rolling"]).axes[1].lines
+def test_the_first_rolling_interval_is_that_of_a_run_with_only_those_tasks(tmp_path):
+    def report_of(tasks):
+        out = tmp_path / str(tasks)
+        assert cli("run", "--model", "scripted:blind", "--seeds", 2, "--tasks", tasks, "--out", out).code == 0
+        return write_report(RunFolder(out))
+
+    (lift,) = report_of(20).data["lifts"]
+    assert lift.from_tasks  # These seeds tie, so a plain t interval would have no width.
+    *_, bar, _ = drawn(report_of(60).document.figures["rolling"]).axes[1].lines
+    assert list(bar.get_xdata()) == [20, 20]
     assert np.array(bar.get_ydata()) == pytest.approx(lift.t_ci_pp)
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_no_axis_magnifies_a_run_in_which_nothing_differs(tmp_path):
+    assert cli("run", "--model", "scripted:expert", "--seeds", 1, "--tasks", 6, "--out", tmp_path).code == 0
+    figures = write_report(RunFolder(tmp_path)).document.figures
+    assert np.ptp(drawn(figures["lifts"]).axes[0].get_xlim()) >= 2
+    assert np.ptp(drawn(figures["rolling"]).axes[1].get_ylim()) >= 2
+    assert drawn(figures["slope"]).axes[0].get_ylim() == pytest.approx((99, 100), abs=0.1)
 
 
 @pytest.mark.parametrize("tokens", [(60, 70), (61, 62), (100_000, 100_002), (3e6, 4e6)])

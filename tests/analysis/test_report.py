@@ -4,6 +4,7 @@ from statistics import mean
 import pytest
 from matplotlib.figure import Figure
 
+from fieldlift.analysis.stats.results import rolling_window
 from fieldlift.jobs.report.run import write_report
 from fieldlift.runs.folder import RunFolder
 from tests.helpers import FOLLOWER, cli, lines, rewrite
@@ -41,12 +42,17 @@ def test_the_reports_numbers_are_those_in_the_logs(finished, no_figures):
     assert (unused["lift"]["mean_pp"], used["tasks"] + unused["tasks"]) == (0, 120)
 
 
-def test_the_rolling_curve_is_the_median_over_seeds_of_the_last_thirty_tasks(finished, no_figures):
+def test_the_rolling_curve_is_the_median_over_seeds_of_the_latest_tasks(finished, no_figures):
     figure = Figure()
     write_report(RunFolder(finished)).document.figures["rolling"].draw(figure)
     x, y = figure.axes[0].lines[1].get_data()
-    assert (x[0], x[-1]) == (30, 40)
-    assert y[-1] == pytest.approx(100 * sorted(rate(stream(finished, "growing", s)[10:]) for s in SEEDS)[1])
+    assert (x[0], x[-1]) == (13, 40)
+    assert y[-1] == pytest.approx(100 * sorted(rate(stream(finished, "growing", s)[-13:]) for s in SEEDS)[1])
+
+
+@pytest.mark.parametrize(("tasks", "window"), [(1, 1), (16, 5), (90, 30), (300, 30)])
+def test_a_short_run_has_a_shorter_rolling_window(tasks, window):
+    assert rolling_window(tasks) == window
 
 
 def test_an_unfinished_run_uses_only_the_tasks_that_all_arms_have_done(finished, no_figures):

@@ -64,9 +64,9 @@ def test_a_run_sends_its_config_curves_table_figures_verdict_and_field(tmp_path)
     assert "not a language model" in found["summary"]["stamps"][0]
 
     curve = {row["task"]: row["rolling success/growing"] for row in found["history"] if "task" in row}
-    streams = (path.read_text().splitlines()[10:] for path in tmp_path.glob("run/episodes/growing/*"))
+    streams = (path.read_text().splitlines()[-13:] for path in tmp_path.glob("run/episodes/growing/*"))
     middle = sorted(sum(json.loads(line)["success"] for line in stream) for stream in streams)[1]
-    assert (list(curve), curve[40]) == (list(range(30, 41)), pytest.approx(middle / 30))
+    assert (list(curve), curve[40]) == (list(range(13, 41)), pytest.approx(middle / 13))
 
     (table,) = found["files"].glob("media/table/*")
     assert json.loads(table.read_text())["data"] == [

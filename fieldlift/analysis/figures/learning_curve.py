@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from fieldlift.analysis.document import Drawing
 from fieldlift.analysis.figures.wording import about_intervals, only_the_first
 from fieldlift.analysis.loading import Run
-from fieldlift.analysis.render.figures import GREY, MAX_ARMS, colour_of
+from fieldlift.analysis.render.figures import MAX_ARMS, colour_of, lift_axis
 from fieldlift.analysis.sections.phases import LearningCurve
 
 
@@ -31,7 +31,7 @@ def _draw(figure: Figure, section: LearningCurve) -> None:
         if intervals := {trained: lift.t_ci_pp for trained, lift in lifts.items() if lift.t_ci_pp}:
             lows, highs = zip(*intervals.values(), strict=True)
             axes.fill_between(list(intervals), lows, highs, color=colour, alpha=0.15, lw=0)
-    axes.axhline(0, color=GREY, lw=0.8)
+    lift_axis(axes)
     axes.set(xlabel="training tasks", ylabel=f"lift over {section.no_memory} (points)", xlim=(0, None))
     axes.locator_params("x", integer=True)
     axes.legend(loc="best")

@@ -13,6 +13,7 @@ from fieldlift.analysis.figures.wording import about_intervals
 from fieldlift.analysis.lift_chart import ChartGroup, ChartRow, LiftChart
 from fieldlift.analysis.loading import Run
 from fieldlift.analysis.render.figures import COLOURS, CONTROL_LINE, INK, SOFT, beside_row, size_for_rows
+from fieldlift.analysis.render.scale import LEAST_REACH
 from fieldlift.analysis.sections.main_results import MainResults
 from fieldlift.analysis.wording import interval_text, points
 
@@ -53,6 +54,7 @@ def draw_lifts(figure: Figure, chart: LiftChart) -> None:
             _draw_row(axes, y, row)
             labels[y] = f"{row.arm.label} (not counted)" if row.not_counted else row.arm.label
             y += 1
+    axes.update_datalim([(-LEAST_REACH, 0), (LEAST_REACH, 0)], updatey=False)
     axes.axvline(0, color=INK, lw=0.8, zorder=1)
     axes.set_yticks(list(labels), labels.values())
     axes.tick_params(axis="y", length=0)

@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 from fieldlift.analysis.document import Drawing
 from fieldlift.analysis.figures.wording import about_intervals, only_the_first
 from fieldlift.analysis.loading import Run
-from fieldlift.analysis.render.figures import GREY, INK, MAX_ARMS, colour_of, success_axis
-from fieldlift.analysis.stats.results import WINDOW, Results
+from fieldlift.analysis.render.figures import INK, MAX_ARMS, colour_of, lift_axis, success_axis
+from fieldlift.analysis.stats.results import Results, rolling_window
 from fieldlift.analysis.wording import in_terms_of
+from fieldlift.data.tables.cells import pluralize
 from fieldlift.field import BASELINE
 
 MAX_INTERVALS = 10  # for each arm
@@ -22,7 +23,7 @@ def rolling(run: Run) -> Drawing | None:
     # A frozen memory is the same on every task, so a trend along them would be only noise.
     if run.manifest.config.has_phases:
         return None
-    shows = in_terms_of(results.metric, f"Success over the last {_window(results)} tasks")
+    shows = in_terms_of(results.metric, f"Success over the last {pluralize(_window(results), 'task')}")
     shows += ", as the median over seeds."
     if results.lifts:
         baseline = results.labels[BASELINE]
@@ -33,7 +34,7 @@ def rolling(run: Run) -> Drawing | None:
 
 
 def _window(results: Results) -> int:
-    return min(WINDOW, results.tasks)
+    return rolling_window(results.tasks)
 
 
 def _has_intervals(results: Results) -> bool:
@@ -86,7 +87,7 @@ def _draw_lifts(axes: Axes, results: Results) -> None:
         last = max(_window(results), results.tasks - number * step // len(arms))
         if _has_intervals(results):
             _draw_intervals(axes, results, arm, range(last, _window(results) - 1, -step))
-    axes.axhline(0, color=GREY, lw=0.8)
+    lift_axis(axes)
     axes.set_ylabel("lift (points)")
 
 

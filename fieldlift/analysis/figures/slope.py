@@ -9,6 +9,7 @@ from fieldlift.analysis.document import Drawing
 from fieldlift.analysis.figures.wording import about_intervals, only_the_first
 from fieldlift.analysis.loading import Run
 from fieldlift.analysis.render.figures import INK, MAX_ARMS, colour_of, stacked
+from fieldlift.analysis.render.scale import LEAST_REACH
 from fieldlift.analysis.wording import in_terms_of, interval_of, metric_label, points
 from fieldlift.field.arms.arm import Arm
 
@@ -36,6 +37,8 @@ def _draw(figure: Figure, run: Run, arms: list[Arm]) -> None:
         pairs = 100 * np.array([rates[view.baseline], rates[arm]], dtype=float)
         lines = axes.plot([0, 1], pairs, "o-", color=colour_of(arm, results), alpha=0.55, lw=1.2, ms=4)
         lines[0].set_label("one seed")
+        reach = np.clip([pairs.min() - LEAST_REACH, pairs.max() + LEAST_REACH], 0, 100)
+        axes.update_datalim([(0, end) for end in reach])
         axes.plot([0, 1], pairs.mean(axis=1), "o-", color=INK, lw=2.5, label="mean")
         axes.set_xticks([0, 1], [stacked(view.baseline_label), stacked(arm.label)])
         interval = f" ({interval_of(found)})" if found.t_ci_pp else ""

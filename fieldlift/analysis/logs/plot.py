@@ -13,8 +13,16 @@ from fieldlift.analysis.caveats import NOT_A_MODEL
 from fieldlift.analysis.logs.curves import mean_of
 from fieldlift.analysis.logs.findings import GroupFindings
 from fieldlift.analysis.logs.text import group_title
-from fieldlift.analysis.render.figures import COLOURS, GREY, STYLE, draw_stamps, save_figure, success_axis
-from fieldlift.analysis.stats.results import WINDOW
+from fieldlift.analysis.render.figures import (
+    COLOURS,
+    GREY,
+    STYLE,
+    draw_stamps,
+    lift_axis,
+    save_figure,
+    success_axis,
+)
+from fieldlift.analysis.stats.results import rolling_window
 from fieldlift.escaping import printable
 
 MAX_GROUPS = 40
@@ -41,7 +49,7 @@ def save_curves(groups: Sequence[GroupFindings], baseline: str, stamps: Sequence
 
 def _draw_group(left: Axes, right: Axes, group: GroupFindings, look_of: Mapping[str, Look]) -> None:
     curves = group.curves or []
-    window = max(1, min(WINDOW, max(len(curve.success) for curve in curves) // 3))
+    window = rolling_window(max(len(curve.success) for curve in curves))
     for curve in curves:
         dashes, colour = look_of[curve.arm]
         for axes, values, scale in ((left, curve.success, 100), (right, curve.lift_pp or [], 1)):
@@ -50,7 +58,7 @@ def _draw_group(left: Axes, right: Axes, group: GroupFindings, look_of: Mapping[
             axes.plot(done, scale * means, ls=dashes, color=colour)
     names = [printable(curve.arm) for curve in curves]
     right.legend(left.lines, names, loc="upper left", bbox_to_anchor=(1, 1))
-    right.axhline(0, color=GREY, lw=0.8)
+    lift_axis(right)
     success_axis(left)
     left.set_title(printable(group_title(group.group)), loc="left")
     for axes in (left, right):

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fieldlift.analysis.document import Document
+from fieldlift.analysis.render.scale import LEAST_REACH
 from fieldlift.analysis.stats.results import Results
 from fieldlift.analysis.wording import metric_label
 from fieldlift.envs.profile import SUCCESS
@@ -99,6 +100,12 @@ def stacked(label: str) -> str:
 
 def success_axis(axes: Axes, metric: str = SUCCESS) -> None:
     axes.set(ylabel=f"{metric_label(metric)} (%)", ylim=(0, 104), yticks=range(0, 101, 20))
+
+
+def lift_axis(axes: Axes) -> None:
+    """Mark zero on a vertical axis of lifts. The axis is never so short that a tiny lift looks large."""
+    axes.update_datalim([(0, -LEAST_REACH), (0, LEAST_REACH)], updatex=False)
+    axes.axhline(0, color=GREY, lw=0.8, zorder=0)
 
 
 def seed_bar(axes: Axes, x: float, rates: Sequence[Any], colour: str, width: float, name: str = "") -> None:

@@ -22,7 +22,7 @@ from fieldlift.field.arms.arm import Arm
 from fieldlift.runs.faults import Fault
 from fieldlift.runs.judge_check import PlantedAnswer
 
-WINDOW = 30  # tasks in a rolling mean
+WINDOW = 30  # the most tasks in a rolling mean
 FULL_SCORE = 10**9
 
 
@@ -111,8 +111,8 @@ class ArmResults:
         return int(np.ma.filled(getattr(self, measure), 0).sum())
 
     def rolling_success(self) -> NDArray[np.float64]:
-        """Return each seed's mean over every window of tasks. A shorter stream has a single mean."""
-        window = min(WINDOW, self.success.shape[1])
+        """Return each seed's mean over every window of tasks."""
+        window = rolling_window(self.success.shape[1])
         wins, played = (
             sliding_window_view(each, window, axis=1).sum(axis=2)
             for each in (np.ma.filled(self.success, 0), played_in(self.success))
@@ -279,3 +279,8 @@ class Results:
         """Return each arm's success rate per seed on the chosen tasks, skipping seeds that have none."""
         among = np.ones((len(self.seeds), self.tasks), dtype=bool) if among is None else among
         return {name: seed_means(success, among) for name, success in self.successes().items()}
+
+
+def rolling_window(tasks: int) -> int:
+    """A short stream has a shorter window, so that its means still form a curve."""
+    return max(1, min(WINDOW, tasks // 3))

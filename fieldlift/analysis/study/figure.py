@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from fieldlift.analysis.document import Drawing
-from fieldlift.analysis.render.figures import COLOURS, GREY, INK
+from fieldlift.analysis.render.figures import COLOURS, GREY, INK, lift_axis
 from fieldlift.analysis.study.cells import CellResults
 from fieldlift.analysis.study.scoreboard import benchmark_key
 from fieldlift.config.study import short_label
@@ -55,7 +55,7 @@ def _draw(
                 axes.plot([each.tokens] * 2, lift.ci_pp, color=colour, lw=1, alpha=0.7)
             axes.plot(each.tokens, lift.mean_pp, marker, color=colour)
     for number, (env, axes) in enumerate(panels.items()):
-        axes.axhline(0, color=GREY, lw=0.8, zorder=0)
+        lift_axis(axes)
         axes.margins(x=0.15)
         axes.locator_params(axis="x", nbins=5)
         axes.xaxis.set_major_formatter("{x:,.10g}")

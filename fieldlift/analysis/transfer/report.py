@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from fieldlift.analysis.document import Document, Drawing, Report, ReportTable
 from fieldlift.analysis.provenance import parity_in_brief, parity_of_each, setup_of_each
-from fieldlift.analysis.render.figures import COLOURS, GREY, INK
+from fieldlift.analysis.render.figures import COLOURS, INK, lift_axis
 from fieldlift.analysis.sections.base import Row
 from fieldlift.analysis.stats.lift import Lift
 from fieldlift.analysis.wording import interval_of, metric_label, unverified_prefix, with_interval
@@ -123,7 +123,7 @@ def draw_sizes(figure: Figure, results: Row) -> None:
                 capsize=3,
                 label=author or "curated (oracle)",
             )
-        axes.axhline(0, color=GREY, lw=0.8)
+        lift_axis(axes)
         axes.set(xscale="log", xlabel="deposits in the field (log scale)")
         axes.set_title(f"reader: {reader}", loc="left")
         ticks = sorted({cell["size"] for cell in cells if cell["size"]})
