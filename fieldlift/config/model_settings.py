@@ -77,7 +77,8 @@ class InferenceSettings(Settings):
     decode: Literal["choose", "generate"] = setting(
         "choose",
         "How the model acts: it scores the offered actions (choose), or writes a reply (generate).",
-        default_help="{}; generate for free-form answers, chat endpoints and any --agent but step",
+        default_help="{}; generate for free-form answers, chat endpoints, --thinking and any "
+        "--agent but step",
     )
     temperature: float = setting(
         0.3,
@@ -114,7 +115,7 @@ class InferenceSettings(Settings):
         "tools; at least 1024 on a chat endpoint",
         ge=1,
     )
-    thinking: bool = setting(False, "Let the model think before it answers. It needs --decode generate.")
+    thinking: bool = setting(False, "Let the model think before it answers.")
     template_date: str | None = setting(
         None,
         "The date for a chat template that prints one.",
@@ -245,6 +246,12 @@ SERVER_SETTINGS = [name for name in ServerSettings.model_fields if name != "toke
 
 class ModelSettings(ServerSettings, InferenceSettings, SecretSettings):
     """Everything about one model. The agent has these settings, and so does a role with a table."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _thinking_generates(cls, given: Any) -> Any:
+        thinks = isinstance(given, dict) and given.get("thinking") is True
+        return {"decode": "generate", **given} if thinks else given
 
     @model_validator(mode="after")
     def _check_model_settings(self) -> Self:

@@ -45,7 +45,7 @@ def test_a_gpu_gets_the_largest_qwen_that_fits(machine, free, dtype, size):
 
 
 SUMS = {"env": "reasoning-gym", "tasks": 2, "seeds": 1}
-THINKS = {"decode": "generate", "thinking": True}
+THINKS = {"thinking": True}
 
 
 @pytest.mark.parametrize(

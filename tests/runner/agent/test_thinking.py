@@ -46,6 +46,6 @@ def test_thinking_is_off_unless_asked_for(tiny, tmp_path, flags, ending, verdict
     ],
 )
 def test_only_what_follows_a_finished_thought_is_an_answer(reply, action):
-    config, seen = Config(thinking=True, decode="generate"), Observation("Entrance", "", ("gate", "dock"))
+    config, seen = Config(thinking=True), Observation("Entrance", "", ("gate", "dock"))
     call = Call(0, "actor", 1, "", "", 0, text=reply)
     assert format_for(config, seen).read(call, None).action == action
