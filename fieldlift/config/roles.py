@@ -1,13 +1,20 @@
 """A role is a name for a model. The run's own model plays every role that has no table of its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from pydantic import create_model, model_validator
+from pydantic import (
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    create_model,
+    field_validator,
+    model_validator,
+)
 
 from fieldlift.config.memory_settings import MemorySettings, MethodSettings
-from fieldlift.config.model_settings import SAMPLER_SETTINGS, ModelSettings
+from fieldlift.config.model_settings import KEY_VARIABLE, SAMPLER_SETTINGS, ModelSettings
 from fieldlift.errors import InputError
 from fieldlift.field.limits import USUAL_REPLY
 from fieldlift.records import ACTOR, JUDGE, USER, WRITER, Sampler
@@ -38,6 +45,16 @@ def key_variable(role: str) -> str:
     return f"FIELDLIFT_{role.upper()}_API_KEY"
 
 
+@contextmanager
+def errors_of(role: str) -> Iterator[None]:
+    """A model's errors are worded for the agent, so say which role they are about, and name its key."""
+    try:
+        yield
+    except InputError as error:
+        message = str(error).replace(KEY_VARIABLE, key_variable(role))
+        raise type(error)(f"For the {role} (set by --{role}-* and the table [{role}]): {message}") from None
+
+
 def needs_real_model(scripted: str, roles: Sequence[str]) -> InputError:
     titles = " or a ".join(ROLES[role].title for role in roles)
     flags = " or ".join(f"--{role}-model" for role in roles)
@@ -64,7 +81,11 @@ def _declarations(name: str, role: Role) -> dict[str, Any]:
         None, f"The {role.title}'s temperature.", default_help=f"{ROLE_TEMPERATURE:g}", ge=0
     )
     tokens = setting(
-        None, f"The most tokens in the {role.title}'s reply.", default_help=str(ROLE_TOKENS), ge=1
+        None,
+        f"The most tokens in the {role.title}'s reply.",
+        default_help=f"{ROLE_TOKENS}, if the context allows; more if its model thinks, or is the agent's and "
+        "has a higher --max-new-tokens",
+        ge=1,
     )
     share = setting(
         None,
@@ -117,6 +138,12 @@ class RoleSettings(_Declared, MethodSettings, MemorySettings, ModelSettings):
                 spelled_out = {f"{role}_{SAMPLING[key]}": table[key] for key in SAMPLING if key in table}
                 settings = spelled_out | settings
         return settings
+
+    @field_validator(*ROLES, mode="wrap")
+    @classmethod
+    def _check_table(cls, table: Any, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+        with errors_of(str(info.field_name)):
+            return validate(table)
 
     @property
     def roles(self) -> list[str]:

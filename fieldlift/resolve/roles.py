@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fieldlift.config.hosts import Host, hosts_of
-from fieldlift.config.model_settings import KEY_VARIABLE, ModelSettings
+from fieldlift.config.model_settings import ModelSettings
 from fieldlift.config.roles import (
     ENVIRONMENT_ROLES,
     ROLE_TEMPERATURE,
     ROLE_TOKENS,
-    key_variable,
+    errors_of,
     needs_real_model,
     settings_of,
 )
@@ -100,16 +100,13 @@ def _usual_limit(context: int) -> int:
 def _resolve_separate(resolved: Resolved, role: str, separate: Resolved) -> Resolved:
     if resolved.all_played and separate.config.engine == "server":
         return separate  # It won't be asked again, so its server may be gone.
-    try:
+    with errors_of(role):
         if resolved.offline:
             assume_model(separate)
             resolved.tokenizers[role] = separate.tokenizer
         else:
             (separate,) = in_child(_in_role, separate, role, log=None)
         _check_room(separate.config, role)
-    except InputError as error:
-        message = str(error).replace(KEY_VARIABLE, key_variable(role))
-        raise type(error)(f"For the {role} (set by --{role}-* and the table [{role}]): {message}") from None
     return separate
 
 
