@@ -22,7 +22,7 @@ class AgentSettings(Settings):
         0,
         "The most tokens of a task's earlier steps that a prompt shows.",
         default_help="{} for the step agent in an environment with fixed actions; otherwise a share "
-        "of --context",
+        "of --context, up to 512 for step and 32768 for react",
         ge=0,
     )
     history_kept: float = setting(

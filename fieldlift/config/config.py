@@ -33,6 +33,7 @@ from fieldlift.field.arms.groups import expand_arms
 from fieldlift.field.arms.kinds import OTHER_SEED, PLUGIN
 from fieldlift.field.arms.plugin_arguments import arguments_for, declared_by
 from fieldlift.field.arms.secrets import REDACTED, secret_key
+from fieldlift.field.feedback import TRUTH
 from fieldlift.plugins import NAME, PREFIX, installed
 from fieldlift.settings import ALL_COMMANDS, MAX_SEEDS, MAX_TASKS, Settings, flag_name, setting
 
@@ -60,8 +61,8 @@ class Config(
     tasks: int = setting(
         default_from_env("tasks"),
         "The number of tasks for each seed and arm.",
-        default_help="{}; 120 if the model is auto and there is no CUDA GPU. It is lowered to the "
-        "number that the data has",
+        default_help="{}; all of the data's tasks if it has fewer; otherwise 120 if the model is auto and "
+        "there is no CUDA GPU",
         ge=1,
         le=MAX_TASKS,
     )
@@ -161,9 +162,8 @@ class Config(
     def _refuse_ignored_settings(self) -> None:
         """A setting that would have no effect is refused, so that a paper never cites it."""
         if self.gate != "clean" and self.changed("gate_ratio"):
-            raise InputError(
-                f"gate_ratio does nothing with the gate {self.gate!r}. Drop it, or use --gate clean."
-            )
+            or_clean = ", or use --gate clean" if self.feedback == TRUTH else ""
+            raise InputError(f"gate_ratio does nothing with the gate {self.gate!r}. Drop it{or_clean}.")
         if not self.trains and (given := self.changed("epochs", "eval_every")):
             raise InputError(f"{flag_name(given[0])} needs --train or --train-dataset.")
         if self.prompt.reply_pattern and self.decode == "choose":

@@ -101,7 +101,12 @@ class MemorySettings(Settings):
         RUN,
     )
     budget: int | None = setting(
-        None, "Keep only this many of the newest notes in each memory.", RUN, ge=1, le=MAX_TASKS
+        None,
+        "Keep only this many of the newest notes in each memory. It does not limit bm25, embedding, "
+        "evidence or a library's own store.",
+        RUN,
+        ge=1,
+        le=MAX_TASKS,
     )
     field: str | None = setting(
         None,
@@ -171,7 +176,8 @@ class MethodSettings(Settings):
         None,
         "The most tokens that a memory method may put in the prompt.",
         ALL_COMMANDS,
-        default_help="what a published method's source gave it, if the context allows; otherwise 400",
+        default_help="what a published method's source gave it, if the context allows; all the room in the "
+        "context for full-history, or on a conversation; otherwise 400",
         ge=1,
         le=100_000,
     )
@@ -191,7 +197,8 @@ class MethodSettings(Settings):
         None,
         "The most tokens in a reply of the model that writes memories.",
         ALL_COMMANDS,
-        default_help="what a published method's source gave it, if the context allows; otherwise 512",
+        default_help="what a published method's source gave it, if the context allows; up to 4096 on a "
+        "conversation; otherwise 512",
         ge=1,
     )
     prompts: str | None = setting(

@@ -41,7 +41,7 @@ class TaskSettings(Settings):
         None,
         "The number of processes that step the environment.",
         (*ALL_COMMANDS, "parity"),
-        default_help="one for each core if its steps are slow, and otherwise 0",
+        default_help="one for each core, up to 16, if its steps are slow; otherwise 0",
         binding=False,
         ge=0,
         le=256,

@@ -21,8 +21,8 @@ BARE_TOML_KEY = r"[A-Za-z0-9_-]+"  # a key that TOML accepts without quotes
 MAX_BYTES = 100_000_000
 PREFACE = """\
 # Memory fields from fieldlift, one a seed. Read them with `fieldlift run --field THIS_FILE`.
-# You may edit, add or delete deposits. A task retrieves those whose key equals its own, last line first,
-# and the model sees their text.
+# You may edit, add or delete deposits. The last line is the newest. The run's retriever or method
+# chooses those that a task gets, and the model sees their text.
 """
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]

@@ -90,8 +90,8 @@ def load(group: Group, name: str, source: str | None, revision: str | None = Non
     point = installed(group).get(name.removeprefix(PREFIX))
     if not (source or point):
         raise InputError(
-            f"This run has the plug-in {name}, and a run folder is never trusted to say where code is. Give "
-            "--plugin path/to/file.py:Name, or install its package."
+            f"No code was given for the plug-in {name}. Give --plugin path/to/file.py:Name, or install its "
+            "package. A run folder is never trusted to say where code is."
         )
     try:
         found, files = _from_file(source, group) if source else _from_package(point)

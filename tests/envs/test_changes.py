@@ -84,3 +84,17 @@ def test_among_bursts_one_offs_come_once_and_one_family_stops_recurring():
 def test_a_change_that_could_do_nothing_is_refused(tmp_path, flags, message):
     result = cli("run", *FOLLOWER, *flags, "--out", tmp_path / "run")
     assert (result.code, message in result.err) == (2, True), result.err
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_title_names_the_memories_that_a_budget_does_not_limit(tmp_path):
+    flags = "--arms empty,growing,bm25 --budget 2 --seeds 1 --tasks 4"
+    result = cli("run", *FOLLOWER, *flags.split(), "--out", tmp_path)
+    assert "--budget 2 (not for bm25)" in result.prose
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_gate_that_admits_few_tasks_is_named_as_the_cause(tmp_path):
+    flags = "--env reasoning-gym --reveal --gate success --retriever strict --seeds 1 --tasks 12"
+    result = cli("run", "--model", "scripted:random", *flags.split(), "--out", tmp_path)
+    assert "Try --gate off" in result.prose

@@ -60,12 +60,17 @@ def describe_tasks(config: Config) -> str:
         "held-out split": config.split == "held-out",
         _describe_training(config): config.train,
         f"slots of {config.slot_tokens} tokens": config.slot_tokens,
-        f"--budget {config.budget}": config.budget,
+        _describe_budget(config): config.budget,
         f"slot {config.slot_place}": config.slot_place != "usual",
     }
     return ", ".join(
         [config.env, *(config.profile.title or ()), *(text for text, applies in optional.items() if applies)]
     )
+
+
+def _describe_budget(config: Config) -> str:
+    unlimited = [arm for arm in config.arms if arm.learns and "budget" not in arm.kind.parameters]
+    return f"--budget {config.budget}" + (f" (not for {listed(unlimited)})" if unlimited else "")
 
 
 def _describe_training(config: Config) -> str:
@@ -265,7 +270,9 @@ def _rarely_retrieved(config: Config, results: Results) -> Iterator[str]:
             change = "--retriever nearest, since equal keys are rare here"
         if depositing < MIN_DEPOSITING:
             change = config.profile.easier
-            if config.gate == "clean":
+            if config.profile.default("gate") == "off" and config.gate != "off":
+                change = "--gate off"
+            elif config.gate == "clean":
                 change += ", or a looser --gate-ratio"
             change += f" ({depositing:.0%} of tasks deposit)"
         advice = (

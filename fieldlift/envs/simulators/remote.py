@@ -142,7 +142,8 @@ class Simulation:
                 one, other = ((each.result, each.observation or each.outcome) for each in (earlier, view))
                 raise InputError(
                     f"The environment is not deterministic: after {steps} steps of task {index}, the same "
-                    f"actions gave {one!r:.300} and then {other!r:.300}. Run `fieldlift check` on it."
+                    f"actions gave {one!r:.300} and then {other!r:.300}. Give its --env to "
+                    "`fieldlift check` to find out why."
                 )
             self._attempt.views[steps] = view
             hosts.keep((world, index, actions[:steps]), view)

@@ -80,7 +80,6 @@ class Trading(DescribedTasks, DelayedFeedback, GroundTruth, OwnDeposits):
             change=settings.change,
             drifts=settings.drift,
             title=(*book_name, *title_phrases(cls.Settings, world_values(cls.Settings, settings))),
-            easier="--gate off",
             harder="a book whose outcomes are more even",
             unseen_tasks="Use a book that begins after the field's last trade closed." if real else "",
         )

@@ -88,7 +88,7 @@ def right_choices(
         closest = min(names, key=lambda name: positions[name].count(None))
         found = list(map(_by_letter_or_text, keys)) if answer_format == "auto" else positions[closest]
         if None in found:
-            raise _misfit(column, keys, closest, positions[closest])
+            raise _misfit(column, keys, closest, positions[closest], is_given=answer_format != "auto")
     right = [at for at in found if at is not None]
     for keyed, at in zip(keys, right, strict=True):
         if not keyed.choices.texts[at]:
@@ -133,12 +133,18 @@ def _choose(column: Column, keys: list[Keyed], fitting: dict[str, list[int | Non
     raise column.error(keys[at].row, f"{quoted(keys[at].answer)} may be {meanings}. Pass {options}.")
 
 
-def _misfit(column: Column, keys: list[Keyed], reading: str, positions: list[int | None]) -> TableError:
+def _misfit(
+    column: Column, keys: list[Keyed], reading: str, positions: list[int | None], is_given: bool
+) -> TableError:
     keyed = keys[positions.index(None)]
     problem = f"{quoted(keyed.answer)} names none of its {len(keyed.choices.texts)} choices"
     if positions.count(None) < len(positions):
         return column.error(
             keyed.row, f"{problem} as {READINGS[reading][1]}, as other answers do. Correct it."
+        )
+    if is_given:
+        return column.error(
+            keyed.row, f"{problem} as {READINGS[reading][1]}. Change or drop --answer-format."
         )
     return column.error(
         keyed.row,

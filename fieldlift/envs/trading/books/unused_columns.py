@@ -33,7 +33,7 @@ def check_unused_columns(table: Table, columns: Columns, rows: list[Row], nets: 
     other_nets, costs = with_amounts(NET), with_amounts(COST)
     if not (other_nets or costs):
         return True
-    otherwise = "Otherwise, select the profit column with --column net_profit or --column gross_profit."
+    otherwise = f"Otherwise, pass --column net_profit={profit + 1} or --column gross_profit={profit + 1}."
     # A user who has said whether the profit is net or gross has already checked the columns.
     for row, net in zip(rows, nets, strict=True) if not columns.basis_given else ():
         for at in other_nets:

@@ -143,6 +143,11 @@ def test_choices_that_cannot_be_read_are_refused_with_their_row(tmp_path, conten
     assert message in refusal(tmp_path, content)
 
 
+def test_a_given_format_that_fits_no_answer_is_named_as_the_cause(tmp_path):
+    message = refusal(tmp_path, quiz(["A", "B"]), answer_format="text")
+    assert "'A' names none of its 4 choices as a choice's text. Change or drop --answer-format." in message
+
+
 def test_any_columns_can_be_named_as_the_choices(tmp_path):
     text = "frage,eins,zwei,richtig\nQ?,tin,lead,B"
     columns = {"question": "frage", "answer": "richtig"}
