@@ -83,6 +83,16 @@ def test_the_command_for_controls_of_equal_length_can_be_pasted(tmp_path, monkey
     _, wider = report["ablations"]
     assert wider["source"].startswith("growing+slot=")
     assert [row["slots"]["one_long_item"] for row in wider["controls"] if "demos" in row["arm"]] == [0, 0]
+    (warning,) = (text for text in report["warnings"] if "equal length" in text)
+    assert warning.endswith(f"see {wider['source']} and its controls.")
+
+
+def test_a_command_in_a_warning_is_printed_on_one_line(tmp_path):
+    arms = ("--arms", "empty,growing,demos")
+    out = cli("run", *FOLLOWER, "--seeds", 2, "--tasks", 20, *arms, "--out", tmp_path).out
+    (line,) = (line for line in out.splitlines() if "`fieldlift" in line)
+    assert line.split("`")[1].startswith("fieldlift ablate . --arms growing+slot=")
+    assert line.count("`") == 2
 
 
 def test_the_command_for_controls_of_equal_length_names_the_plugin_that_it_needs(tmp_path):

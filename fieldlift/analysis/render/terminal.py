@@ -1,14 +1,14 @@
 """Render a Document's summary as plain text for a terminal."""
 
 import re
-from textwrap import TextWrapper
+from textwrap import fill
 
 from fieldlift.analysis.document import Block, Bullets, Document, ReportTable, Verbatim
 from fieldlift.analysis.render.markdown import as_markdown
 
 WIDTH = 80
-_wrap = TextWrapper(WIDTH, break_long_words=False, break_on_hyphens=False).fill
-_wrap_item = TextWrapper(WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False).fill
+COMMAND = re.compile(r"`fieldlift [^`]*`")
+KEPT_SPACE = "\0"  # stands for a space at which a line must not break
 
 
 def summary_text(document: Document) -> str:
@@ -21,10 +21,18 @@ def _block(block: Block) -> str:
     if isinstance(block, ReportTable):
         return "\n".join(["", *table_lines(block), _wrap(block.caption), ""])
     if isinstance(block, Bullets):
-        return "\n".join([*map(_wrap_item, filter(None, [block.intro, *block.items])), ""])
+        items = filter(None, [block.intro, *block.items])
+        return "\n".join([*(_wrap(item, indent="  ") for item in items), ""])
     if isinstance(block, Verbatim):
         return f"{block.title} {block.text}"
     return _wrap(as_markdown([block]))
+
+
+def _wrap(text: str, indent: str = "") -> str:
+    """A command stays on one line, so that it can be pasted."""
+    joined = COMMAND.sub(lambda command: command[0].replace(" ", KEPT_SPACE), text)
+    wrapped = fill(joined, WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+    return wrapped.replace(KEPT_SPACE, " ")
 
 
 def table_lines(table: ReportTable) -> list[str]:

@@ -114,12 +114,17 @@ class Ablations(Section[list[Ablation]]):
         longest = max(row.slots["most_tokens"] for row in long)
         budget = 10 * math.ceil(longest / 10)
         wider = source.with_parameters({**source.parameters, "slot": budget})
+        problem = (
+            f"Some controls ({', '.join(row.arm for row in long)}) often showed more text than {source}, "
+            "because an example is never cut short."
+        )
+        if any(arm.source == wider for arm in self.results.arms):
+            return f"{problem} For a comparison at equal length, see {wider} and its controls."
         flags, lacking = flags_to_add_to(self.run, [source])
         command = ablate_in_the_folder(["--arms", f"{wider},controls@{wider}", *flags])
         return (
-            f"Some controls ({', '.join(row.arm for row in long)}) often showed more text than {source}, "
-            f"because an example is never cut short. To compare them at equal length, start a new run with "
-            f"--slot-tokens {budget}, or give `{command}` in the run's folder. {lacking}"
+            f"{problem} To compare them at equal length, start a new run with --slot-tokens {budget}, or "
+            f"give `{command}` in the run's folder. {lacking}"
         ).rstrip()
 
 
