@@ -46,7 +46,7 @@ def run_report(run: Run, study_page: str = "") -> Report:
 
     document = Document.of(
         data,
-        parent=Linked(("This run is part of ", ""), ("a study", study_page), (".", "")) if study_page else "",
+        parent=_link_to_study(study_page) if study_page else "",
         arms=by_label(row["arm"] for row in main.data),
         verdict=blocks_at("verdict"),
         chart=main.chart(),
@@ -61,6 +61,11 @@ def run_report(run: Run, study_page: str = "") -> Report:
         figure_notes=[f"Parity ({parity.comparison}): {parity.overall}."] if parity else [],
     )
     return Report(data, document)
+
+
+def _link_to_study(page: str) -> Linked:
+    ending = ". Its verdicts can be more cautious, since it corrects for the number of lifts in all its runs."
+    return Linked(("This run is part of ", ""), ("a study", page), (ending, ""))
 
 
 def _blocks_of(section: Section[Any]) -> Iterator[Block]:

@@ -15,6 +15,10 @@ EQUIVALENT = f"The whole interval is within {MARGIN:g} points of zero, so the tw
 INCLUDES_ZERO = "the interval includes zero, but also differences large enough to matter"
 
 
+def joined(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
+
+
 def unverified_prefix(unverified: object) -> str:
     return "UNVERIFIED " if unverified else ""
 

@@ -18,7 +18,7 @@ def answer_for(*findings, lost=()):
     verdicts = []
     for number, finding in enumerate(findings):
         verdict = MemoryVerdict(
-            arm=parse_arm("growing"), answer=ANSWERS[finding], finding=finding, cause="Why."
+            arm=parse_arm("growing"), answer=ANSWERS[finding], finding=finding, lift_pp=number, cause="Why."
         )
         if number in lost:
             verdict = verdict.lost_among("all")
@@ -43,8 +43,9 @@ def test_a_heading_counts_every_cell(findings, ending, finding):
 
 def test_a_lift_that_the_correction_takes_away_is_not_grouped_with_the_others():
     assert answer_for(*["ahead"] * 4, lost=[1]).paragraphs == [
-        "For cell 0, cell 2 and cell 3, it helped. Why.",
-        f"For cell 1, it may have helped. {DOUBT.format('all')} Why.",
+        "It helped for cell 0 (+0.00 points), cell 2 (+2.00 points) and cell 3 (+3.00 points).",
+        f"It may have helped for cell 1 (+1.00 points). {DOUBT.format('all')}",
+        "In all of these runs: Why.",
     ]
 
 
@@ -79,7 +80,14 @@ def test_cells_that_share_a_sentence_keep_their_qualifications():
     verdict = MemoryVerdict(arm=parse_arm("growing"), answer="helped", finding="ahead", cause="Why.")
     said = [replace(verdict, qualifications="Only on repeats."), *[verdict] * 3]
     (answer,) = answers([CellVerdict(cell, each, False) for cell, each in zip("abcd", said, strict=True)])
-    assert answer.paragraphs == ["For a, it helped. Why. Only on repeats.", "For b, c and d, it helped. Why."]
+    assert answer.paragraphs == ["It helped for a. Why. Only on repeats.", "It helped for b, c and d. Why."]
+
+
+@pytest.mark.integration
+def test_a_studys_title_names_only_what_all_its_cells_share(tmp_path):
+    (tmp_path / "study.toml").write_text("[grid]\ntasks = [6, 8]")
+    study = cli("study", tmp_path / "study.toml", *FOLLOWER, "--seeds", 2, "--out", tmp_path / "s", "--json")
+    assert study.json()["title"] == "A study of 2 cells: one run for each tasks; scripted:follower; delivery"
 
 
 @pytest.mark.integration

@@ -12,7 +12,7 @@ from fieldlift.analysis.sections.ablations import Ablations
 from fieldlift.analysis.sections.base import Section
 from fieldlift.analysis.stats.contrast import Finding, contrasts
 from fieldlift.analysis.stats.verdict import Code
-from fieldlift.analysis.wording import change_of, listed, lost_to_correction, unverified_prefix
+from fieldlift.analysis.wording import change_of, joined, listed, lost_to_correction, unverified_prefix
 from fieldlift.errors import suggested
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import USUAL_SOURCE, Arm
@@ -30,7 +30,8 @@ class MemoryVerdict:
     arm: Arm
     answer: str  # a few words that follow the arm's name, such as "helped"
     finding: Finding | None = None  # the answer's code; None if the memory was not tested
-    p: float | None = None  # of the lift over no memory, before any correction
+    lift_pp: float | None = None  # over no memory
+    p: float | None = None  # of that lift, before any correction
     code: Code | None = None  # the cause's code; None if the memory has no controls
     size: str = ""  # a sentence with both rates, the lift and its interval
     doubt: str = ""  # a sentence that says which correction removes the lift's significance
@@ -42,7 +43,7 @@ class MemoryVerdict:
 
     @property
     def sentence(self) -> str:
-        return _joined(self.size, self.doubt, self.cause)
+        return joined(self.size, self.doubt, self.cause)
 
     @property
     def firm_finding(self) -> Finding | None:
@@ -90,11 +91,12 @@ class Verdicts(Section[list[MemoryVerdict]]):
             arm=arm,
             answer=answer,
             finding=None if answer == NOT_TESTED else lift.finding,
+            lift_pp=lift.mean_pp,
             p=lift.p,
             code=verdict.code if ablation.controls else None,
             size=f"{self._rates(arm)}, a change of {change_of(lift)}.",
             cause=meaning_of(verdict, lift),
-            qualifications=_joined(verdict.qualifications, ORACLE if arm.is_oracle else ""),
+            qualifications=joined(verdict.qualifications, ORACLE if arm.is_oracle else ""),
             advice=verdict.advice if finished else UNFINISHED,
             can_settle=can_settle,
             not_run=tuple(ablation.not_run),
@@ -111,8 +113,8 @@ class Verdicts(Section[list[MemoryVerdict]]):
 
     def _answer(self, verdict: MemoryVerdict) -> Answer:
         heading = f"{unverified_prefix(self.run.status.unmet)}{subject_of(verdict.arm)} {verdict.answer}"
-        size = _joined(verdict.size, verdict.doubt)
-        said = [size, verdict.cause, _joined(verdict.qualifications, verdict.advice)]
+        size = joined(verdict.size, verdict.doubt)
+        said = [size, verdict.cause, joined(verdict.qualifications, verdict.advice)]
         answer = Answer(heading, verdict.firm_finding, verdict.arm.meaning, list(filter(None, said)))
         if not verdict.not_run:
             return answer
@@ -122,7 +124,7 @@ class Verdicts(Section[list[MemoryVerdict]]):
             "run's folder."
         )
         command = ablate_in_the_folder(flags)
-        return answer._replace(details=[_joined(missing, lacking)], command=command)
+        return answer._replace(details=[joined(missing, lacking)], command=command)
 
     def _flags_for_controls(self, sources: list[Arm], given: Given | None = None) -> tuple[list[str], str]:
         """Return the flags of `ablate` that add these arms' controls, and a sentence on what they lack."""
@@ -136,9 +138,9 @@ class Verdicts(Section[list[MemoryVerdict]]):
         groups: dict[tuple[str, str], list[MemoryVerdict]] = {}
         for verdict in self.data:
             if in_full:
-                text = _joined(verdict.sentence, verdict.qualifications, verdict.advice)
+                text = joined(verdict.sentence, verdict.qualifications, verdict.advice)
             else:
-                text = _joined(verdict.doubt, verdict.cause, verdict.qualifications)
+                text = joined(verdict.doubt, verdict.cause, verdict.qualifications)
             groups.setdefault((verdict.answer, text), []).append(verdict)
         blocks: list[Block] = [f"{self._heading(group)} {text}" for (_, text), group in groups.items()]
         untested = [verdict.arm for verdict in self.data if verdict.can_settle]
@@ -159,7 +161,3 @@ def subject_of(arm: Arm) -> str:
     """Name a memory so that a reader who has not met its name can tell that it is one."""
     noun = "oracle" if arm.is_oracle else "memory"
     return f"The {noun} \N{LEFT DOUBLE QUOTATION MARK}{arm.shown_as or arm}\N{RIGHT DOUBLE QUOTATION MARK}"
-
-
-def _joined(*sentences: str) -> str:
-    return " ".join(filter(None, sentences))

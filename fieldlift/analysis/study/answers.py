@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fieldlift.analysis.document import Answer
 from fieldlift.analysis.sections.verdicts import MemoryVerdict, subject_of
-from fieldlift.analysis.wording import listed, unverified_prefix
+from fieldlift.analysis.wording import joined, listed, points, unverified_prefix
 from fieldlift.config.view import View
 from fieldlift.field import BASELINE
 from fieldlift.field.arms.arm import Arm
@@ -23,7 +23,13 @@ class CellVerdict(NamedTuple):
     @property
     def in_full(self) -> str:
         verdict = self.verdict
-        return _sentence([self], verdict.sentence, verdict.qualifications)
+        opening = f"{unverified_prefix(self.unverified)}For {self.cell}, it {verdict.answer}."
+        return joined(opening, verdict.sentence, verdict.qualifications)
+
+    @property
+    def with_lift(self) -> str:
+        lift = self.verdict.lift_pp
+        return self.cell if lift is None else f"{self.cell} ({points(lift)} points)"
 
 
 def answers(verdicts: Sequence[CellVerdict]) -> Iterator[Answer]:
@@ -62,17 +68,24 @@ def _tally(counts: Mapping[str, int]) -> str:
 
 
 def _grouped(own: Sequence[CellVerdict], qualified: bool) -> Iterator[str]:
-    groups: dict[tuple[str, ...], list[CellVerdict]] = {}
-    for each in own:
-        verdict = each.verdict
-        qualifications = verdict.qualifications if qualified else ""
-        groups.setdefault((verdict.answer, verdict.doubt, verdict.cause, qualifications), []).append(each)
-    for (_, *sentences), alike in groups.items():
-        yield _sentence(alike, *sentences)
+    """Cells with the same verdict share a paragraph, and a reason that all of them have is given once."""
+    reasons = [_reason(each.verdict, qualified) for each in own]
+    outcomes = {(each.verdict.answer, each.verdict.doubt) for each in own}
+    is_shared = len(set(reasons)) == 1 and len(outcomes) > 1
+    groups: dict[tuple[str, str, str], list[CellVerdict]] = {}
+    for each, reason in zip(own, reasons, strict=True):
+        groups.setdefault((each.verdict.answer, each.verdict.doubt, reason), []).append(each)
+    for (answer, doubt, reason), alike in groups.items():
+        prefix = unverified_prefix(any(each.unverified for each in alike))
+        yield joined(f"{prefix}It {answer} for {_with_lifts(alike)}.", doubt, "" if is_shared else reason)
+    if is_shared:
+        yield f"In all of these runs: {reasons[0]}"
 
 
-def _sentence(alike: Sequence[CellVerdict], *more: str) -> str:
-    prefix = unverified_prefix(any(each.unverified for each in alike))
-    names = [each.cell for each in alike]
-    cells = "; ".join(names) if any("," in name for name in names) else listed(names)
-    return " ".join(filter(None, [f"{prefix}For {cells}, it {alike[0].verdict.answer}.", *more]))
+def _reason(verdict: MemoryVerdict, qualified: bool) -> str:
+    return joined(verdict.cause, verdict.qualifications if qualified else "")
+
+
+def _with_lifts(alike: Sequence[CellVerdict]) -> str:
+    names = [each.with_lift for each in alike]
+    return "; ".join(names) if any("," in each.cell for each in alike) else listed(names)

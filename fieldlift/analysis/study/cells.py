@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any
 
-from fieldlift.analysis.caveats import notes_on, stamps_for
+from fieldlift.analysis.caveats import describe_model, describe_scored, notes_on, stamps_for
 from fieldlift.analysis.caveats.judge import describe_rates
 from fieldlift.analysis.caveats.savings import has_waves
 from fieldlift.analysis.costs import Cost, costs_of
@@ -62,6 +62,7 @@ class CellResults:
     parity: str = "unchecked"
     # The rest is known only for a cell whose lifts may be shown.
     manifest: Manifest | None = None
+    setup: Sequence[str] = ()  # its model, its environment and its size
     unverified: bool = False
     intervals_over: str = ""
     tasks_left_out: int = 0  # over all seeds
@@ -89,6 +90,8 @@ class CellResults:
         """Keep only the numbers, so that a study never has more than one run's episodes in memory."""
         results = run.results
         self.status, self.manifest, self.unverified = "finished", run.manifest, bool(run.status.unmet)
+        config = run.manifest.config
+        self.setup = [describe_model(config), config.env, describe_scored(config, results)]
         self.intervals_over = results.intervals_over
         self.tasks_left_out = len(left_out(results.faults))
         self.looks = results.looks if has_waves(run.manifest, results) else ()

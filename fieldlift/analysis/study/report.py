@@ -103,10 +103,11 @@ class _Study:
         self.prefix = unverified_prefix(any(cell.unverified for cell in cells))
 
     def title(self) -> str:
-        size = f"A study of {pluralize(len(self.cells), 'cell')}"
-        if len(self.cells) == 1:
-            return size
-        return f"{size}: one run for each {listed(self.keys)}"
+        grid = f"A study of {pluralize(len(self.cells), 'cell')}"
+        if len(self.cells) > 1:
+            grid += f": one run for each {listed(self.keys)}"
+        shared = [part for part in self.cells[0].setup if all(part in cell.setup for cell in self.cells)]
+        return "; ".join([grid, *shared])
 
     def cell_data(self, number: int) -> Row:
         cell = self.cells[number]
