@@ -16,13 +16,14 @@ from fieldlift.field.nearest import words_of
 FREE_TEXT_WORDS = 3  # An axis holds free text if its values average more words than this.
 MAX_TASKS = 10_000  # in a stream, since every pair of tasks is compared
 BANDS = (0, 0.2, 0.4, 0.6, 0.8, 1)
+EQUAL_SEEDS = "Each seed that has such tasks counts equally, however many it has."
 
 
 class NewTasks(Section[list[Novelty]]):
     name, title, place = "novelty", "Lift on new and on repeated tasks", "results"
     caption = (
         "A task is repeated if its key has come earlier in its stream. A lift on those alone may be only a "
-        "memorised answer. Lifts are in percentage points, with 95% intervals."
+        f"memorised answer. Lifts are in percentage points, with 95% intervals. {EQUAL_SEEDS}"
     )
 
     def compute(self) -> list[Novelty]:
@@ -41,9 +42,9 @@ class NewTasks(Section[list[Novelty]]):
             arm, new, repeated = self.results.labels[rows[0].arm], rows[0].new, rows[0].repeated
             return [
                 f"{prefix}The lift of {arm} is {part_text(new)} on {new.tasks:,} new tasks, and "
-                f"{part_text(repeated)} on {repeated.tasks:,} whose key had come before."
+                f"{part_text(repeated)} on {repeated.tasks:,} whose key had come before. {EQUAL_SEEDS}"
             ]
-        caption = f"{prefix}A repeated task's key has come before."
+        caption = f"{prefix}A repeated task's key has come before. {EQUAL_SEEDS}"
         return [ReportTable.of(self.name, caption, map(self.cells, rows))] if rows else []
 
     def cells(self, row: Novelty) -> dict[str, str]:
@@ -64,7 +65,7 @@ class Similarity(Section[list[Row]]):
     name, title = "similarity", "Lift by similarity to the nearest earlier task"
     caption = (
         "Similarity is the share of words that two keys have in common, from 0 to 1. A lift that is only "
-        "in the last rows may come from near-copies of earlier tasks."
+        f"in the last rows may come from near-copies of earlier tasks. {EQUAL_SEEDS}"
     )
 
     def compute(self) -> list[Row]:

@@ -100,8 +100,8 @@ def verdict_on(
     elif source.kind.fixed_text:
         verdict.fixed_text, verdict.needs = "not-run", (*verdict.needs, FIXED)
         said.append(
-            "If it shows any text before it has learned anything, that may explain the gain. The control "
-            f"for this, {FIXED}, has not been run."
+            "If this memory shows any text before it has learned anything, that may explain the gain. The "
+            f"control for this, {FIXED}, has not been run."
         )
     if OTHER_SEED in against and verdict.code not in ("fixed-text", "extra-tokens"):
         verdict.other_seed = "same-world" if sharing == "world" else reading_of(against[OTHER_SEED], lift)

@@ -303,7 +303,7 @@ KINDS = {
         "misleading",
     ),
     "curated": _control(
-        "The simulator's true rule for the task, in place of the notes from {source}.",
+        "The simulator's general rule for the task's key, shown only where {source} showed notes.",
         curated.curated,
         "oracle",
     ),
