@@ -18,6 +18,8 @@ from fieldlift.config.model_settings import SCRIPTED
 from fieldlift.field import BASELINE
 from fieldlift.runs.starting_fields import field_warnings
 
+ON_THE_STUDY = "Its verdicts can be more cautious, since it corrects for the number of lifts in all its runs."
+
 
 def run_report(run: Run, study_page: str = "") -> Report:
     """`study_page` is the path of the page of the study that the run is a cell of."""
@@ -64,8 +66,7 @@ def run_report(run: Run, study_page: str = "") -> Report:
 
 
 def _link_to_study(page: str) -> Linked:
-    ending = ". Its verdicts can be more cautious, since it corrects for the number of lifts in all its runs."
-    return Linked(("This run is part of ", ""), ("a study", page), (ending, ""))
+    return Linked(("This run is part of ", ""), ("a study", page), (f". {ON_THE_STUDY}", ""))
 
 
 def _blocks_of(section: Section[Any]) -> Iterator[Block]:

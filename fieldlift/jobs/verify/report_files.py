@@ -15,6 +15,7 @@ from typing import Any
 from matplotlib.image import imread
 
 from fieldlift.analysis.files import report_folder
+from fieldlift.analysis.report import ON_THE_STUDY
 from fieldlift.data.logs.names import some_of
 from fieldlift.data.tables.cells import pluralize
 from fieldlift.jobs.verify.findings import Finding
@@ -28,7 +29,8 @@ PACKED = re.compile(r'(id="packed-\d+">)([\w+/=]+)')  # The bytes of gzip depend
 BUNDLE = re.compile(r'^<script [^>]* id="packed-(\d+)">.*\n', re.MULTILINE)
 GZIP_SPREAD = 0.05  # A long run's page holds more or fewer episodes by this share, with another gzip.
 STUDY_LINK = re.compile(
-    r'<p class="limits" id="study">This run is part of <a href="[./a-z]+">a study</a>\.</p>'
+    r'<p class="limits" id="study">This run is part of <a href="[./a-z]+">a study</a>\. '
+    f"{re.escape(ON_THE_STUDY)}</p>"
 )
 SVG_TEXT = re.compile(r"<text\b.*?</text>", re.DOTALL)
 SVG_LIBRARY = re.compile(r"Matplotlib v\S+")
