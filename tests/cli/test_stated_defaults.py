@@ -30,7 +30,7 @@ FREE_FORM = {
     "max_new_tokens": (1024, "a share of --context wherever the model may reason, answer freely"),
     "history_tokens": (512, "otherwise a share of --context"),
 }
-FEWER = "lowered to the number that the data has"
+FEWER = "all of the data's tasks if it has fewer"
 ALL_HISTORIES = "every conversation for locomo and longmemeval"
 IN_WORDS = {
     "delivery": {},

@@ -303,7 +303,7 @@ KINDS = {
         "misleading",
     ),
     "curated": _control(
-        "The simulator's general rule for the task's key, shown only where {source} showed notes.",
+        "The simulator's rule for such tasks, shown only where {source} showed notes.",
         curated.curated,
         "oracle",
     ),
