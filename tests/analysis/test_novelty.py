@@ -18,7 +18,7 @@ def test_an_answer_key_has_no_lift_on_new_tasks_and_the_summary_says_so(tmp_path
     assert (
         "All of the lift is on repeated tasks: every new task ended as it did with no memory." in result.prose
     )
-    assert "The lift of growing is +0.00 (-" in result.prose
+    assert "Averaged over seeds, the lift of growing is +0.00 (-" in result.prose
     report = cli("report", tmp_path, "--json").json()
     (row,) = report["novelty"]
     distinct = sum(len({e["key"]["word"] for e in lines(log)}) for log in tmp_path.glob("episodes/empty/*"))

@@ -41,8 +41,8 @@ class NewTasks(Section[list[Novelty]]):
         if len(rows) == 1:
             arm, new, repeated = self.results.labels[rows[0].arm], rows[0].new, rows[0].repeated
             return [
-                f"{prefix}The lift of {arm} is {part_text(new)} on {new.tasks:,} new tasks, and "
-                f"{part_text(repeated)} on {repeated.tasks:,} whose key had come before. {EQUAL_SEEDS}"
+                f"{prefix}Averaged over seeds, the lift of {arm} is {part_text(new)} on {new.tasks:,} new "
+                f"tasks, and {part_text(repeated)} on {repeated.tasks:,} whose key had come before."
             ]
         caption = f"{prefix}A repeated task's key has come before. {EQUAL_SEEDS}"
         return [ReportTable.of(self.name, caption, map(self.cells, rows))] if rows else []
