@@ -125,6 +125,8 @@ def test_a_link_opens_its_episode_and_survives_reloads_and_other_links(run, open
     page.go_back()
     expect(title).to_be_in_viewport()
     page.click("nav a[href='#details']")
+    # The page hears of the new address a moment after the click, and only then stores its view.
+    page.wait_for_function("() => location.hash === '#details' && history.state?.address")
     page.reload()
     page.click("nav a[href='#episodes']")
     expect_task(page, 2, 8)

@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from concurrent.futures import wait
 from contextlib import nullcontext
 from itertools import count
 from pathlib import Path
@@ -24,6 +25,7 @@ from fieldlift.envs.walkthrough import Walkthrough
 from fieldlift.errors import FieldliftError, InputError
 from fieldlift.models.cast import Cast
 from fieldlift.models.registry import load_model
+from fieldlift.models.server.retries import Retrier
 from fieldlift.models.server.tool_calls import chat_fields
 from fieldlift.parity.check import Recorded, pack, pack_calls, replay_streams
 from fieldlift.records import RoleAudit
@@ -125,6 +127,19 @@ def interrupt_after(monkeypatch, appends):
     monkeypatch.setattr(RunFolder, "append", append_or_stop)
 
 
+def watch_requests(monkeypatch):
+    """Return a list that gets a future for each request."""
+    submit = Retrier.submit
+    futures = []
+
+    def submit_and_keep(*arguments):
+        futures.append(submit(*arguments))
+        return futures[-1]
+
+    monkeypatch.setattr(Retrier, "submit", submit_and_keep)
+    return futures
+
+
 @pytest.mark.integration
 def test_a_user_is_asked_once_a_turn_and_a_stopped_run_resumes_and_reports_without_the_server(
     server, tmp_path, monkeypatch, no_figures
@@ -136,7 +151,10 @@ def test_a_user_is_asked_once_a_turn_and_a_stopped_run_resumes_and_reports_witho
     run = "run", "--env", COUNTER, "--model", "big", "--base-url", server.url, "--arms", arms
     run += "--seeds", 2, "--tasks", 8, "--out", folder
     interrupt_after(monkeypatch, 12)
+    requests = watch_requests(monkeypatch)
     assert cli(*run).code == 130
+    assert requests
+    wait(requests)  # A run stops at once, so a request may still be on its way to the server.
     stopped = logs(folder)
     logged = {reply["text"] for episode in episodes(folder) for reply in episode["replies"]}
     # Replies for the tasks that were in progress are lost with them.
