@@ -10,7 +10,7 @@ from fieldlift.analysis.stats.estimate import FEW_TASKS
 from fieldlift.analysis.study.arms import arm_sentences
 from fieldlift.analysis.study.cells import CellResults, scopes
 from fieldlift.analysis.study.scoreboard import Scoreboard
-from fieldlift.analysis.wording import listed, metric_label
+from fieldlift.analysis.wording import joined, listed, metric_label
 from fieldlift.config.model_settings import ModelSettings
 from fieldlift.config.roles import ROLES
 from fieldlift.config.study import KNOWN_BY_NAME, short_label
@@ -99,7 +99,7 @@ def methods_paragraph(
         parts.append(f"The models ran on {listed(hardware)}.")
     if missing := [short_label(own) for cell, own in zip(cells, values, strict=True) if not cell.manifest]:
         parts.append(f"These planned runs have no result: {'; '.join(missing)}.")
-    return " ".join(filter(None, parts))
+    return joined(*parts)
 
 
 def _varied(values: Sequence[Mapping[str, str]]) -> str:
